@@ -15,9 +15,23 @@ from ioulab.errors import input_error
 from ioulab.limits import MAX_FOLDER_DEPTH
 from ioulab.object_store import reaching
 from ioulab.readers.archives import ARCHIVE_EXTENSIONS, ArchiveMember, list_members
-from ioulab.readers.source_file import RemoteFile, SourceFile, local_file, reading
+from ioulab.readers.source_file import (
+    Entry,
+    LocalEntry,
+    RemoteFile,
+    SourceFile,
+    local_file,
+    reading,
+)
 
-__all__ = ["SourceFile", "describe_contents", "list_files", "one_file", "split_extension"]
+__all__ = [
+    "SourceFile",
+    "describe_contents",
+    "list_entries",
+    "list_files",
+    "one_file",
+    "split_extension",
+]
 
 _STORE_MARKERS = frozenset({"zarr.json", ".zarray", ".zgroup"})
 # Some converters write a label file named just .txt, which the user should hear of.
@@ -26,6 +40,11 @@ _JUNK = frozenset({"__macosx", "thumbs.db", "desktop.ini", "@eadir", "$recycle.b
 
 
 def list_files(location: str | os.PathLike[str], extensions: Collection[str]) -> list[SourceFile]:
+    """As `list_entries`, with each file's size and stamp."""
+    return [entry.examine() for entry in list_entries(location, extensions)]
+
+
+def list_entries(location: str | os.PathLike[str], extensions: Collection[str]) -> list[Entry]:
     """The files at a location that have one of these lower-case extensions, sorted by name.
 
     A single file is listed whatever its name. Hidden files and the litter of operating systems
@@ -69,7 +88,7 @@ def split_extension(name: str) -> tuple[str, str]:
     return stem, extension
 
 
-def _everything(location: str) -> SourceFile | list[SourceFile]:
+def _everything(location: str) -> SourceFile | list[Entry]:
     with reading(location):
         found = _look_remotely(location) if is_url(location) else _look_locally(location)
     if found is None:
@@ -80,11 +99,11 @@ def _everything(location: str) -> SourceFile | list[SourceFile]:
         return found
     files = _tidied(list_members(found), split_extension(found.name)[0])
     if isinstance(files, list) and len({file.name.partition("/")[0] for file in files}) == 1:
-        return [replace(file, name=file.name.split("/", 1)[-1]) for file in files]
+        return [replace(file.examine(), name=file.name.split("/", 1)[-1]) for file in files]
     return files
 
 
-def _inside_archive(location: str) -> SourceFile | list[SourceFile]:
+def _inside_archive(location: str) -> SourceFile | list[Entry]:
     """The file or folder that a path such as submission.zip/masks names."""
     parts = location.split("/")
     for end, part in enumerate(parts[:-1], 1):
@@ -101,46 +120,47 @@ def _inside_archive(location: str) -> SourceFile | list[SourceFile]:
     raise input_error(location, "does not exist", "check the path.")
 
 
-def _look_locally(location: str) -> SourceFile | list[SourceFile] | None:
+def _look_locally(location: str) -> SourceFile | list[Entry] | None:
     try:
         status = Path(location).stat()
     except (FileNotFoundError, NotADirectoryError):
         return None
     if stat.S_ISDIR(status.st_mode):
-        return list(_walk(location, "", ((status.st_dev, status.st_ino),)))
+        return list(_walk(location.rstrip("/") + "/", "", ((status.st_dev, status.st_ino),)))
     return local_file(Path(location).name, location, status)
 
 
-def _walk(folder: str, prefix: str, ancestors: tuple[tuple[int, int], ...]) -> Iterator[SourceFile]:
+def _walk(root: str, prefix: str, ancestors: tuple[tuple[int, int], ...]) -> Iterator[Entry]:
+    """Only folders are examined here: a listing already tells them from files."""
+    folder = root + prefix[:-1]
     _check_depth(folder, len(ancestors) - 1)
+    subfolders = []
     with reading(folder), os.scandir(folder) as scan:
-        entries = list(scan)
-    for entry in entries:
-        if _is_junk(entry.name):
-            continue
-        try:
-            status = entry.stat()
-        except OSError:
-            if entry.is_symlink():  # a broken link is listed, so that reading it says so
-                yield SourceFile(prefix + entry.name, entry.path, 0, 0.0, "broken")
-                continue
-            with reading(entry.path):
-                if not Path(entry.path).exists():  # removed since the folder was listed
-                    continue
-                raise
-        if not stat.S_ISDIR(status.st_mode):
-            yield local_file(prefix + entry.name, entry.path, status)
-        elif (identity := (status.st_dev, status.st_ino)) not in ancestors or not status.st_ino:
-            yield from _walk(entry.path, f"{prefix}{entry.name}/", (*ancestors, identity))
+        for found in scan:
+            if not _is_folder(found):
+                yield LocalEntry(root, prefix + found.name)
+            elif not _is_junk(found.name):
+                subfolders.append((found.name, found.stat()))
+    for name, status in subfolders:
+        # A link may lead back to a folder that is being walked.
+        if (identity := (status.st_dev, status.st_ino)) not in ancestors or not status.st_ino:
+            yield from _walk(root, f"{prefix}{name}/", (*ancestors, identity))
 
 
-def _look_remotely(location: str) -> SourceFile | list[SourceFile] | None:
+def _is_folder(found: os.DirEntry[str]) -> bool:
+    try:
+        return found.is_dir()
+    except OSError:  # a link that leads nowhere is listed, so that reading it says so
+        return False
+
+
+def _look_remotely(location: str) -> SourceFile | list[Entry] | None:
     root = location.partition("://")[2].rstrip("/")
     with reaching(location) as bucket:
         objects = bucket.find(root, detail=True)
     if root in objects and len(objects) == 1 and objects[root]["type"] == "file":
         return _remote_file(posixpath.basename(root), root, objects[root])
-    files: list[SourceFile] = [
+    files: list[Entry] = [
         _remote_file(key[len(root) + 1 :], key, details)
         for key, details in objects.items()
         if details["type"] == "file" and key.startswith(root + "/") and not key.endswith("/")
@@ -168,21 +188,25 @@ def _check_depth(subject: object, depth: int) -> None:
         )
 
 
-def _tidied(files: Sequence[SourceFile], own_name: str) -> SourceFile | list[SourceFile]:
+def _tidied(files: Sequence[Entry], own_name: str) -> SourceFile | list[Entry]:
     """The files less junk, with the parts of each Zarr store merged into one."""
     kept, roots = [], set()
+    is_wanted: dict[str, bool] = {}  # by folder, since many files share one
     for file in files:
-        parts = file.name.split("/")
-        if not any(map(_is_junk, parts)):
-            _check_depth(file, len(parts) - 1)
+        folder, _, name = file.name.rpartition("/")
+        if folder not in is_wanted:
+            is_wanted[folder] = not any(map(_is_junk, folder.split("/")))
+            if is_wanted[folder]:
+                _check_depth(file, file.name.count("/"))
+        if is_wanted[folder] and not _is_junk(name):
             kept.append(file)
-            if parts[-1] in _STORE_MARKERS:
-                roots.add(file.name.removesuffix(parts[-1]))
+            if name in _STORE_MARKERS:
+                roots.add(file.name.removesuffix(name))
     if "" in roots:
         return _store(own_name, "", kept)
     if not roots:
         return kept
-    by_root: dict[str, list[SourceFile]] = {}
+    by_root: dict[str, list[Entry]] = {}
     for file in kept:
         folders = (file.name[: i + 1] for i, letter in enumerate(file.name) if letter == "/")
         by_root.setdefault(next((f for f in folders if f in roots), ""), []).append(file)
@@ -190,7 +214,8 @@ def _tidied(files: Sequence[SourceFile], own_name: str) -> SourceFile | list[Sou
     return loose + [_store(root[:-1], root, members) for root, members in by_root.items()]
 
 
-def _store(name: str, root: str, parts: list[SourceFile]) -> SourceFile:
+def _store(name: str, root: str, entries: list[Entry]) -> SourceFile:
+    parts = [entry.examine() for entry in entries]
     first = parts[0]
     tail = len(first.name) - len(root) + 1
     stamps = "\n".join(sorted(f"{part.name[len(root) :]} {part.stamp}" for part in parts))

@@ -1,16 +1,18 @@
 """Finding label maps and reading them as runs, whole or a window at a time."""
 
 import math
+from collections.abc import Sequence
+from dataclasses import dataclass
 from importlib import import_module
 from typing import Any
 
 from ioulab.config.source import Source
 from ioulab.errors import InputError, input_error
-from ioulab.readers.files import SourceFile, describe_contents, list_files
+from ioulab.readers.files import SourceFile, describe_contents, list_entries
 from ioulab.readers.grids import GRID_REMEDY, grids_disagree
 from ioulab.readers.naming import files_by_id
 from ioulab.readers.raster import Mask, Raster
-from ioulab.readers.source_file import FetchedFile, reading
+from ioulab.readers.source_file import Entry, FetchedFile, reading
 
 __all__ = [
     "GRID_REMEDY",
@@ -19,6 +21,7 @@ __all__ = [
     "array_mask",
     "find_masks",
     "grids_disagree",
+    "list_masks",
     "name_of",
     "open_mask",
     "open_raster",
@@ -47,9 +50,21 @@ _FORMATS = (
 _SMALL_FILE_BYTES = 2**24
 
 
+@dataclass(frozen=True)
+class MaskListing:
+    entries: dict[str, Entry]  # by sample id
+    notes: Sequence[str] = ()  # warnings about the source as a whole
+
+
 def find_masks(source: Source, *, instances: bool = False) -> dict[str, SourceFile]:
+    """The entries of `list_masks`, each examined."""
+    entries = list_masks(source, instances=instances).entries
+    return {sample_id: entry.examine() for sample_id, entry in entries.items()}
+
+
+def list_masks(source: Source, *, instances: bool = False) -> MaskListing:
     """A source's files by sample id. With `instances`, a Cityscapes folder gives instance ids."""
-    files = list_files(source.path, MASK_EXTENSIONS)
+    files = list_entries(source.path, MASK_EXTENSIONS)
     if not files:
         raise input_error(
             source.path,
@@ -57,7 +72,7 @@ def find_masks(source: Source, *, instances: bool = False) -> dict[str, SourceFi
             f"give a folder or archive of {', '.join(MASK_EXTENSIONS)} files; for boxes or COCO "
             "files, choose another task.",
         )
-    return files_by_id(files, source, instances)
+    return MaskListing(files_by_id(files, source, instances))
 
 
 def open_mask(file: SourceFile, source: Source) -> Mask:

@@ -4,11 +4,14 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Collection, Sequence
+from typing import TypeVar
 
 from ioulab.config.source import Source
 from ioulab.errors import Problem, input_error
 from ioulab.readers.files import SourceFile, split_extension
-from ioulab.readers.source_file import RefusedFile
+from ioulab.readers.source_file import Entry, RefusedFile
+
+File = TypeVar("File", bound=Entry)
 
 _ROLE = (
     "masks?|labels?|lab|lbl|gt|truth|ref|seg|segmentation|anno?t?|annotations?|"
@@ -32,16 +35,18 @@ def folded(name: str) -> str:
 
 
 def files_by_id(
-    files: Sequence[SourceFile], source: Source, instances: bool = False
-) -> dict[str, SourceFile]:
+    files: Sequence[File], source: Source, instances: bool = False
+) -> dict[str, File | SourceFile]:
     """Key files by sample id: the path less the extension and the declared prefix and suffix."""
     declared = source.suffix is not None or source.prefix is not None
     if not declared:
         files = _one_cityscapes_kind(files, instances)
-    by_id: dict[str, list[SourceFile]] = {}
+    by_id: dict[str, File | SourceFile] = {}
+    twins: dict[str, list[SourceFile]] = {}
     for file in files:
-        if (sample_id := _sample_id(file, source)) is not None:
-            by_id.setdefault(sample_id, []).append(file)
+        sample_id = _sample_id(file, source)
+        if sample_id is not None and by_id.setdefault(sample_id, file) is not file:
+            twins.setdefault(sample_id, [by_id[sample_id].examine()]).append(file.examine())
     if not by_id:
         pattern = f"{source.prefix or ''}*{source.suffix or ''}"
         raise input_error(
@@ -51,12 +56,11 @@ def files_by_id(
         )
     if not declared:
         _refuse_side_by_side(by_id, source)
-    return {sample_id: _only(sample_id, *twins) for sample_id, twins in by_id.items()}
+    by_id.update({sample_id: _refused(sample_id, *files) for sample_id, files in twins.items()})
+    return by_id
 
 
-def _only(sample_id: str, file: SourceFile, *twins: SourceFile) -> SourceFile:
-    if not twins:
-        return file
+def _refused(sample_id: str, file: SourceFile, *twins: SourceFile) -> SourceFile:
     problem = Problem(
         str(file),
         f"has the same sample id, {sample_id}, as {' and '.join(twin.name for twin in twins)}",
@@ -66,7 +70,7 @@ def _only(sample_id: str, file: SourceFile, *twins: SourceFile) -> SourceFile:
     return RefusedFile(file.name, file.location, 0, file.modified, stamp, problem=problem)
 
 
-def _sample_id(file: SourceFile, source: Source) -> str | None:
+def _sample_id(file: Entry, source: Source) -> str | None:
     name = file.name
     if not name.isascii():
         # Bytes that are not UTF-8 could not be written to JSON.
@@ -91,8 +95,10 @@ def _sample_id(file: SourceFile, source: Source) -> str | None:
     return stem
 
 
-def _one_cityscapes_kind(files: Sequence[SourceFile], instances: bool) -> Sequence[SourceFile]:
+def _one_cityscapes_kind(files: Sequence[File], instances: bool) -> Sequence[File]:
     """Cityscapes keeps labels, instances and pictures of them side by side."""
+    if not any("_gt" in file.name.lower() for file in files):
+        return files
     found = [_CITYSCAPES.search(file.name.lower().removesuffix(".png")) for file in files]
     kinds = [match and match[1] for match in found]
     wanted = ("instanceids", "instancetrainids") if instances else ("labelids", "labeltrainids")
@@ -104,6 +110,8 @@ def _one_cityscapes_kind(files: Sequence[SourceFile], instances: bool) -> Sequen
 
 def _refuse_side_by_side(ids: Collection[str], source: Source) -> None:
     """Stop where each x_mask has an x or an x_pred beside it, since either may be meant."""
+    if not any(sample_id[-1:].isalpha() for sample_id in ids):  # as every such suffix ends
+        return
     names = (sample_id.lower().rpartition("/") for sample_id in ids)
     bare = [folder + slash + ROLE_SUFFIX.sub("", name) for folder, slash, name in names]
     sharing = Counter(bare)

@@ -27,6 +27,7 @@ class Mask:
     read: Callable[[int, int], Runs]  # the raw labels in a range of the first axis
     grid: str = ""  # where it lies in the world, for `grids_disagree`
     windowed: bool = False  # whether a range can be read without the rest
+    notes: tuple[str, ...] = ()  # warnings, each of which follows the file's name: "has ..."
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import IO
+from typing import IO, Protocol
 
 from ioulab.errors import InputError, Problem, input_error
 from ioulab.limits import MAX_FILE_BYTES
@@ -46,6 +46,39 @@ def reading(subject: object, kind: str = "") -> Iterator[None]:
         ) from error
 
 
+class Entry(Protocol):
+    """A file that is known by name. The client lists entries, and the workers examine them."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def is_store(self) -> bool: ...
+
+    def examine(self) -> "SourceFile":
+        """The file as it is now, with its size and stamp. `str` gives its location."""
+
+
+class LocalEntry:
+    """A name in a local folder. There may be millions, so it holds nothing else."""
+
+    __slots__ = ("folder", "name")
+    is_store = False
+
+    def __init__(self, folder: str, name: str) -> None:
+        self.folder, self.name = folder, name
+
+    def __str__(self) -> str:
+        return self.folder + self.name
+
+    def examine(self) -> "SourceFile":
+        path = str(self)
+        try:
+            return local_file(self.name, path, os.stat(path))  # noqa: PTH116 (pathlib is slow)
+        except OSError:  # a broken link or a removed file, as reading it will say
+            return SourceFile(self.name, path, 0, 0.0, "broken")
+
+
 @dataclass(frozen=True, slots=True)
 class SourceFile:
     """A file on this machine. Subclasses are kept in archives and object stores."""
@@ -59,6 +92,9 @@ class SourceFile:
 
     def __str__(self) -> str:
         return self.location
+
+    def examine(self) -> "SourceFile":
+        return self
 
     def open(self) -> IO[bytes]:
         """A seekable binary stream, which the caller closes."""

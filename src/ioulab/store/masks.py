@@ -39,6 +39,7 @@ class StoredMask(NamedTuple):
     shape: tuple[int, ...]
     tiles: tuple[Tile, ...]
     labels: bytes  # the histogram's, since an array apiece would be larger and slow to pickle
+    notes: tuple[str, ...] = ()
 
     @property
     def histogram(self) -> NDArray[np.int64]:

@@ -34,6 +34,7 @@ class Decoded(NamedTuple):
     digests: Sequence[str] = ()
     histograms: Sequence[Rows] = ()
     tiles: Sequence[Tile] = ()
+    notes: tuple[str, ...] = ()
 
 
 Outcome = StoredMask | Decoded | list[Problem]
@@ -71,6 +72,7 @@ def assemble(request: Request, pieces: Sequence[Decoded]) -> StoredMask:
         _shared(pieces[0].shape),
         tuple(tile for piece in pieces for tile in piece.tiles),
         np.array([histogram["value"], histogram["count"]], np.int64).T.tobytes(),
+        pieces[0].notes,
     )
 
 
@@ -96,4 +98,4 @@ def _decode(request: Request, source: Source, writer: PartWriter) -> Decoded:
         packed = pack(tile)
         digests.append(writer.add(tile.shape, packed))
         histograms.append(packed.histogram)
-    return Decoded(shape, mask.grid, digests, histograms)
+    return Decoded(shape, mask.grid, digests, histograms, notes=mask.notes)

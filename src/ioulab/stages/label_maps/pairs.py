@@ -89,6 +89,10 @@ def pair_with_truth(job: Job, model: str) -> Paired:
     if problems:
         refuse([*problems, *strays])
     warnings = [*pairing.warnings, *_unsettled(truth, "truths"), *_unsettled(predictions, "files")]
+    for side in (TRUTH, model):
+        masks = ingest(job, side).store.masks.values()
+        warnings += job.memo.get(("notes", side), ())
+        warnings += [f"{mask.file} {note}" for mask in masks for note in mask.notes]
     return Paired(pairs, space, len(pairing.missing), warnings, strays)
 
 

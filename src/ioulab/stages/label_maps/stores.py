@@ -11,7 +11,7 @@ from ioulab.digests import digest_texts
 from ioulab.errors import Problem, input_error
 from ioulab.ordering import natural_key
 from ioulab.readers.files import SourceFile
-from ioulab.readers.masks import find_masks, name_of
+from ioulab.readers.masks import find_masks, list_masks, name_of
 from ioulab.stages.job import INSTANCES, Job, Reference, Side, remembered, side_folder
 from ioulab.stages.locks import exclusive
 from ioulab.store.group import DamagedStoreError
@@ -88,7 +88,9 @@ def _find_inputs(job: Job, side: Side) -> Mapping[str, Any]:
 
         found = out_of_fold_files(job, side, find_masks)
     else:
-        found = find_masks(job.source(side), instances=side is INSTANCES)
+        listing = list_masks(job.source(side), instances=side is INSTANCES)
+        job.memo["notes", side] = listing.notes
+        found = {sample_id: entry.examine() for sample_id, entry in listing.entries.items()}
     return {sample_id: found[sample_id] for sample_id in sorted(found, key=natural_key)}
 
 
