@@ -10,11 +10,11 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.support import DATA
+from ioulab.api.arguments import build_config
 from ioulab.config.uncertainty import Uncertainty
 from ioulab.conventions.uncertainty import Bootstrap
-from ioulab.stages.arguments import build_config
-from ioulab.stages.pipeline import single_job
-from ioulab.stages.score import count_all
+from ioulab.pipeline.run import single_job
+from ioulab.pipeline.score import count_all
 
 TRIALS, RESAMPLES = 200, 400
 

@@ -9,7 +9,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import xarray
 from PIL import Image
+
+from ioulab.counting.tables import SampleTable, offsets_of
 
 ROOT = Path(__file__).parent.parent
 
@@ -69,3 +72,15 @@ def random_masks(seed, count, classes=4):
         truths[sample_id] = truth
         predictions[sample_id] = np.where(random.random(truth.shape) < 0.2, noise, truth)
     return truths, predictions
+
+
+def stored_table(store):
+    """A store's sample ids and its table, as plain xarray reads them."""
+    opened = xarray.open_zarr(store).load()
+    columns = {name: own.values for name, own in opened.items() if own.dims == ("row",)}
+    return opened.sample.values.tolist(), SampleTable(offsets_of(opened.rows.values), columns)
+
+
+def contents(folder):
+    files = (path for path in Path(folder).rglob("*") if path.is_file())
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in files}

@@ -7,13 +7,13 @@ from ioulab.version import __version__
 
 if TYPE_CHECKING:
     from ioulab.accumulator import Accumulator
+    from ioulab.api.evaluate import evaluate
+    from ioulab.api.matrix import evaluate_matrices
+    from ioulab.api.split import split
     from ioulab.errors import InputError
     from ioulab.results import Results
     from ioulab.splits import BalancedKFold
-    from ioulab.stages.evaluate import evaluate
-    from ioulab.stages.matrix import evaluate_matrices
-    from ioulab.stages.split_once import split
-    from ioulab.store.masks import read_mask
+    from ioulab.store.pixels import open_masks, read_mask
 
 __all__ = [
     "Accumulator",
@@ -23,6 +23,7 @@ __all__ = [
     "__version__",
     "evaluate",
     "evaluate_matrices",
+    "open_masks",
     "read_mask",
     "split",
 ]
@@ -33,10 +34,11 @@ _MODULES = {
     "BalancedKFold": "ioulab.splits",
     "InputError": "ioulab.errors",
     "Results": "ioulab.results",
-    "evaluate": "ioulab.stages.evaluate",
-    "evaluate_matrices": "ioulab.stages.matrix",
-    "read_mask": "ioulab.store.masks",
-    "split": "ioulab.stages.split_once",
+    "evaluate": "ioulab.api.evaluate",
+    "evaluate_matrices": "ioulab.api.matrix",
+    "open_masks": "ioulab.store.pixels",
+    "read_mask": "ioulab.store.pixels",
+    "split": "ioulab.api.split",
 }
 _SUBPACKAGES = ("geometry", "losses", "splits")
 

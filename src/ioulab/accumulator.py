@@ -10,7 +10,8 @@ from ioulab.config.classes import ClassSettings
 from ioulab.config.uncertainty import Uncertainty
 from ioulab.config.validation import validate
 from ioulab.conventions.label_maps import LabelMapScorer
-from ioulab.conventions.summary import summarise
+from ioulab.conventions.roster import Partition, Roster
+from ioulab.conventions.summary import Entrant, Evaluation, summarise
 from ioulab.counting.pairs import count_pairs
 from ioulab.counting.runs import Runs
 from ioulab.counting.tables import Rows, SampleTable
@@ -99,20 +100,16 @@ class Accumulator:
         space = self._label_space(pairs)
         mistakes = likely_mistakes(pairs, space, self._settings)
         refuse(Problem("truth", m.message, m.remedy) for m in mistakes if m.fatal)
-        groups = describe_samples(ids, None, None).groups
-        scorer = LabelMapScorer(ids, groups, space, {"pairs": pairs})
-        document = summarise(
-            {name: scorer},
-            task="semantic",
-            class_names=space.names,
-            class_colours=space.colours,
-            groups=dict(zip(ids, groups, strict=True)),
-            groups_declared=False,
-            folds={},
-            slices={},
-            uncertainty=Uncertainty(resamples=resamples),
+        roster = Roster(ids, Partition.of(describe_samples(ids, None, None).groups))
+        scorer = LabelMapScorer(ids, roster.groups, space, {"pairs": pairs})
+        evaluation = Evaluation(
+            "semantic",
+            space.names,
+            space.colours,
+            Uncertainty(resamples=resamples),
+            [*space.warnings, *map(str, mistakes)],
         )
-        document["warnings"] += [*space.warnings, *map(str, mistakes)]
+        document = summarise({name: Entrant(scorer)}, roster, evaluation)
         return Results(document, {name: {"id": ids, **scorer.per_sample()}})
 
     def scores(self) -> dict[str, float | None]:

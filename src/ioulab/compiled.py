@@ -1,8 +1,6 @@
-"""How kernels are compiled, apart from the few in `ioulab.native`.
+"""How every kernel is compiled."""
 
-Importing Numba takes about half a second, so modules that use this one are imported late.
-"""
-
+import logging
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
@@ -10,7 +8,14 @@ import numba
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+logger = logging.getLogger(__name__)
+
 
 def kernel(function: Function) -> Function:
     """Compile on first use, cache on disk, and release the GIL so that threads scale."""
-    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+    options: dict[str, Any] = {"nogil": True, "error_model": "numpy"}
+    try:
+        return cast(Function, numba.njit(cache=True, **options)(function))
+    except RuntimeError:  # Numba can write neither beside the source nor in the home folder
+        logger.debug("%s is compiled anew; set NUMBA_CACHE_DIR to keep it", function.__name__)
+        return cast(Function, numba.njit(**options)(function))

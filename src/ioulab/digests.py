@@ -21,3 +21,11 @@ def digest_texts(texts: Iterable[str]) -> str:
 
 def digest_json(value: Any) -> str:
     return digest_bytes(json.dumps(value, sort_keys=True).encode())
+
+
+def versioned(rule: str, version: int) -> str:
+    """A stored value's rule, with the version of the code that made the value.
+
+    Version 1 adds nothing, so what was stored in format 1 still has its key.
+    """
+    return rule if version == 1 else f"{rule} version {version}"

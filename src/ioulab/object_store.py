@@ -1,64 +1,87 @@
-"""S3-compatible storage, for inputs and stores alike, and what its failures mean."""
+"""Any address that fsspec knows, for inputs and stores alike, and what its failures mean."""
 
 import contextlib
+import importlib
 from collections.abc import Iterator
 from typing import Any
 
+import fsspec
+
 from ioulab.errors import InputError, input_error, missing_extra
 
-_CREDENTIALS = (
+_S3_CREDENTIALS = (
     "set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or AWS_PROFILE, to credentials that may "
     "use this bucket."
 )
-_ENDPOINT = "check the bucket's name, the network, and AWS_ENDPOINT_URL if the service is not AWS."
+_S3_ENDPOINT = (
+    "check the bucket's name, the network, and AWS_ENDPOINT_URL if the service is not AWS."
+)
+_OTHER_SERVICE = "check the address and the network, and put any credentials in fsspec's config."
 
 
-def object_store(location: str) -> Any:
-    """The fsspec file system of an s3:// address, with credentials from the environment."""
+@contextlib.contextmanager
+def reaching(location: str) -> Iterator[tuple[Any, str]]:
+    """The file system of an address, and the path in it.
+
+    Any failure but an absent object becomes an `InputError`.
+    """
+    try:
+        yield _open_filesystem(location)
+    except InputError:
+        raise
+    except Exception as error:
+        if isinstance(error, FileNotFoundError) and _code(error) != "NoSuchBucket":
+            raise
+        raise input_error(_service(location), *_explain(location, error)) from None
+
+
+def below(location: str, name: str) -> str:
+    """The address of a name in a folder. In a chain such as zip://a::s3://b.zip, that is `a`."""
+    links = location.split("::")
+    at = next(index for index, link in enumerate(links) if "://" in link)
+    links[at] += name if links[at].endswith("/") else f"/{name}"
+    return "::".join(links)
+
+
+def _open_filesystem(location: str) -> tuple[Any, str]:
     scheme, _, rest = location.partition("://")
-    # Neither message repeats the address, which may hold a secret.
-    if scheme != "s3":
-        raise input_error(
-            f"{scheme}://...", "is not a kind of address that is read", "give a path or s3://..."
-        )
-    if "@" in rest.partition("/")[0] or ":" in rest.partition("/")[0]:
+    # No message repeats the address, which may hold a secret.
+    if scheme == "s3" and {"@", ":"} & set(rest.partition("/")[0]):
         raise input_error(
             "s3://...",
             "names credentials or a port where the bucket belongs",
             "give s3://BUCKET/PATH, and set AWS_ENDPOINT_URL and credentials in the environment.",
         )
     try:
-        import s3fs
+        for protocol in scheme.split("::"):
+            fsspec.get_filesystem_class(protocol)
+        if scheme == "s3":
+            importlib.import_module("s3fs")
+    except ValueError:
+        remedy = "give a path, or an address that fsspec knows, such as s3://... or gs://..."
+        raise input_error(
+            f"{scheme}://...", "is not a kind of address that is read", remedy
+        ) from None
     except ImportError as error:
-        raise missing_extra(_bucket(location), "s3") from error
+        if scheme == "s3":
+            raise missing_extra(_service(location), "s3") from error
+        raise input_error(f"{scheme}://...", "needs a further package", f"{error}.") from error
     # Cached listings would hide from a long-lived worker that objects have changed.
-    return s3fs.S3FileSystem(use_listings_cache=False)
+    filesystem, path = fsspec.core.url_to_fs(location, use_listings_cache=False)
+    return filesystem, path.rstrip("/")
 
 
-@contextlib.contextmanager
-def reaching(location: str) -> Iterator[Any]:
-    """The file system of an address. Any failure but an absent object becomes an `InputError`."""
-    filesystem = object_store(location)
-    try:
-        yield filesystem
-    except InputError:
-        raise
-    except Exception as error:
-        if isinstance(error, FileNotFoundError) and _code(error) != "NoSuchBucket":
-            raise
-        raise input_error(_bucket(location), *_explain(error)) from None
-
-
-def _explain(error: Exception) -> tuple[str, str]:
+def _explain(location: str, error: Exception) -> tuple[str, str]:
     """The error's own text is never repeated, since it may quote a key, a token or a password."""
-    code = _code(error)
+    code, is_s3 = _code(error), "s3://" in location
+    credentials = _S3_CREDENTIALS if is_s3 else _OTHER_SERVICE
     if code == "NoSuchBucket":
         return "there is no such bucket", "create it, or correct its name or AWS_ENDPOINT_URL."
     if "Credential" in code or "Token" in code or code == "ProfileNotFound":
-        return f"there are no usable credentials for it ({code})", _CREDENTIALS
+        return f"there are no usable credentials for it ({code})", credentials
     if isinstance(error, PermissionError):
-        return f"refuses access ({code})", _CREDENTIALS
-    return f"a request to it failed ({code})", _ENDPOINT
+        return f"refuses access ({code})", credentials
+    return f"a request to it failed ({code})", _S3_ENDPOINT if is_s3 else _OTHER_SERVICE
 
 
 def _code(error: Exception) -> str:
@@ -70,5 +93,7 @@ def _code(error: Exception) -> str:
     return type(error).__name__
 
 
-def _bucket(location: str) -> str:
-    return "/".join(location.split("/")[:3])
+def _service(location: str) -> str:
+    """The scheme with the bucket or host, less any credentials."""
+    scheme, _, rest = location.partition("://")
+    return f"{scheme}://{rest.partition('/')[0].rpartition('@')[2]}"

@@ -1,16 +1,20 @@
 """What an evaluation returns in Python."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
+from ioulab.conventions.scorer import Scorer
+from ioulab.errors import input_error
 from ioulab.report.findings import Findings
+from ioulab.report.labelled import SAMPLE_DIMENSIONS, attributes_of, labelled_arrays, union
 from ioulab.report.notebook import notebook_html
 from ioulab.report.paper import to_latex, to_markdown
 from ioulab.report.tables import scores_csv
 from ioulab.report.wording import number
+from ioulab.store.variables import DamagedStoreError
 
 if TYPE_CHECKING:
     import xarray
@@ -24,9 +28,9 @@ class Results:
     """
 
     def __init__(
-        self, document: dict[str, Any], per_sample: Mapping[str, Mapping[str, Any]]
+        self, document: Mapping[str, Any], per_sample: Mapping[str, Mapping[str, Any]]
     ) -> None:
-        self.document = document
+        self.document = cast(dict[str, Any], document)
         self.per_sample = per_sample
 
     @property
@@ -48,43 +52,14 @@ class Results:
         """The figures as labelled arrays, with NaN where undefined."""
         import xarray
 
-        models = list(self.document["models"].values())
-        conventions = _union([own["scores"] for own in models])
-        metrics = _union([own["metrics"] for own in models])
-        classes = self.document["classes"]["names"]
-        samples = _union([own["id"] for own in self.per_sample.values()])
-        figures = [name for name in _union(list(self.per_sample.values())) if name != "id"]
-
-        def gathered(key: str, names: Sequence[str], *tail: int) -> Any:
-            values = np.full((len(models), len(names), *tail), np.nan)
-            for row, own in zip(values, models, strict=True):
-                for index, name in enumerate(names):
-                    row[index] = np.array(own[key].get(name), float)
-            return values
-
-        by_convention = ("model", "convention")
-        return xarray.Dataset(
-            {
-                "score": (by_convention, gathered("scores", conventions)),
-                "interval": ((*by_convention, "bound"), gathered("intervals", conventions, 2)),
-                "class_score": (
-                    (*by_convention, "class_name"),
-                    gathered("per_class", conventions, len(classes)),
-                ),
-                "metric_value": (("model", "metric"), gathered("metrics", metrics)),
-                "sample_score": (("model", "figure", "sample"), self._by_sample(figures, samples)),
-            },
-            coords={
-                "model": list(self.document["models"]),
-                "convention": conventions,
-                "bound": ["low", "high"],
-                "class_name": classes,
-                "metric": metrics,
-                "figure": figures,
-                "sample": samples,
-            },
-            attrs={"task": self.document["task"], "headline": self.document["headline"] or ""},
-        )
+        samples = union([own["id"] for own in self.per_sample.values()])
+        figures = [n for n in union([list(own) for own in self.per_sample.values()]) if n != "id"]
+        of_samples = {
+            "sample_score": (SAMPLE_DIMENSIONS, self._by_sample(figures, samples)),
+            "sample": (("sample",), list(samples)),
+        }
+        arrays = labelled_arrays(self.document, figures) | of_samples
+        return xarray.Dataset(arrays, attrs=attributes_of(self.document))
 
     def to_markdown(self) -> str:
         """The methods sentences and the tables, in percent."""
@@ -123,6 +98,29 @@ class Results:
         return values
 
 
-def _union(collections: Sequence[Any]) -> list[str]:
-    """Every name that occurs, in order of first occurrence."""
-    return list({name: None for names in collections for name in names})
+class StoredSamples(Mapping[str, Mapping[str, Any]]):
+    """A `per_sample` that loads a model's figures from their shards when they are first used."""
+
+    def __init__(self, scorers: Mapping[str, Scorer]) -> None:
+        self._places = {m: (own.sample_ids, own.observe().figures) for m, own in scorers.items()}
+        self._loaded: dict[str, Mapping[str, Any]] = {}
+
+    def __getitem__(self, model: str) -> Mapping[str, Any]:
+        if model not in self._loaded:
+            ids, figures = self._places[model]
+            try:
+                self._loaded[model] = {"id": list(ids), **figures.load()}
+            except DamagedStoreError as error:
+                cause = f"held {model}'s per-sample figures, and has since been removed or damaged"
+                raise input_error(error.location, cause, "run the evaluation again.") from None
+        return self._loaded[model]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._places)
+
+    def __len__(self) -> int:
+        return len(self._places)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A pickle must outlive the output folder."""
+        return dict, (dict(self),)

@@ -65,3 +65,9 @@ def findings(text):
     """All of a results document but its name and its record of the settings."""
     document = json.loads(text)
     return document | {"name": None, "provenance": document["provenance"]["inputs"]}
+
+
+def tasks_named(cluster, start):
+    """How many finished tasks have names that start so, as the dashboard shows them."""
+    prefixes = cluster.scheduler.task_prefixes.items()
+    return sum(own.state_counts["memory"] for name, own in prefixes if name.startswith(start))

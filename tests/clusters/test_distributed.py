@@ -19,16 +19,16 @@ import pytest
 import ioulab
 from ioulab.config.cluster import Cluster
 from ioulab.errors import InputError
-from ioulab.stages.runner import Runner
+from ioulab.execution.runner import Runner
 from tests.clusters.services import wait_until
-from tests.clusters.support import listening_addresses, local_cluster
+from tests.clusters.support import listening_addresses, local_cluster, tasks_named
 from tests.support import run_ioulab, write_masks
 
 
 def test_a_local_cluster_listens_only_on_loopback_and_leaves_nothing():
     before, environment = listening_addresses(), dict(os.environ)
     with Runner(Cluster(kind="local", workers=2, options={"dashboard_address": None})) as runner:
-        workers = set(runner.map(lambda _: os.getpid(), range(20), ""))
+        workers = set(runner.map("pid", [os.getpid] * 20))
         opened = listening_addresses() - before
     # The scheduler and each worker have two ports, and each worker's nanny has one.
     assert len(opened) == 8
@@ -67,18 +67,30 @@ def test_chunks_suit_the_threads_that_a_scheduler_really_has():
         assert len(runner.chunks(range(840))) == 84
 
 
-def test_the_graph_grows_with_chunks_and_the_cluster_keeps_nothing(cluster, tmp_path):
-    def tasks_for(files, chunk_size):
-        folder = write_masks(tmp_path / str(files), {n: np.eye(4) for n in range(files)})
-        before = cluster.scheduler.n_tasks
-        settings = {"address": cluster.scheduler_address, "chunk_size": chunk_size}
-        ioulab.evaluate(folder, folder, classes=2, cluster=settings)
-        return cluster.scheduler.n_tasks - before
-
-    # Each chunk is a task three times: to read either side, and to count.
-    assert tasks_for(files=80, chunk_size=128) == tasks_for(files=800, chunk_size=128) == 3 * 8
-    assert tasks_for(files=800, chunk_size=20) == 3 * 40
+def test_the_graph_grows_with_shards_and_the_cluster_keeps_nothing(cluster, tmp_path):
+    folder = write_masks(tmp_path / "masks", {n: np.eye(4) for n in range(400)})
+    names = ("ingest_truth", "ingest_masks", "count_pairs_masks", "tabulate_masks", "")
+    before = [tasks_named(cluster, name) for name in names]
+    settings = {"address": cluster.scheduler_address, "chunk_size": 64}
+    ioulab.evaluate(folder, folder, classes=2, cluster=settings, out=tmp_path / "out")
+    *by_stage, total = (tasks_named(cluster, n) - old for n, old in zip(names, before, strict=True))
+    shards = len(list(tmp_path.glob("out/truth/masks.zarr/shards/*")))
+    assert 8 <= shards <= 30
+    assert by_stage == [shards] * 4
+    assert total < 6 * shards + 40
     wait_until(lambda: not cluster.scheduler.tasks, "the scheduler to forget the tasks")
+
+
+def test_the_client_neither_examines_files_nor_opens_counts(cluster, masks, tmp_path, monkeypatch):
+    for name in ("readers.source_file.local_file", "tasks.shards.read_rows"):
+        monkeypatch.setattr(f"ioulab.{name}", None)
+    assert masks.evaluate(scheduler=cluster.scheduler_address, out=tmp_path) == masks.score
+
+
+def test_the_performance_report_names_the_stages(masks, tmp_path):
+    report = tmp_path / "reports" / "dask.html"
+    run_ioulab("evaluate", masks.truth, masks.model, "--classes", 3, "--performance-report", report)
+    assert all(name in report.read_text() for name in ("ingest_truth", "summarise_model"))
 
 
 @contextlib.contextmanager
@@ -190,7 +202,7 @@ def test_workers_may_come_after_the_tasks(masks):
 
 
 def test_no_scheduler_at_the_address(masks, monkeypatch):
-    monkeypatch.setattr("ioulab.stages.cluster._CONNECT_SECONDS", 0.5)
+    monkeypatch.setattr("ioulab.execution.cluster._CONNECT_SECONDS", 0.5)
     with socket.socket() as unused:
         unused.bind(("127.0.0.1", 0))
         with pytest.raises(InputError, match="no Dask scheduler answers"):
@@ -198,7 +210,7 @@ def test_no_scheduler_at_the_address(masks, monkeypatch):
 
 
 def test_a_scheduler_that_goes_away(masks, monkeypatch):
-    monkeypatch.setattr("ioulab.stages.cluster._CONNECT_SECONDS", 2)
+    monkeypatch.setattr("ioulab.execution.cluster._CONNECT_SECONDS", 2)
     impatient = dask.config.set({"distributed.comm.timeouts.connect": "2s"})
     with impatient, local_cluster(n_workers=0) as doomed:
 
@@ -218,14 +230,14 @@ def test_a_task_that_kills_every_worker():
         kind="local", workers=1, options={"scheduler_kwargs": {"allowed_failures": 1}}
     )
     with Runner(settings) as runner, pytest.raises(InputError, match="lack of memory"):
-        runner.map(os._exit, [1], "")
+        runner.map("die", [lambda: os._exit(1)])
 
 
 def test_a_bug_on_a_worker_is_not_disguised(cluster):
     with Runner(Cluster(address=cluster.scheduler_address)) as runner:
         with pytest.raises(ZeroDivisionError):
-            runner.map(lambda number: 1 / number, range(100), "")
-        assert runner.map(abs, [-1], "") == [1]
+            runner.map("divide", [lambda number=number: 1 / number for number in range(100)])
+        assert runner.map("one", [lambda: 1]) == [1]
         wait_until(lambda: not cluster.scheduler.tasks, "the other tasks to be cancelled")
 
 

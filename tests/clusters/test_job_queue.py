@@ -9,7 +9,7 @@ import pytest
 
 from ioulab.config.cluster import Cluster
 from ioulab.errors import InputError
-from ioulab.stages.runner import Runner
+from ioulab.execution.runner import Runner
 from tests.clusters.services import wait_until
 from tests.clusters.support import ON_LOOPBACK, listening_addresses
 from tests.support import ROOT
@@ -46,7 +46,7 @@ def test_a_cancelled_job_is_replaced(slurm, tmp_path):
     script = f"""
         import os, subprocess, time
         from ioulab.config.cluster import Cluster
-        from ioulab.stages.runner import Runner
+        from ioulab.execution.runner import Runner
 
         def task(number):
             job = os.environ["SLURM_JOB_ID"]
@@ -58,7 +58,7 @@ def test_a_cancelled_job_is_replaced(slurm, tmp_path):
             return job
 
         with Runner(Cluster(**{on_slurm(cores=2) | {"workers": 1}})) as runner:
-            print(*runner.map(task, range(8), ""))
+            print(*runner.map("task", [lambda number=number: task(number) for number in range(8)]))
     """
     impatient = {"DASK_DISTRIBUTED__DEPLOY__LOST_WORKER_TIMEOUT": "2s"}
     jobs = list(map(int, run_quietly(slurm, script, cwd=tmp_path, env=impatient).split()))
@@ -71,10 +71,10 @@ def test_security_gives_tls_with_keys_that_are_removed(slurm, tmp_path):
     script = f"""
         from distributed import get_worker
         from ioulab.config.cluster import Cluster
-        from ioulab.stages.runner import Runner
+        from ioulab.execution.runner import Runner
 
         with Runner(Cluster(**{on_slurm(security=True) | {"workers": 1}})) as runner:
-            print(*runner.map(lambda _: get_worker().scheduler.address, [0], ""))
+            print(*runner.map("address", [lambda: get_worker().scheduler.address]))
     """
     assert run_quietly(slurm, script, cwd=tmp_path).startswith("tls://127.0.0.1:")
     assert not list(tmp_path.iterdir())
@@ -105,8 +105,8 @@ def test_other_queues_work_with_the_jobs_that_they_accept(kind, line, queue_comm
     before = listening_addresses()
     options = ON_LOOPBACK | {"queue": "long", "nanny": False}
     with Runner(Cluster(kind=kind, workers=2, timeout=300, options=options)) as runner:
-        assert runner.map(abs, [-1, -2], "") == [1, 2]
-        (of_worker,) = runner.map(lambda _: listening_addresses(), [0], "")
+        assert runner.map("number", [lambda: 1, lambda: 2]) == [1, 2]
+        (of_worker,) = runner.map("ports", [listening_addresses])
         opened = of_worker | listening_addresses() - before
     assert f"{line} -q long" in queue_commands.read_text()
     assert [host for host, _ in opened] == ["127.0.0.1"] * 4

@@ -14,9 +14,11 @@ from scipy import ndimage
 import ioulab
 from ioulab.config.cluster import Cluster
 from ioulab.counting.tiles import tile_spans
-from ioulab.store.masks import MaskStore
-from ioulab.store.tables import read_table
+from ioulab.store.manifests import Manifest
+from ioulab.store.masks import read_all
+from tests.clusters.support import tasks_named
 from tests.counting.label_maps import blocky
+from tests.support import stored_table
 
 CLASSES, VOID = 3, 9
 
@@ -59,10 +61,15 @@ def tiled_counts(truth, prediction, width, out, **settings):
         **settings,
     )
     tables = {}
-    for name in ("counts", "boundary", "trimap"):
-        columns = read_table(f"{out}/models/model/{name}.zarr")[1].columns
-        tables[name] = list(zip(*columns.values(), strict=True))
-    (mask,) = MaskStore.load(f"{out}/truth/masks.zarr").masks.values()
+    bands = ("label", "intersection", "truth_area", "prediction_area")
+    for name, columns in [
+        ("counts", ("truth", "prediction", "count")),
+        ("boundary", bands),
+        ("trimap", bands),
+    ]:
+        table = stored_table(f"{out}/models/model/{name}.zarr")[1]
+        tables[name] = list(zip(*(table[column] for column in columns), strict=True))
+    (mask,) = read_all(Manifest.read(f"{out}/truth/masks.zarr")).values()
     return tables, len(mask.tiles)
 
 
@@ -113,24 +120,26 @@ FORMS = [as_tiff, as_zarr, as_dask, as_xarray, as_numpy]
     tile_rows=st.sampled_from([1, 2, 4, 8]),
     chunk=st.integers(6, 24),
     width=st.sampled_from([1, 2, 5]),
+    patience=st.sampled_from([0, 60]),
     runs_per_part=st.sampled_from([1, 60, 10_000]),
 )
 def test_any_tiling_gives_the_whole_counts(
-    tmp_path_factory, seed, shape, forms, tile_rows, chunk, width, runs_per_part
+    tmp_path_factory, seed, shape, forms, tile_rows, chunk, width, patience, runs_per_part
 ):
     folder = tmp_path_factory.mktemp("tiles")
     pair = scene(seed, shape)
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr("ioulab.counting.tiles.TILE_PIXELS", tile_rows * pair[0][0].size)
         patch.setattr("ioulab.store.parts.RUNS_PER_PART", runs_per_part)
-        patch.setattr("ioulab.stages.label_maps.counts.RUNS_PER_PART", runs_per_part)
+        patch.setattr("ioulab.tasks.label_maps.counting.RUNS_PER_PIECE", runs_per_part)
+        patch.setattr("ioulab.execution.sharing.IDLE_PATIENCE", patience)
         if (forms[0] in (as_tiff, as_zarr)) != (forms[1] in (as_tiff, as_zarr)):
             forms = forms[0], forms[0]  # a file and an array have no id in common
         truth, prediction = (
             form(mask, folder / name, chunk)
             for form, mask, name in zip(forms, pair, "ab", strict=True)
         )
-        tables, tiles = tiled_counts(truth, prediction, width, folder / "stores")
+        tables, tiles = tiled_counts(truth, prediction, width, folder / "stores", workers=2)
     assert tiles == -(-shape[0] // tile_rows)
     assert tables == whole_counts(*pair, width)
 
@@ -158,14 +167,15 @@ def large():
 @pytest.mark.parametrize(
     ("form", "on_cluster"), [(as_tiff, True), (as_xarray, True), (as_zarr, False)]
 )
-def test_tiles_of_the_real_size(form, on_cluster, large, cluster, tmp_path):
+def test_tiles_of_the_real_size(form, on_cluster, large, cluster, tmp_path, monkeypatch):
+    monkeypatch.setattr("ioulab.execution.sharing.IDLE_PATIENCE", 0)
     truth, prediction, expected = large
     inputs = form(truth, tmp_path / "a", 1024), form(prediction, tmp_path / "b", 768)
     where = Cluster(address=cluster.scheduler_address) if on_cluster else Cluster()
-    before = cluster.scheduler.n_tasks
+    before = tasks_named(cluster, "count_boundary")
     assert tiled_counts(*inputs, 3, tmp_path / "stores", cluster=where) == (expected, 2)
-    # Two to read each side and two for each table; none for the 20 or more chunks of an array.
-    assert cluster.scheduler.n_tasks - before == (10 if on_cluster else 0)
+    # One finds the work, one counts each tile, and one stores the shard.
+    assert tasks_named(cluster, "count_boundary") - before == (4 if on_cluster else 0)
 
 
 def test_a_lazy_array_is_never_computed_whole(monkeypatch, tmp_path):

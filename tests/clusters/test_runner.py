@@ -1,6 +1,8 @@
 """The cluster setting, and how work is cut into tasks."""
 
+import os
 import time
+from functools import partial
 
 import pytest
 from hypothesis import given
@@ -9,7 +11,7 @@ from hypothesis import strategies as st
 from ioulab.config.cluster import Cluster
 from ioulab.config.validation import validate
 from ioulab.errors import InputError
-from ioulab.stages.runner import Runner
+from ioulab.execution.runner import Runner
 
 
 def setting(value):
@@ -39,6 +41,7 @@ def test_short_forms(value, kind):
         ({"kind": "local", "address": "127.0.0.1:8786"}, "no other kind"),
         ({"options": {"queue": "long"}}, "takes no options"),
         ({"workers": 0}, "greater than 0"),
+        ({"performance_report": "dask.html"}, "threads make no"),
     ],
 )
 def test_contradictions_are_refused(value, message):
@@ -69,12 +72,28 @@ def test_a_job_may_fetch_its_own_secret():
     assert setting(prologue('export AWS_SECRET_ACCESS_KEY="$(cat ~/key)"')).options
 
 
-@given(st.lists(st.floats(0, 2), max_size=200), st.integers(1, 8), st.integers(1, 20))
-def test_chunks_keep_the_order_and_respect_both_limits(weights, workers, size):
-    chunks = Runner(Cluster(workers=workers, chunk_size=size)).chunks(weights, lambda w: w)
-    assert [weight for chunk in chunks for weight in chunk] == weights
-    assert all(1 <= len(chunk) <= size and sum(chunk[:-1]) < 1 + 1e-9 for chunk in chunks)
-    assert len(chunks) >= min(len(weights), workers)
+@given(st.integers(0, 200), st.integers(1, 8), st.integers(1, 20))
+def test_chunks_keep_the_order_and_respect_the_limit(count, workers, size):
+    chunks = Runner(Cluster(workers=workers, chunk_size=size)).chunks(range(count))
+    assert [item for chunk in chunks for item in chunk] == list(range(count))
+    assert all(1 <= len(chunk) <= size for chunk in chunks)
+    assert len(chunks) >= min(count, workers)
+
+
+def test_the_largest_calls_start_first():
+    started, sizes = [], [3, 9, 1, 20, 5, 8, 2, 7, 4, 6, 10, 11]
+    Runner(Cluster(workers=1)).map("call", [partial(started.append, s) for s in sizes], sizes=sizes)
+    assert started == sorted(sizes, reverse=True)
+
+
+def test_a_slow_shard_is_shared_with_idle_workers(cluster):
+    def work(items):
+        return [(item, os.getpid(), time.sleep(0.1)) for item in items]
+
+    with Runner(Cluster(address=cluster.scheduler_address)) as runner:
+        (done,) = runner.map("slow", [partial(runner.sharing(1).run, work, range(30))])
+    items, processes, _ = zip(*done, strict=True)
+    assert (list(items), len(set(processes))) == (list(range(30)), 2)
 
 
 @pytest.mark.parametrize("on_cluster", [False, True])
@@ -85,11 +104,12 @@ def test_results_are_in_order_though_they_arrive_out_of_it(on_cluster, cluster):
 
     settings = Cluster(address=cluster.scheduler_address) if on_cluster else Cluster(workers=2)
     with Runner(settings) as runner:
-        assert runner.map(slow_start, range(150), "") == [-number for number in range(150)]
+        calls = [partial(slow_start, number) for number in range(150)]
+        assert runner.map("negate", calls) == [-number for number in range(150)]
 
 
 def test_no_work_starts_no_cluster():
     with Runner(Cluster(kind="local", options={"host": "127.0.0.1", "no_such": 1})) as runner:
-        assert runner.map(len, runner.chunks([]), "") == []
+        assert runner.map("nothing", runner.chunks([])) == []
         with pytest.raises(InputError, match=r"did not start .*no_such"):
-            runner.map(len, [[1]], "")
+            runner.map("something", [list])

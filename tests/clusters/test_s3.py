@@ -65,7 +65,7 @@ def test_a_second_run_reuses_the_stores_and_notices_changes(uploaded, s3):
 
     def parts():
         found = s3.filesystem.find(stores, detail=True)
-        return {key: info["LastModified"] for key, info in found.items() if "/run_value/" in key}
+        return {key: info["LastModified"] for key, info in found.items() if "/run_uint8/" in key}
 
     assert uploaded.evaluate(stores=stores) == uploaded.score
     first = parts()

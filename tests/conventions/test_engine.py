@@ -134,7 +134,7 @@ from ioulab.conventions._sums import Cells, Weights
 random = np.random.default_rng(0)
 cells = Cells(*np.divmod(np.arange(3000 * 20), 20), 20)
 (sums,) = Weights(random.poisson(1, (300, 3000))).sums(cells, random.random(60000))
-print(hashlib.sha256(sums.tobytes()).hexdigest())
+print(hashlib.sha256(sums.value.tobytes()).hexdigest())
 """
     environments = [
         {"OPENBLAS_NUM_THREADS": "1"},
@@ -152,18 +152,20 @@ def test_sums_taken_in_blocks_of_samples_are_as_exact_as_floats(monkeypatch):
     random = np.random.default_rng(3)
     values, weights = random.random((400, 6)) * 1e4, random.integers(0, 300, (50, 400))
     (sums,) = Weights(weights).sums(Cells(*np.divmod(np.arange(2400), 6), 6), values.ravel())
-    np.testing.assert_allclose(sums, weights @ values, rtol=1e-14)
+    np.testing.assert_allclose(sums.value, weights @ values, rtol=1e-14)
 
 
 @pytest.mark.parametrize("count", [1, 7, 90, 1000])
 def test_tails_equal_sorting_the_repeated_scores(count):
     random = np.random.default_rng(count)
-    sample, scores = random.integers(0, 50, count), random.random(count).round(2)
+    sample, scores = random.integers(0, 50, count), np.sort(random.random(count).round(2))
     weights = random.choice([0, 0, 1, 2, 300], (150, 50))
     for percents in ([5], [70], [90, 20], range(10, 101, 10)):
         for row, found in zip(
             weights,
-            tail_mean(Weights(weights), sample, scores, weights[:, sample].sum(axis=1), percents),
+            tail_mean(
+                Weights(weights).by_sample, sample, scores, weights[:, sample].sum(axis=1), percents
+            ),
             strict=True,
         ):
             ranked = np.sort(np.repeat(scores, row[sample])) if row[sample].any() else [0]
@@ -174,7 +176,7 @@ def test_tails_equal_sorting_the_repeated_scores(count):
 def test_seventy_percent_of_ninety_scores_is_sixty_two_of_them():
     scores = np.arange(90.0)
     assert (
-        tail_mean(Weights(np.ones((1, 90), int)), np.arange(90), scores, np.array([90]), [70])
+        tail_mean(np.ones((90, 1), np.uint8), np.arange(90), scores, np.array([90]), [70])
         == scores[:62].mean()
     )
 

@@ -6,11 +6,11 @@ import pytest
 from typer.testing import CliRunner
 
 import ioulab
+from ioulab.api.explain import explain_mismatch, open_results
 from ioulab.cli.app import app
 from ioulab.conventions.explain import AxisSpace, Reported, walk
 from ioulab.conventions.presets import PRESETS
 from ioulab.errors import InputError
-from ioulab.stages.explain import explain_mismatch, open_results
 from tests.support import run_ioulab, write_masks
 
 

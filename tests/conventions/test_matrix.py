@@ -4,10 +4,10 @@ import json
 import numpy as np
 import pytest
 
+from ioulab.api.explain import open_results
+from ioulab.api.matrix import evaluate_matrices
 from ioulab.errors import InputError
 from ioulab.readers.confusion import read_confusion
-from ioulab.stages.explain import open_results
-from ioulab.stages.matrix import evaluate_matrices
 from tests.conventions.scoring import scores_of
 from tests.support import run_ioulab
 

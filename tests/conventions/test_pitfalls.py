@@ -4,14 +4,14 @@ import numpy as np
 import pytest
 
 import ioulab
+from ioulab.api.explain import open_results
+from ioulab.api.matrix import evaluate_matrices
 from ioulab.config.classes import ClassSettings
 from ioulab.conventions.label_maps import LabelMapScorer
 from ioulab.counting.pairs import count_pairs
 from ioulab.counting.runs import Runs
 from ioulab.counting.tables import SampleTable
 from ioulab.labels.space import VOID, build_label_space
-from ioulab.stages.explain import open_results
-from ioulab.stages.matrix import evaluate_matrices
 
 approx = pytest.approx
 

@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
@@ -6,6 +7,7 @@ from pycocotools import mask as coco_mask
 from scipy.optimize import linear_sum_assignment
 
 from ioulab.counting.matching.masks import Masks
+from ioulab.counting.matching.neighbours import near_pairs
 from ioulab.counting.matching.rules import assign
 from tests.detection.scenes import rle
 
@@ -46,3 +48,21 @@ def test_the_assignment_is_as_good_as_scipys():
         assert gains[rows, columns][chosen].all()
         best = gains[linear_sum_assignment(gains, maximize=True)].sum()
         assert abs(gains[rows, columns][chosen].sum() - best) < 1e-12
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_the_tree_finds_the_pairs_that_comparing_all_would(seed):
+    random, reach = np.random.default_rng(seed), float(seed % 2)
+
+    def objects(count):
+        boxes = np.hstack([random.integers(0, 60, (count, 2)), random.integers(0, 8, (count, 2))])
+        boxes[:: 1 + count // 3, 2:] = 50
+        return np.sort(random.choice([0, 1, 1, 1, 1, seed + 2], count)), boxes.astype(float)
+
+    (true_groups, true), (groups, found) = objects(150 * seed), objects(400)
+    offsets, truths = near_pairs(true_groups, true, groups, found, reach)
+    ends, found_ends = (own[:, :2] + own[:, 2:] + reach for own in (true, found))
+    is_near = ((true[:, :2] < found_ends[:, None]) & (found[:, None, :2] < ends)).all(axis=2)
+    rows, expected = np.nonzero(is_near & (groups[:, None] == true_groups))
+    assert np.array_equal(truths, expected)
+    assert np.array_equal(np.diff(offsets), np.bincount(rows, minlength=400))

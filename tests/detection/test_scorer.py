@@ -6,11 +6,11 @@ import json
 import numpy as np
 import pytest
 
+from ioulab.api.arguments import build_config
+from ioulab.api.explain import open_results
 from ioulab.errors import InputError
-from ioulab.stages.arguments import build_config
-from ioulab.stages.explain import open_results
-from ioulab.stages.pipeline import single_job
-from ioulab.stages.tasks import task_of
+from ioulab.pipeline.run import single_job
+from ioulab.pipeline.tasks import task_of
 from tests.detection import naive
 from tests.detection.scenes import B, federated, one_image, random_scene, result, score_coco, write
 from tests.support import run_ioulab
@@ -20,7 +20,7 @@ def scorer_of(folder, truth, results, task):
     files = write(folder / "t.json", truth), write(folder / "r.json", results)
     config, _ = build_config(files[0], {"m": files[1]}, {"task": task})
     with single_job(config) as job:
-        return task_of(job).count(job, "m").scorer
+        return task_of(job).count("m").scorer.in_memory()
 
 
 def repeated(truth, results, times):

@@ -9,11 +9,11 @@ import pytest
 import xarray
 import yaml
 
+from ioulab.api.arguments import build_config
 from ioulab.counting.matching.matcher import Matcher
 from ioulab.errors import InputError
+from ioulab.pipeline.run import run_pipeline
 from ioulab.readers import masks
-from ioulab.stages.arguments import build_config
-from ioulab.stages.pipeline import run_pipeline
 from tests.detection import naive
 from tests.detection.scenes import Outcome, random_scene, score_coco, write
 from tests.support import run_ioulab, write_masks

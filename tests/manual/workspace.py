@@ -4,7 +4,7 @@ import numpy as np
 import xarray as xr
 
 import ioulab
-from ioulab.stages.demo import write_demo_data
+from ioulab.onboarding.demo import write_demo_data
 from tests.support import random_masks, write_masks
 
 CONFIG = "datasets: {tiny: {truth: TRUTH, classes: 4, models: {net: PRED}}}\n"

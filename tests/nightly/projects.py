@@ -11,8 +11,8 @@ import pytest
 import yaml
 from PIL import Image
 
-from ioulab.stages.nightly.refresh import refresh_project
-from ioulab.stages.nightly.summary import summary_document
+from ioulab.nightly.refresh import refresh_project
+from ioulab.nightly.summary import summary_document
 from tests.support import write_masks
 
 CLASSES = 3
@@ -48,11 +48,6 @@ def mean_iou(truths, predictions):
             for c in present
         ]
     )
-
-
-def contents(folder):
-    files = (path for path in Path(folder).rglob("*") if path.is_file())
-    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in files}
 
 
 class Project:
@@ -91,10 +86,10 @@ class Project:
         assert document["status"] == status, self.summary
         return json.loads(json.dumps(document["datasets"]["d"]))
 
-    def start(self, command="refresh", **options):
+    def start(self, command="refresh", *arguments, **options):
         """The real command, in a process group of its own."""
         return subprocess.Popen(
-            [sys.executable, "-m", "ioulab", command, self.config],
+            [sys.executable, "-m", "ioulab", command, self.config, *arguments],
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             text=True,

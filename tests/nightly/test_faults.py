@@ -5,14 +5,16 @@ import random
 import shutil
 import signal
 import subprocess
+import time
 
 import pytest
+import xarray
 
-from ioulab.stages.locks import exclusive
+from ioulab.job.locks import exclusive
 from ioulab.store.history import read_history
 from tests.clusters.services import wait_until
-from tests.nightly.projects import GATE, Project, contents, hooked, make_truths, mean_iou, spoil
-from tests.support import run_ioulab
+from tests.nightly.projects import GATE, Project, hooked, make_truths, mean_iou, spoil
+from tests.support import contents, run_ioulab
 
 # Counts the writes of every process of a run, and kills them all at the chosen one. Unlike a
 # timer, that hits the same moments on any machine, and wastes none of them on imports.
@@ -91,6 +93,37 @@ def test_kill_9_at_random_moments(tmp_path, command, kills):
         assert not read_history(project.out).damaged
 
 
+def test_kill_9_at_random_instants(tmp_path):
+    """A timer also hits the middle of a write, and the moments between writes."""
+    project = Project(
+        tmp_path, count=40, gates=[GATE | {"tolerance": 0.1}], cluster={"chunk_size": 8}
+    )
+    project.refresh()
+    chance, duration, killed = random.Random(0), None, 0
+    for night in range(9):
+        _next_night(project, night, 0.1)
+        history, before = project.history, project.results["models"]["a"]["scores"]["dataset"]
+        process = project.start("refresh", "-v")
+        process.stderr.readline()  # the imports are over
+        started = time.monotonic()
+        if duration is None:
+            _finish(process)
+            duration = time.monotonic() - started
+            continue
+        time.sleep(chance.uniform(0, duration))
+        os.killpg(process.pid, signal.SIGKILL)
+        process.communicate()
+        killed += process.returncode == -signal.SIGKILL
+        after = mean_iou(project.read("truth"), project.read("a"))
+        assert project.results["models"]["a"]["scores"]["dataset"] in (before, pytest.approx(after))
+        for store in ("results.zarr", "models/a/counts.zarr", "truth/masks.zarr"):
+            assert xarray.open_zarr(project.out / store).load().sizes["sample"] == 41
+        project.refresh()
+        project.assert_right()
+        assert history.items() < project.history.items()
+    assert killed
+
+
 def test_a_run_that_stopped_between_two_rules_is_not_taken_for_finished(tmp_path):
     project = Project(tmp_path)
     run_ioulab("run", project.config)
@@ -102,7 +135,7 @@ def test_a_run_that_stopped_between_two_rules_is_not_taken_for_finished(tmp_path
 
 @pytest.mark.parametrize(
     ("event", "place"),
-    [("os.rename", "models/a/masks.zarr/parts"), ("open", "run_length/c.0")],
+    [("os.rename", "models/a/masks.zarr/parts"), ("open", "run_uint16/c.0.0")],
     ids=["while storing", "while counting"],
 )
 def test_a_worker_killed_on_a_local_cluster(tmp_path, event, place):
@@ -180,8 +213,8 @@ def test_damage_to_any_chunk_or_manifest(tmp_path, damage):
     history, chance = project.history, random.Random(0)
     project.write("truth", {"s0": project.truths["s1"]})
     stored = [*intact.glob("truth/*.zarr"), *intact.glob("models/a/*.zarr")]
-    groups = [*stored, *(part for store in stored for part in store.glob("parts/*/"))]
-    patterns = ("zarr.json", "*/c/0", "*/c.0")
+    groups = [*stored, *(part for store in stored for part in store.glob("*s/*/"))]
+    patterns = ("zarr.json", "*/c/0", "*/c.*")
     files = sorted(file for g in groups for pattern in patterns for file in g.glob(pattern))
     assert len(files) > 50
     for file in files:
@@ -200,9 +233,9 @@ def test_run_mends_damaged_stores_and_shows_the_history(tmp_path):
     project.refresh()
     history, chance = project.history, random.Random(0)
     for pattern, damage in [
-        ("truth/masks.zarr/parts/*/run_value/c.0", _flip_a_bit),
-        ("models/a/masks.zarr/tile_part/c.0", _truncate),
-        ("models/a/counts.zarr/count/c.0", _flip_a_bit),
+        ("truth/masks.zarr/parts/*/run_uint8/c.0.0", _flip_a_bit),
+        ("models/a/masks.zarr/shards/*/tile_str/c.0.0", _truncate),
+        ("models/a/counts.zarr/shards/*/row_int64/c.0.0", _flip_a_bit),
     ]:
         files = sorted(project.out.glob(pattern))
         assert files

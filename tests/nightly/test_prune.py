@@ -1,12 +1,13 @@
 import shutil
 
 import pytest
-import xarray
 
-from ioulab.stages.nightly.prune import prune_project
-from ioulab.store.masks import read_mask
-from tests.nightly.projects import GATE, Project, contents, spoil
-from tests.support import run_ioulab
+from ioulab import read_mask
+from ioulab.nightly.prune import prune_project
+from ioulab.store.manifests import Manifest
+from ioulab.store.masks import read_all
+from tests.nightly.projects import GATE, Project, spoil
+from tests.support import contents, run_ioulab
 
 
 @pytest.fixture
@@ -40,7 +41,11 @@ def test_all_that_is_left_is_in_use_and_nothing_in_use_is_lost(project):
     assert len(list(project.out.glob("baselines/*"))) == 1
     store = project.out / "models/a/masks.zarr"
     parts = {path.name for path in (store / "parts").iterdir() if path.is_dir()}
-    assert parts == set(xarray.open_zarr(store).tile_part.values)
+    published = Manifest.read(str(store))
+    assert parts == {tile.part for mask in read_all(published).values() for tile in mask.tiles}
+    assert {path.name for path in (store / "shards").iterdir()} == {
+        s.name for s in published.shards
+    }
     for sample_id, mask in project.read("a").items():
         assert (read_mask(store, sample_id).values == mask).all()
     project.write("a", spoil(project.truths, 0.4))
@@ -78,4 +83,6 @@ def test_a_model_stays_while_the_results_show_it(project):
 def test_damage_makes_it_keep_more(project):
     (project.out / "models/a/masks.zarr/zarr.json").write_text("")
     (project.out / "history/000002.json").write_text("")
-    assert {item.kind for item in prune_project(project.config, dry_run=True)} == {"store"}
+    garbage = prune_project(project.config, dry_run=True)
+    assert {item.kind for item in garbage} == {"store", "shard"}
+    assert not [item for item in garbage if "models/a/masks.zarr" in item.location]

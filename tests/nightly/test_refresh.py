@@ -14,7 +14,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from ioulab.errors import InputError
-from ioulab.stages.nightly import arrivals
+from ioulab.nightly import arrivals
 from ioulab.store.history import read_history
 from tests.nightly.projects import GATE, Project, hooked, make_truths, mean_iou, outcomes, spoil
 from tests.support import run_ioulab

@@ -7,7 +7,7 @@ import pytest
 import yaml
 
 from ioulab.errors import InputError
-from ioulab.stages.nightly.schedule import schedule_files
+from ioulab.nightly.schedule import schedule_files
 from tests.clusters.services import slurm  # noqa: F401
 from tests.nightly.projects import Project
 from tests.support import require, run_ioulab

@@ -8,8 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import ioulab
-from ioulab.store.tables import read_table
-from tests.support import as_counter, naive_counts, random_masks, write_masks
+from tests.support import as_counter, naive_counts, random_masks, stored_table, write_masks
 
 
 @pytest.fixture(scope="module")
@@ -29,7 +28,7 @@ def check(seed, arrivals, cluster):
             truth = write_masks(f"{folder}/truth", {id_: truths[id_] for id_ in ids})
             model = write_masks(f"{folder}/prediction", {id_: predictions[id_] for id_ in ids})
             results = ioulab.evaluate(truth, model, out=f"{folder}/out", cluster=cluster, **options)
-        keys, table = read_table(f"{folder}/out/models/prediction/counts.zarr")
+        keys, table = stored_table(f"{folder}/out/models/prediction/counts.zarr")
     counted = {id_: as_counter(table.rows(index)) for index, id_ in enumerate(keys)}
     assert counted == {id_: naive_counts(truths[id_], predictions[id_]) for id_ in truths}
     at_once = ioulab.evaluate(truths, predictions, workers=1, **options)

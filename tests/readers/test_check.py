@@ -5,8 +5,8 @@ import pytest
 import yaml
 
 from ioulab.cli import check
-from ioulab.stages.pipeline import run_pipeline
-from ioulab.stages.project import load_project
+from ioulab.pipeline.project import load_project
+from ioulab.pipeline.run import run_pipeline
 from tests.readers.support import blobs, command, picture_bytes, saved
 from tests.support import run_ioulab, write_masks
 

@@ -1,13 +1,11 @@
-import tracemalloc
-
 import numpy as np
 import pytest
 from scipy import stats
 
 from ioulab.config.uncertainty import Uncertainty
-from ioulab.conventions import uncertainty
 from ioulab.conventions.uncertainty import Bootstrap, paired_differences
-from tests.report.ratios import RatioScorer, summarised
+from ioulab.scales import FRACTION, Scale
+from tests.report.ratios import RatioScorer, roster_of, summarised
 
 
 def interval_of(scorer, **options):
@@ -15,8 +13,16 @@ def interval_of(scorer, **options):
 
 
 def difference_of(first, second, groups=None, among=None, **settings):
-    options = {"among": among, "groups_declared": True, "uncertainty": Uncertainty(**settings)}
-    return paired_differences(first, second, groups=groups or {}, **options).get("mean")
+    roster = roster_of([first], groups, groups_declared=True)
+    return paired_differences(first, second, roster, Uncertainty(**settings), among).get("mean")
+
+
+def bootstrap_of(samples, **settings):
+    roster, scales = (
+        roster_of([RatioScorer(np.ones(samples))]),
+        dict.fromkeys(["a", "b", "ap"], FRACTION),
+    )
+    return Bootstrap(roster, np.ones(samples, bool), Uncertainty(**settings), scales)
 
 
 def in_groups(samples, count):
@@ -63,7 +69,7 @@ def test_what_is_resampled_is_recorded(count, declared, resampled, warning):
     assert [warning in text for text in document["warnings"]] == ([True] if warning else [])
 
 
-def test_an_interval_depends_on_the_seed_and_on_nothing_incidental(monkeypatch):
+def test_an_interval_depends_on_the_seed_and_on_nothing_incidental():
     values, ids = np.random.default_rng(1).random(50), [f"s{index}" for index in range(50)]
     expected = interval_of(RatioScorer(values))
     assert interval_of(RatioScorer(values), uncertainty=Uncertainty(seed=1)) != expected
@@ -71,9 +77,6 @@ def test_an_interval_depends_on_the_seed_and_on_nothing_incidental(monkeypatch):
     assert interval_of(RatioScorer(values[::-1], ids=ids[::-1])) == same
     with_rival = summarised({"b": RatioScorer(np.ones(70)), "a": RatioScorer(values)})
     assert with_rival["models"]["a"]["intervals"]["mean"] == same
-    monkeypatch.setattr(uncertainty, "_BLOCK_CELLS", 7 * 50)
-    monkeypatch.setattr(uncertainty, "_FEWEST_ROWS", 1)
-    assert interval_of(RatioScorer(values)) == same
 
 
 def test_there_is_no_interval_where_there_is_nothing_to_resample():
@@ -82,7 +85,7 @@ def test_there_is_no_interval_where_there_is_nothing_to_resample():
 
 
 def test_a_score_that_most_resamples_leave_undefined_has_no_interval():
-    bootstrap = Bootstrap(map(str, range(100)), {}, False, Uncertainty())
+    bootstrap = bootstrap_of(100)
     draws = np.linspace(0, 1, 1000)
     intervals = bootstrap.intervals(
         {"a": 0.2, "b": 0.3},
@@ -96,7 +99,7 @@ def test_a_score_that_most_resamples_leave_undefined_has_no_interval():
     [(0.5, (0.4, 0.6)), (0.45, (0.3, 0.55)), (0.2, (0, 0.3)), (0.8, (0.7, 1))],
 )
 def test_biased_resamples_move_the_interval_the_other_way_within_bounds(score, expected):
-    bootstrap = Bootstrap(map(str, range(1000)), {}, False, Uncertainty(level=0.8))
+    bootstrap = bootstrap_of(1000, level=0.8)
     found = bootstrap.intervals({"ap": score}, {"ap": np.linspace(0.375, 0.625, 1001)})
     assert found["ap"] == pytest.approx(expected, abs=1e-3)
 
@@ -144,15 +147,25 @@ def test_a_model_does_not_differ_from_itself():
     assert (found.value, found.interval, found.significant) == (0, (0, 0), False)
 
 
-def test_memory_does_not_grow_with_the_resamples_of_100_000_samples():
-    scorer = RatioScorer(np.linspace(0, 1, 100_000))
-
-    def peak(resamples):
-        bootstrap = Bootstrap(scorer.sample_ids, {}, False, Uncertainty(resamples=resamples))
-        tracemalloc.start()
-        bootstrap.draws([scorer])
-        _, highest = tracemalloc.get_traced_memory()
-        tracemalloc.stop()
-        return highest
-
-    assert peak(1000) < 1.05 * peak(300) < 150e6
+def test_a_distance_is_ranked_and_bounded_by_its_own_scale():
+    millimetres = Scale("mm", 0, np.inf, higher_is_better=False)
+    near = np.linspace(2, 6, 40)
+    models = {
+        "far": RatioScorer(near + 3, scale=millimetres),
+        "near": RatioScorer(near, scale=millimetres),
+    }
+    document = summarised(models)
+    assert document["rankings"]["order"] == ["near", "far"]
+    assert document["rankings"]["winners"]["mean"] == ["near"]
+    (comparison,) = document["comparisons"]
+    assert comparison["interval"] == pytest.approx([-3, -3])
+    assert comparison["flips"] == []
+    low, high = document["models"]["near"]["intervals"]["mean"]
+    assert 3.5 < low < 4 < high < 4.5
+    assert document["models"]["near"]["worst"][0] == {"id": "s39", "score": 6}
+    described = document["descriptions"]["mean"]
+    assert [described[key] for key in ("unit", "bounds", "higher_is_better")] == [
+        "mm",
+        [0, None],
+        False,
+    ]

@@ -10,7 +10,7 @@ from markdown_it import MarkdownIt
 from rich.console import Console
 
 from ioulab.report.files import render_files
-from ioulab.report.tables import samples_csv, to_csv
+from ioulab.report.tables import sample_rows, to_csv
 from ioulab.report.terminal import print_results
 from ioulab.results import Results
 from tests.report.ratios import RatioScorer, summarised
@@ -49,11 +49,11 @@ def test_any_text_survives_csv(row):
 
 
 def test_samples_of_models_with_different_figures():
-    per_sample = {
-        "a": {"id": ["x", "y"], "iou": np.array([0.5, np.nan])},
-        "b": {"id": ["y"], "pq": np.array([1.0])},
-    }
-    assert samples_csv(per_sample).split() == ["model,id,iou,pq", "a,x,0.5,", "a,y,,", "b,y,,1.0"]
+    rows = [
+        *sample_rows("a", ["x", "y"], ["iou", "pq"], {"iou": np.array([0.5, np.nan])}),
+        *sample_rows("b", ["y"], ["iou", "pq"], {"pq": np.array([1.0])}),
+    ]
+    assert to_csv(rows).split() == ["a,x,0.5,", "a,y,,", "b,y,,1.0"]
 
 
 def test_every_csv_file_is_rectangular_exact_and_free_of_formulas(awkward):

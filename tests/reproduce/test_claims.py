@@ -8,7 +8,7 @@ import tarfile
 import numpy as np
 import pytest
 
-from ioulab.stages.reproduce.data import content_digest
+from ioulab.reproduce.data import content_digest
 from tests.support import ROOT, run_ioulab, write_masks
 
 

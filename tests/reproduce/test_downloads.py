@@ -9,8 +9,8 @@ import zipfile
 import pytest
 import yaml
 
-from ioulab.stages.reproduce.claims import SHIPPED
-from ioulab.stages.reproduce.data import content_digest
+from ioulab.reproduce.claims import SHIPPED
+from ioulab.reproduce.data import content_digest
 
 
 @pytest.fixture

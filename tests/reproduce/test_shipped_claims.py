@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from ioulab.stages.reproduce.claims import load_claims
+from ioulab.reproduce.claims import load_claims
 from tests.support import ROOT
 
 SHIPPED = {file.name: file.claim() for file in load_claims([])}

@@ -4,14 +4,14 @@ import numpy as np
 import pytest
 
 from ioulab import geometry, losses
-from ioulab.stages.reproduce.box_regression import (
+from ioulab.reproduce.box_regression import (
     LOSSES,
     RATES,
     anchor_centres,
     box_sizes,
     regression_errors,
 )
-from ioulab.stages.reproduce.claims import SHIPPED
+from ioulab.reproduce.claims import SHIPPED
 
 
 @pytest.mark.parametrize("name", LOSSES)

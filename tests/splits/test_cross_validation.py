@@ -7,11 +7,11 @@ import pytest
 from sklearn.metrics import accuracy_score, f1_score, jaccard_score
 
 from ioulab.errors import InputError
-from ioulab.stages.cross_validation import run_folds
-from ioulab.stages.pipeline import single_job
-from ioulab.stages.project import load_project
-from ioulab.stages.score import count_all, score
-from ioulab.stages.shell import run_command
+from ioulab.pipeline.cross_validation import run_folds
+from ioulab.pipeline.project import load_project
+from ioulab.pipeline.run import single_job
+from ioulab.pipeline.score import count_all, score
+from ioulab.pipeline.shell import run_command
 from tests.splits.scenes import read_folds_csv, scans, write_scans
 from tests.support import run_ioulab, write_masks
 
@@ -52,7 +52,7 @@ def evaluated(config_file):
         for name, model in job.dataset.models.items():
             if model.command:
                 run_folds(job, name)
-        return score(job, count_all(job)).document
+        return score(job, count_all(job))
 
 
 def by_fold(folds, metric, **options):

@@ -2,10 +2,10 @@ import json
 
 import pytest
 
+from ioulab.api.arguments import build_config
 from ioulab.errors import InputError
-from ioulab.stages import split as stage
-from ioulab.stages.arguments import build_config
-from ioulab.stages.pipeline import single_job
+from ioulab.pipeline import split as stage
+from ioulab.pipeline.run import single_job
 from tests.splits.scenes import read_folds_csv, write_scans
 
 

@@ -4,9 +4,9 @@ import re
 import pytest
 
 from ioulab.errors import InputError
+from ioulab.pipeline.split_files import folds_csv
 from ioulab.readers.class_counts import read_class_counts
 from ioulab.readers.folds import folds_of_samples, read_folds
-from ioulab.stages.split_files import folds_csv
 
 IDS = ["v/007", "v/a.b", "w/é"]
 

@@ -10,6 +10,7 @@ from typing import Annotated
 
 import typer
 
+from ioulab.cli.verbosity import Verbose, with_verbose
 from ioulab.errors import InputError, input_error
 from ioulab.version import __version__
 
@@ -29,7 +30,7 @@ app = typer.Typer(
 )
 for _name in _COMMANDS:
     _command = getattr(importlib.import_module(f"ioulab.cli.{_name}"), _name)
-    app.command(_name, hidden=_name == "stage")(_command)
+    app.command(_name, hidden=_name == "stage")(with_verbose(_command))
 
 
 def _print_version(wanted: bool) -> None:
@@ -43,6 +44,7 @@ def _options(
     version: Annotated[
         bool, typer.Option("--version", callback=_print_version, help="Show the version.")
     ] = False,
+    verbose: Verbose = 0,
 ) -> None:
     """IoU under every convention at once.
 

@@ -8,7 +8,7 @@ from ioulab.cli import options
 from ioulab.errors import input_error, refuse
 
 if TYPE_CHECKING:
-    from ioulab.stages.check import Findings
+    from ioulab.onboarding.check import Checkup
 
 SAMPLES_TO_READ = 500
 
@@ -49,9 +49,9 @@ def check(
     ] = False,
 ) -> None:
     """Look at data before a long run, and warn of likely mistakes."""
-    from ioulab.stages.arguments import build_config
-    from ioulab.stages.check import check_dataset
-    from ioulab.stages.project import load_project
+    from ioulab.api.arguments import build_config
+    from ioulab.onboarding.check import check_dataset
+    from ioulab.pipeline.project import load_project
 
     settings = options.dataset_settings(locals())
     if predictions or not truth.lower().endswith((".yaml", ".yml")):
@@ -68,7 +68,7 @@ def check(
     refuse(problems)
 
 
-def show_findings(findings: "Findings", title: str | None = None) -> None:
+def show_findings(findings: "Checkup", title: str | None = None) -> None:
     """Print all but the problems, which are errors."""
     if title is not None:
         print(f"\nDataset {title}")

@@ -14,6 +14,6 @@ def demo(
     ),
 ) -> None:
     """Generate a small dataset and run the workflow on it."""
-    from ioulab.stages.demo import write_demo
+    from ioulab.onboarding.demo import write_demo
 
     run(write_demo(folder), ["--quiet", "all"])

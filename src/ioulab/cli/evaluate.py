@@ -63,13 +63,22 @@ def evaluate(
     ] = None,
     workers: options.Workers = None,
     scheduler: options.Scheduler = None,
+    performance_report: Annotated[
+        str | None,
+        Option(metavar="FILE", help="Save Dask's HTML report; threads give way to processes."),
+    ] = None,
     as_json: options.Json = False,
 ) -> None:
     """Score predictions under every convention."""
-    from ioulab.stages.evaluate import evaluate
+    from ioulab.api.evaluate import evaluate
 
     settings = options.dataset_settings(
-        locals(), folds=folds, out=out, workers=workers, scheduler=scheduler
+        locals(),
+        folds=folds,
+        out=out,
+        workers=workers,
+        scheduler=scheduler,
+        performance_report=performance_report,
     )
     results = evaluate(truth, options.named_models(predictions), **settings)
     show_results(results.document, out, as_json)

@@ -31,10 +31,10 @@ def explain(
 
     Exits with 1 if nothing gives the number.
     """
+    from ioulab.api.explain import open_results
     from ioulab.conventions.explain import Reported
     from ioulab.report.explanation import search_lines, walk_lines
     from ioulab.report.wording import printable
-    from ioulab.stages.explain import open_results
 
     reported = Reported.parse(first) if second is None else None
     explainer = open_results(results, model or ())

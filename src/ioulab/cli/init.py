@@ -34,10 +34,10 @@ def init(
     force: Annotated[bool, Option("--force", help="Replace the file if it exists.")] = False,
 ) -> None:
     """Write a commented config from what the files hold."""
-    from ioulab.stages.arguments import build_config
-    from ioulab.stages.check import check_dataset
-    from ioulab.stages.init import write_config
-    from ioulab.stages.project import load_project
+    from ioulab.api.arguments import build_config
+    from ioulab.onboarding.check import check_dataset
+    from ioulab.onboarding.init import write_config
+    from ioulab.pipeline.project import load_project
 
     settings = options.dataset_settings(locals())
     config, _ = build_config(truth, options.named_models(predictions), settings)

@@ -25,7 +25,7 @@ def matrix(
     as_json: options.Json = False,
 ) -> None:
     """Score confusion matrices, without the masks."""
-    from ioulab.stages.matrix import evaluate_matrices
+    from ioulab.api.matrix import evaluate_matrices
 
     settings = options.given(
         classes=classes, ignore=options.listed(ignore), exclude=options.listed(exclude)

@@ -160,7 +160,7 @@ def _label_map(text: str | None) -> Any:
 def named_models(arguments: list[str]) -> dict[str, Any]:
     from pathlib import Path
 
-    from ioulab.stages.arguments import name_paths
+    from ioulab.api.arguments import name_paths
 
     def parse(argument: str) -> tuple[str | None, str]:
         name, equals, path = argument.partition("=")

@@ -9,7 +9,7 @@ from typing import Any
 def show_results(document: Mapping[str, Any], folder: Path | None, as_json: bool = False) -> None:
     """Print the table, or else results.json alone, with its warnings on standard error."""
     if as_json:
-        from ioulab.stages.score import results_json
+        from ioulab.pipeline.outputs import results_json
 
         for warning in document["warnings"]:
             print(f"Warning: {warning}", file=sys.stderr)
@@ -17,8 +17,8 @@ def show_results(document: Mapping[str, Any], folder: Path | None, as_json: bool
         return
     from rich.console import Console
 
+    from ioulab.pipeline.report import REPORT_FILE
     from ioulab.report.terminal import print_results
-    from ioulab.stages.report import REPORT_FILE
 
     print_results(document, Console())
     if folder:

@@ -16,8 +16,8 @@ def prune(
     """Remove stored data that nothing refers to any longer. Results and history stay."""
     from rich.filesize import decimal
 
+    from ioulab.nightly.prune import prune_project
     from ioulab.report.wording import counted, listed, printable
-    from ioulab.stages.nightly.prune import prune_project
 
     garbage = prune_project(config, dry_run=dry_run)
     if not garbage:

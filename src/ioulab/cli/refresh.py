@@ -10,7 +10,7 @@ import typer
 from ioulab.cli.output import show_results
 
 if TYPE_CHECKING:
-    from ioulab.stages.nightly.summary import Refreshed
+    from ioulab.nightly.summary import Refreshed
 
 
 def refresh(
@@ -29,8 +29,8 @@ def refresh(
 ) -> None:
     """Score what changed, check the gates, and add the run to the history."""
     from ioulab.errors import refuse
-    from ioulab.stages.nightly.refresh import refresh_project
-    from ioulab.stages.nightly.summary import exit_status, summary_document
+    from ioulab.nightly.refresh import refresh_project
+    from ioulab.nightly.summary import exit_status, summary_document
 
     outcomes = refresh_project(config, accept or [])
     if as_json:
@@ -44,8 +44,8 @@ def refresh(
 
 
 def _show(outcome: "Refreshed") -> None:
+    from ioulab.nightly.summary import change_sentences, verdict_sentence
     from ioulab.report.wording import printable
-    from ioulab.stages.nightly.summary import change_sentences, verdict_sentence
 
     if outcome.document:
         show_results(outcome.document, outcome.folder)
@@ -56,8 +56,8 @@ def _show(outcome: "Refreshed") -> None:
 
 def _alert(outcome: "Refreshed") -> None:
     """What needs a person goes to standard error, which is what cron mails."""
+    from ioulab.nightly.summary import verdict_sentence
     from ioulab.report.wording import printable
-    from ioulab.stages.nightly.summary import verdict_sentence
 
     alarming = [verdict_sentence(verdict) for verdict in outcome.verdicts if verdict.is_alarming]
     if any(verdict.baseline is None for verdict in outcome.regressions):

@@ -37,8 +37,8 @@ def reproduce(
     from rich.console import Console
 
     from ioulab.errors import refuse
-    from ioulab.stages.reproduce import tables
-    from ioulab.stages.reproduce.run import check_claims
+    from ioulab.reproduce import tables
+    from ioulab.reproduce.run import check_claims
 
     if out:
         out.mkdir(parents=True, exist_ok=True)

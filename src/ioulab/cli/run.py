@@ -15,7 +15,7 @@ def run(
     ] = None,
 ) -> None:
     """Run the whole workflow with Snakemake."""
-    from ioulab.stages.snakemake import run_workflow
+    from ioulab.dag.launch import run_workflow
 
     for folder, document in run_workflow(config, snakemake_arguments or []).items():
         show_results(document, folder)

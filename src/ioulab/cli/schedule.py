@@ -18,7 +18,7 @@ def schedule(
     ] = None,
 ) -> None:
     """Print a cron line, systemd timer, Slurm job or GitHub workflow for a nightly refresh."""
-    from ioulab.stages.nightly.schedule import schedule_files
+    from ioulab.nightly.schedule import schedule_files
     from ioulab.store.folder import write_file
 
     files = schedule_files(config, scheduler.lower(), at)

@@ -76,8 +76,8 @@ def split(
     as_json: options.Json = False,
 ) -> None:
     """Divide samples into folds with matching class shares, or audit a split."""
-    from ioulab.stages.split_files import folds_csv, write_lists
-    from ioulab.stages.split_once import split_and_assess
+    from ioulab.api.split import split_and_assess
+    from ioulab.pipeline.split_files import folds_csv, write_lists
     from ioulab.store.folder import write_file
 
     if audit and extend:

@@ -5,6 +5,6 @@ from pathlib import Path
 
 def stage(name: str, config: Path, dataset: str, side: str = "", threads: int = 1) -> None:
     """Run one stage for one dataset. Datasets and sides go by the names of their folders."""
-    from ioulab.stages.rules import run_rule
+    from ioulab.dag.rules import run_rule
 
     print(run_rule(name, config, dataset, side, threads))

@@ -44,7 +44,7 @@ def resolve_location(value: Any, info: ValidationInfo) -> Any:
     """Make a path absolute, from the folder of the config file or else the working directory."""
     if not isinstance(value, str | os.PathLike):
         return value
-    location = os.fspath(value)
+    location = os.fspath(value).removeprefix("file://").removeprefix("local://")
     if is_url(location):
         # Locations are copied to logs and results, so they must not hold secrets.
         if "@" in location.split("/")[2] or "?" in location:

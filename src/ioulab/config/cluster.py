@@ -5,7 +5,7 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, PositiveFloat, PositiveInt, field_validator, model_validator
 
-from ioulab.config.base import Settings
+from ioulab.config.base import Location, Settings
 
 # A key that is written out, as opposed to one that the job reads from a variable or a command.
 _WRITTEN_KEY = re.compile(r"AWS_(SECRET_ACCESS_KEY|SESSION_TOKEN)['\"\\]*[=:][ '\"\\]*[\w/+]")
@@ -24,8 +24,10 @@ class Cluster(Settings):
     """Further arguments for Dask's cluster class, such as queue, memory and walltime."""
     timeout: PositiveFloat | None = None
     """Seconds to wait while there is no worker. The default is 3600 for a queue, and else 60."""
-    chunk_size: PositiveInt = 128
-    """The most samples in one task. It never changes a result."""
+    chunk_size: PositiveInt = 2048
+    """The most samples in one shard, which one task reads and counts. It never changes a result."""
+    performance_report: Location | None = None
+    """An HTML file for Dask's report of every task's time. Threads have none."""
 
     @model_validator(mode="before")
     @classmethod
@@ -52,6 +54,8 @@ class Cluster(Settings):
             raise ValueError("the kind 'scheduler' needs an address, and no other kind takes one")
         if self.options and self.kind in ("threads", "scheduler"):
             raise ValueError(f"the kind '{self.kind}' starts no cluster, so it takes no options")
+        if self.performance_report and self.kind == "threads":
+            raise ValueError("threads make no performance report; use the kind 'local' or another")
         return self
 
     @property

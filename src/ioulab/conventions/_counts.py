@@ -1,39 +1,33 @@
-"""One model's tables, from which each tally that a convention needs is made once."""
+"""One batch's tables, from which each tally that a convention needs is made once."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from functools import cached_property
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from ioulab.array_types import Flags
+from ioulab.array_types import Flags, Indices
 from ioulab.config.conventions import Convention
-from ioulab.conventions._objects import Objects, instance_weighted_tally
+from ioulab.conventions._objects import Objects, instance_sizes, instance_weighted_tally
+from ioulab.conventions._overview import GroupContext, Overview, labelled_samples
 from ioulab.conventions._pixels import NotApplicable, Pixels, Policy, Tally
 from ioulab.conventions._sums import Cells, add_up
-from ioulab.counting.pairs import pooled_pairs
+from ioulab.conventions.reduction import Tables
 from ioulab.counting.runs import STRAY, VOID
-from ioulab.counting.tables import SampleTable
 from ioulab.labels.space import LabelSpace
+from ioulab.measures import BY_SUPPORT
 
 # A tally takes ten times the memory of its rows while it is made, so few are taken at once.
 _BLOCK_ROWS = 2**15
-# For each support, its table and the option that has it counted.
-_TABLES = {
-    "boundary": ("boundary", "--boundary"),
-    "trimap": ("trimap", "--boundary"),
-    "distance-weighted": ("pixiou", "--pixiou"),
-}
 
 
 class Counts:
+    """Whatever decides a convention's rules comes from the overview, so all batches agree."""
+
     def __init__(
-        self, space: LabelSpace, tables: Mapping[str, SampleTable], groups: Sequence[str]
+        self, space: LabelSpace, tables: Tables, overview: Overview, context: GroupContext
     ) -> None:
-        self.space, self.tables, self.samples = space, tables, len(groups)
-        numbers: dict[str, int] = {}
-        self.group = np.array([numbers.setdefault(g, len(numbers)) for g in groups], np.int64)
-        self.groups = len(numbers)
-        self.pooled = Pixels.of(SampleTable.of([pooled_pairs(tables["pairs"].columns)]), space)
+        self.space, self.tables, self.samples = space, tables, len(tables["pairs"])
+        self.context, self._overview = context, overview
+        self.pooled = Pixels.of(overview.pooled, space)
         is_void, is_miss = self.pooled.truth == VOID, self.pooled.prediction < 0
         self._has_void, self._has_strays = is_void.any(), (self.pooled.truth == STRAY).any()
         self._has_misses = {"drop": (is_miss & ~is_void).any(), "background": is_miss.any()}
@@ -52,7 +46,9 @@ class Counts:
         policy = Policy(
             rule.support,
             rule.labels,
-            "all" if rule.samples == "labelled" and self._labelled.all() else rule.samples,
+            "all"
+            if rule.samples == "labelled" and self._overview.is_all_labelled
+            else rule.samples,
             rule.void_truth if self._has_void or ignore else "drop",
             rule.stray_truth if self._has_strays else "keep",
             rule.stray_prediction if self._has_misses[rule.void_truth] else "miss",
@@ -78,19 +74,20 @@ class Counts:
             self._objects[policy] = Objects.of(self.tables, self.space, policy)
         return self._objects[policy]
 
-    @cached_property
-    def _labelled(self) -> Flags:
-        rows = [add_up(b.sample, b.truth != VOID, b.samples) for b in self._blocks()]
-        return np.concatenate(rows) > 0
+    def labels_seen(self, policy: Policy) -> Indices:
+        """The labels that any sample of any batch may have a cell for."""
+        if policy.labels != "classes" or self.space.overlaps:
+            return np.arange(self.tally(policy).cells.labels)
+        both = (self.pooled, self.pooled.under(policy))
+        seen = np.concatenate([side for own in both for side in (own.truth, own.prediction)])
+        return np.unique(seen[seen >= 0])
 
-    @cached_property
-    def _inner(self) -> Flags:
-        included = np.ones(self.samples, bool)
-        included[np.unique(self.group, return_index=True)[1]] = False
-        included[::-1][np.unique(self.group[::-1], return_index=True)[1]] = False
-        if not included.any():
+    def _included(self, samples: str) -> Flags:
+        if samples == "labelled":
+            return labelled_samples(self.tables["pairs"], self.space)
+        if not self.context.has_inner:
             raise NotApplicable("drops each group's first and last sample, and no other is left")
-        return included
+        return self.context.is_inner
 
     def _blocks(self) -> Iterator[Pixels]:
         return (Pixels.of(block, self.space) for block in self.tables["pairs"].blocks(_BLOCK_ROWS))
@@ -98,31 +95,37 @@ class Counts:
     def _make_tally(self, policy: Policy) -> Tally:
         if policy.samples != "all":
             whole = self.tally(policy._replace(samples="all"))
-            return whole.only(self._inner if policy.samples == "inner" else self._labelled)
+            return whole.only(self._included(policy.samples))
         if policy.support == "mask":
             new_classes = self.pooled.under(policy).new_classes
             blocks = (block.under(policy, new_classes) for block in self._blocks())
             return Tally.joined([block.tally(policy.labels) for block in blocks])
         if policy.support == "instance-weighted":
-            return instance_weighted_tally(self.tables, self.space, policy)
+            instance_sizes(self.space)  # the first reason to give, if the classes are others
+            if not self._overview.has_instance_ids:
+                raise NotApplicable(
+                    "needs Cityscapes' instance ids (class × 1000 + n), from --instances"
+                )
+            new_classes = self.pooled.under(policy).new_classes
+            return instance_weighted_tally(self.tables, self.space, policy, new_classes)
         return self._stored_tally(policy)
 
     def _stored_tally(self, policy: Policy) -> Tally:
-        name, option = _TABLES[policy.support]
+        measure = BY_SUPPORT[policy.support]
+        name = measure.name
         if self.space.overlaps:
             raise NotApplicable("needs each pixel to have one class")
         if name not in self.tables:
-            raise NotApplicable(f"needs counts that only {option} makes")
+            raise NotApplicable(f"needs counts that only {measure.option} makes")
         if policy != Policy(policy.support):
             raise NotApplicable(f"has {name} counts only for classes under the default pixel rules")
         table, plain = self.tables[name], self.tally(Policy())
         sample, label = table.sample_of_row, table["label"].astype(np.int64)
-        if name == "pixiou":
-            distances = table["missed_distance"], table["false_distance"]
+        if corrections := [table[column] for column in measure.correction_columns]:
             # A class predicted only on void may have a row of zeros, but it has no cell.
-            kept = distances[0] + distances[1] > 0
-            more = plain.aligned(sample[kept], label[kept], *(d[kept] for d in distances))
+            kept = np.any(corrections, axis=0)
+            more = plain.aligned(sample[kept], label[kept], *(own[kept] for own in corrections))
             return Tally(plain.cells, (*plain.columns, *more), plain.included)
         cells, cell = Cells.of(sample, label, len(self.space.names))
-        columns = (table[column] for column in ("intersection", "truth_area", "prediction_area"))
+        columns = (table[column] for column in measure.overlap_columns)
         return Tally(cells, tuple(add_up(cell, c, len(cells)) for c in columns), plain.included)

@@ -35,7 +35,7 @@ class Mean(NamedTuple):
         )
 
     def member(self, empty: str | float) -> "Mean":
-        """As one member of a further mean."""
+        """This mean as one item of an outer mean. `empty` is its score if it has no members."""
         has_weight = self.weight > 0
         return Mean(divide(self.total, self.weight), has_weight).including(empty, ~has_weight)
 

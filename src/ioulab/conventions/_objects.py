@@ -62,17 +62,24 @@ def instance_sizes(space: LabelSpace) -> Floats:
     return np.array([sizes.get(name, 0.0) for name in space.names])
 
 
+def has_instance_ids(tables: Mapping[str, SampleTable]) -> bool:
+    return "segments" in tables and bool(
+        (tables["segments"]["instance"] >= _FIRST_INSTANCE_ID).any()
+    )
+
+
 def instance_weighted_tally(
-    tables: Mapping[str, SampleTable], space: LabelSpace, policy: Policy
+    tables: Mapping[str, SampleTable],
+    space: LabelSpace,
+    policy: Policy,
+    new_classes: Indices | None,
 ) -> Tally:
     """Cityscapes' iIoU: an instance weighs its class's mean size, and a false positive one."""
     sizes = instance_sizes(space)
-    if "segments" not in tables or (tables["segments"]["instance"] < _FIRST_INSTANCE_ID).all():
-        raise NotApplicable("needs Cityscapes' instance ids (class × 1000 + n), from --instances")
     if policy.labels == "categories":
         space = replace(space, prediction=space.category_prediction)
     objects = Objects.of(tables, space, policy)
-    plain = Pixels.of(tables["pairs"], space).under(policy).tally(policy.labels)
+    plain = Pixels.of(tables["pairs"], space).under(policy, new_classes).tally(policy.labels)
     size = sizes[objects.own_class] * (objects.instance >= _FIRST_INSTANCE_ID)
     hits, truth = plain.aligned(
         objects.sample, objects.label, size * objects.hits / objects.area, size

@@ -1,7 +1,8 @@
-"""What a convention's axes come to on one model's counts: a tally, labels and their weights."""
+"""What a convention's axes come to on one batch's counts: a tally, labels and their weights."""
 
+from collections.abc import Callable
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +13,10 @@ from ioulab.conventions._counts import Counts
 from ioulab.conventions._means import Mean, Ratios, ratios
 from ioulab.conventions._objects import instance_sizes
 from ioulab.conventions._pixels import NotApplicable, Policy, unions
-from ioulab.conventions._sums import add_up
+from ioulab.conventions._sums import Cells, add_up
+from ioulab.digests import digest_bytes
+
+Shared = TypeVar("Shared")
 
 _SETTLED_AXES = {*Policy._fields, "ignored_class", "background", "exclude"}
 
@@ -26,12 +30,14 @@ class Plan:
         self.tally = counts.tally(self.policy)
         self.cells = self.tally.cells
         self.scored = self._scored_labels()
-        self._label_weight = self.scored * self._supplied_weights()
+        self.label_weight = self.scored * self._supplied_weights()
         if rule.order == "instance":
             self.objects = counts.objects(self.policy)
+        self.scored_key = digest_bytes(self.scored)
+        self.ratio_key = (rule.measure, rule.union_epsilon, rule.predicted_only)
         # Equal for plans that must give equal scores.
         axes = (value for axis, value in rule if axis not in _SETTLED_AXES)
-        self.key = (self.policy, self.scored.tobytes(), *axes)
+        self.key = (self.policy, self.scored_key, *axes)
 
     def _scored_labels(self) -> Flags:
         rule, space = self.rule, self.counts.space
@@ -63,7 +69,7 @@ class Plan:
         return np.array(supplied)
 
     def weights_of(self, label: Indices, truth: NDArray[Any] | int) -> NDArray[Any]:
-        weight = self._label_weight[label]
+        weight = self.label_weight[label]
         return weight * truth if self.rule.weights == "truth" else weight
 
     def over_labels(
@@ -75,45 +81,50 @@ class Plan:
         if self.rule.absent == "skip" or self.rule.weights == "truth":
             return mean
         present = add_up(owner, cell.present & (weight > 0), owners)
-        rest = self._label_weight.sum() - add_up(owner, cell.present * weight, owners)
+        rest = self.label_weight.sum() - add_up(owner, cell.present * weight, owners)
         # Counting tells whether any is absent, which a difference of rounded weights cannot.
         return mean.including(
-            self.rule.absent, rest * (present < np.count_nonzero(self._label_weight))
+            self.rule.absent, rest * (present < np.count_nonzero(self.label_weight))
         )
 
     @property
     def cell_ratios(self) -> Ratios:
-        key = (self.rule.measure, self.rule.union_epsilon, self.rule.predicted_only)
+        return self._shared(self.ratio_key, lambda: ratios(self.rule, self.tally.columns))
+
+    @property
+    def columns(self) -> Indices:
+        """The labels that have a column in sums. One more column stands for all the others.
+
+        So the cost of a bootstrap follows the classes that occur, however many are declared.
+        """
+        return self._shared("columns", lambda: self.counts.labels_seen(self.policy))
+
+    @property
+    def column_cells(self) -> Cells:
+        def renumbered() -> Cells:
+            column = np.searchsorted(self.columns, self.cells.label)
+            return Cells(self.cells.sample, column, len(self.columns) + 1)
+
+        return self._shared("column cells", renumbered)
+
+    def by_column(self, by_label: NDArray[Any]) -> NDArray[Any]:
+        return np.append(by_label[self.columns], np.delete(by_label, self.columns).sum())
+
+    def by_label(self, by_column: Floats) -> Floats:
+        """NaN for the labels that are not scored."""
+        values = np.full(self.cells.labels, by_column[-1])
+        values[self.columns] = by_column[:-1]
+        return np.where(self.scored, values, np.nan)
+
+    def _shared(self, key: Any, make: Callable[[], Shared]) -> Shared:
+        """Something that all the plans of this tally can use."""
         if key not in self.tally.derived:
-            self.tally.derived[key] = ratios(self.rule, self.tally.columns)
+            self.tally.derived[key] = make()
         return self.tally.derived[key]
 
     @cached_property
     def object_scores(self) -> Floats:
         return ratios(self.rule, self.objects.columns(self.tally)).score
-
-    @property
-    def members(self) -> tuple[Indices, Indices, Floats]:
-        """The sample, label and score of each object, or else of each cell."""
-        if self.rule.order == "instance":
-            return self.objects.sample, self.objects.label, self.object_scores
-        return self.cells.sample, self.cells.label, self.cell_ratios.score
-
-    @cached_property
-    def ranked_members(self) -> dict[int, NDArray[np.integer]]:
-        """For each scored label, the positions of its members that count, the worst first."""
-        _, label, score = self.members
-        counts = self.scored[label]
-        if self.rule.order != "instance":
-            counts &= self.cell_ratios.counted
-        kept = np.flatnonzero(counts).astype(np.min_scalar_type(len(label)))
-        kept = kept[np.argsort(label[kept], kind="stable")]
-        by_label = np.split(kept, np.flatnonzero(np.diff(label[kept])) + 1)
-        return {
-            int(label[own[0]]): own[np.argsort(score[own], kind="stable")]
-            for own in by_label
-            if len(own)
-        }
 
     @cached_property
     def per_sample_counts(self) -> list[NDArray[Any]]:

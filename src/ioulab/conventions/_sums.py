@@ -2,11 +2,10 @@
 
 A BLAS adds in an order that depends on its threads and the processor. Here it only ever adds
 whole numbers below 2**53, so every order gives the same bits: fractions are first split into
-two 26-bit fixed-point parts.
+fixed-point parts. Their units never vary, so the sums of shards add up exactly too.
 """
 
-import math
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -17,7 +16,9 @@ from numpy.typing import NDArray
 
 from ioulab.array_types import Floats, Indices
 
-_PART_BITS = 26
+# The units of a fraction's two parts, which leave room to add 2**27 of them.
+_HIGH, _LOW = 2.0**-26, 2.0**-53
+_UNDEFINED = 0.0  # in place of a unit, for the part that counts NaNs
 _BLOCK_CELLS = 2**18  # bounds the dense form of the values, and of the weights
 _FEWEST_SAMPLES = 64  # in a block, or adding up the products would take longer than making them
 # Multiplications that a matrix product does in the time of one step of bincount.
@@ -62,16 +63,39 @@ def add_up(owner: Indices, values: NDArray[Any], owners: int) -> NDArray[Any]:
     return sums.astype(np.float64 if values.dtype.kind == "f" else np.int64, copy=False)
 
 
-def split(values: NDArray[Any]) -> list[tuple[Floats, float]]:
-    """Whole-number parts, each with its unit, that add up to `values` as closely as floats do."""
-    if values.dtype.kind != "f":
-        return [(values.astype(np.float64), 1.0)]
-    _, exponent = math.frexp(np.abs(values).max(initial=0))
-    unit = math.ldexp(1, exponent - _PART_BITS)
-    scaled = values / unit
-    high = np.rint(scaled)
-    low = np.rint((scaled - high) * 2 ** (_PART_BITS + 1))
-    return [(high, unit), (low, unit / 2 ** (_PART_BITS + 1))] if low.any() else [(high, unit)]
+@dataclass(frozen=True, eq=False)
+class ExactSum:
+    """An array as whole-number parts by their units, so that adding never rounds."""
+
+    parts: Mapping[float, Floats]
+
+    @classmethod
+    def of(cls, values: NDArray[Any]) -> "ExactSum":
+        """How a value is split depends on that value alone, and not on its neighbours."""
+        if values.dtype.kind != "f":
+            return cls({1.0: values.astype(np.float64)})
+        is_nan = np.isnan(values)
+        values = np.where(is_nan, 0, values)
+        whole = np.trunc(values) * (np.abs(values) > 1)
+        scaled = (values - whole) / _HIGH
+        high = np.rint(scaled)
+        others = {1.0: whole, _LOW: np.rint((scaled - high) * (_HIGH / _LOW)), _UNDEFINED: is_nan}
+        used = {unit: np.asarray(part, np.float64) for unit, part in others.items() if part.any()}
+        return cls({_HIGH: high, **used})
+
+    def __add__(self, other: "ExactSum") -> "ExactSum":
+        shared = {u: self.parts[u] + other.parts[u] for u in self.parts.keys() & other.parts.keys()}
+        return ExactSum({**self.parts, **other.parts, **shared})
+
+    def mapped(self, function: Callable[[Floats], Floats]) -> "ExactSum":
+        """After moving, weighting or summing each part alike."""
+        return ExactSum({unit: function(part) for unit, part in self.parts.items()})
+
+    @cached_property
+    def value(self) -> Floats:
+        total = np.asarray(sum(self.parts[unit] * unit for unit in sorted(self.parts)))
+        has_nan = _UNDEFINED in self.parts
+        return np.where(self.parts[_UNDEFINED] > 0, np.nan, total) if has_nan else total
 
 
 class Weights:
@@ -81,7 +105,7 @@ class Weights:
         self.counts = counts
         self.rows, self.samples = counts.shape
         self._each_sample = Cells(np.arange(self.samples), np.zeros(self.samples, np.int64), 1)
-        self._known: dict[tuple[Cells, str, bytes], Floats] = {}
+        self._known: dict[tuple[Cells, str, bytes], ExactSum] = {}
 
     @cached_property
     def by_sample(self) -> NDArray[np.integer]:
@@ -89,11 +113,11 @@ class Weights:
         narrow = self.counts.astype(np.min_scalar_type(self.counts.max(initial=0)), copy=False)
         return np.ascontiguousarray(narrow.T)
 
-    def totals(self, *columns: NDArray[Any]) -> list[Floats]:
+    def totals(self, *columns: NDArray[Any]) -> list[ExactSum]:
         """For each column of one value per sample, its weighted sum in each row."""
-        return [sums[:, 0] for sums in self.sums(self._each_sample, *columns)]
+        return [sums.mapped(np.ravel) for sums in self.sums(self._each_sample, *columns)]
 
-    def sums(self, cells: Cells, *columns: NDArray[Any]) -> list[Floats]:
+    def sums(self, cells: Cells, *columns: NDArray[Any]) -> list[ExactSum]:
         """For each column, its weighted sums (rows, labels). A NaN of no weight does no harm."""
         # Many conventions come down to the same sums.
         keys = [
@@ -101,11 +125,11 @@ class Weights:
             for c in columns
         ]
         new = {key: c for key, c in zip(keys, columns, strict=True) if key not in self._known}
-        parts = [(key, *part) for key, c in new.items() for part in _split_with_nan(c)]
-        products = self._products(cells, [values for _, values, _ in parts]) if parts else []
-        for (key, _, unit), product in zip(parts, products, strict=True):
-            term = np.where(product > 0, unit, 0) if math.isnan(unit) else product * unit
-            self._known[key] = self._known.get(key, 0) + term
+        split = {key: ExactSum.of(column).parts for key, column in new.items()}
+        parts = [part for own in split.values() for part in own.values()]
+        products = iter(self._products(cells, parts) if parts else [])
+        for key, units in split.items():
+            self._known[key] = ExactSum({unit: next(products) for unit in units})
         return [self._known[key] for key in keys]
 
     def _products(self, cells: Cells, parts: Sequence[Floats]) -> Sequence[Floats]:
@@ -129,9 +153,3 @@ class Weights:
                 dense.ravel()[position + index * cells.labels] = part[span]
             total += weights @ dense
         return np.split(total, len(parts), axis=1)
-
-
-def _split_with_nan(values: NDArray[Any]) -> list[tuple[Floats, float]]:
-    if values.dtype.kind == "f" and (is_nan := np.isnan(values)).any():
-        return [*split(np.where(is_nan, 0, values)), (is_nan.astype(np.float64), math.nan)]
-    return split(values)

@@ -1,30 +1,36 @@
 """Every convention for label maps, from one model's counts."""
 
+import functools
 import itertools
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from functools import cached_property
-from typing import Any, get_args
+from typing import Any, Self, get_args
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ioulab.array_types import Floats
 from ioulab.config.conventions import Convention, CustomConvention, Order
+from ioulab.conventions._batches import Wanted, load_counts, summarise_batch
 from ioulab.conventions._counts import Counts
-from ioulab.conventions._engine import Engine
-from ioulab.conventions._pixels import NotApplicable, Policy
+from ioulab.conventions._details import by_size, pixel_details, pixel_warnings, pixels_per_class
+from ioulab.conventions._engine import finish, kind_of_member
+from ioulab.conventions._overview import Overview, group_contexts
+from ioulab.conventions._pixels import NotApplicable
 from ioulab.conventions._plan import Plan
-from ioulab.conventions._sums import Cells, add_up
+from ioulab.conventions._tails import Percents, TailRanker
 from ioulab.conventions.explain import AxisSpace, grid
 from ioulab.conventions.presets import PRESETS, Preset, with_custom
-from ioulab.conventions.scorer import Description, Score
-from ioulab.counting.tables import SampleTable
-from ioulab.labels.maps import STRAY, VOID
+from ioulab.conventions.reduction import Batch, Shards, Tables, Totals, reduce_shards
+from ioulab.conventions.roster import Partition
+from ioulab.conventions.scorer import Description, Observation, SampleFigures, Score, Scorer, Values
+from ioulab.conventions.weightings import Weighting
 from ioulab.labels.space import LabelSpace
-from ioulab.phrases import some_names
 
+# By a plan's key, what `finish` gives for it.
+_Finished = dict[Hashable, tuple[Floats, Floats | None]]
+
+_ROWS_PER_BUCKET = 2**22  # of the tables, which have several for each member of a tail
 _PER_SAMPLE = ("per-image", "foreground-per-image", "dice-per-image", "pixel-accuracy")
-_NAMES_SHOWN = 8
 _USUAL_ORDERS = ("dataset", "image", "class")
 _MOST_CLASSES_SEARCHED = 64  # no paper drops just one of hundreds
 _SEARCHED: Mapping[str, Sequence[Any]] = {
@@ -40,7 +46,12 @@ _SEARCHED: Mapping[str, Sequence[Any]] = {
 }
 
 
-class LabelMapScorer:
+def take_overview(space: LabelSpace, shards: Shards) -> Overview:
+    overview: Overview = shards.add_up("overview", functools.partial(Overview.of, space))
+    return overview
+
+
+class LabelMapScorer(Scorer):
     """Scores label maps. Samples are in natural order, which decides first and last frames.
 
     `pooled` says that the counts are already summed over images, as in a confusion matrix.
@@ -49,22 +60,28 @@ class LabelMapScorer:
     def __init__(
         self,
         sample_ids: Sequence[str],
-        groups: Sequence[str],
+        groups: Sequence[str] | Partition,
         space: LabelSpace,
-        tables: Mapping[str, SampleTable],
+        counts: Tables | Shards,
         custom: Mapping[str, CustomConvention] | None = None,
         *,
         pooled: bool = False,
+        overview: Overview | None = None,
     ) -> None:
-        self.sample_ids, self.space = sample_ids, space
-        self.presets = with_custom(custom or {})
-        self._pooled = pooled
-        self._counts = Counts(space, tables, groups)
-        self._once = Engine(self._counts, np.ones((1, len(sample_ids)), np.uint8))
-        self._known: dict[tuple[Any, ...], Score] = {}
+        super().__init__(sample_ids)
+        self.space, self.presets = space, with_custom(custom or {})
+        self._custom, self._pooled = custom, pooled
+        self._groups = groups if isinstance(groups, Partition) else Partition.of(groups)
+        self._shards = counts if isinstance(counts, Shards) else Shards.held(counts)
+        self._overview = overview or take_overview(space, self._shards)
+        self._known: dict[Hashable, Score] = {}
 
     def descriptions(self) -> Mapping[str, Description]:
         return {name: preset.description() for name, preset in self.presets.items()}
+
+    def in_memory(self) -> Self:
+        counts = (self.sample_ids, self._groups, self.space, self._shards.fetched(), self._custom)
+        return type(self)(*counts, pooled=self._pooled, overview=self._overview)
 
     def score(self, convention: Convention) -> Score:
         """The score under any combination of axes."""
@@ -73,13 +90,14 @@ class LabelMapScorer:
         except NotApplicable as reason:
             return Score(np.nan, not_applicable=f"it {reason}")
         if plan.key not in self._known:
-            self._known[plan.key] = self._score(plan)
+            (finished,), _ = self._run([plan], [self._each_once], observes=False)
+            self._known[plan.key] = self._as_score(plan, finished)
         return self._known[plan.key]
 
     def axis_space(self) -> AxisSpace:
         """What `explain` searches: the usual axes together, and each class excluded or void."""
         variations = list(grid(_SEARCHED))
-        truth, predicted = self._pixels_per_class
+        truth, predicted = pixels_per_class(self._specimen.pooled)
         if len(seen := np.flatnonzero(truth + predicted)) <= _MOST_CLASSES_SEARCHED:
             excluded = tuple(self.space.names[c] for c in sorted(self.space.excluded))
             for name, order in itertools.product(
@@ -96,74 +114,110 @@ class LabelMapScorer:
             variations,
         )
 
-    def scores(self) -> Mapping[str, Score]:
-        return self._scores
+    def _reduce(
+        self, weightings: Sequence[Weighting], observes: bool
+    ) -> tuple[list[Values], Observation | None]:
+        named = {name: plan for name, plan in self._named_plans.items() if isinstance(plan, Plan)}
+        plans = [*named.values(), *(self._union_plans.values() if observes else ())]
+        finished, totals = self._run(plans, weightings, observes)
+        values = [{name: own[plan.key][0] for name, plan in named.items()} for own in finished]
+        return values, self._observation_from(finished[0], totals) if observes else None
 
-    def reweighted(self, weights: NDArray[np.integer]) -> Mapping[str, Floats]:
-        """See `Scorer`. A group's first and last frame, and its objects, are those of the whole."""
-        plans = {name: plan for name, plan in self._named_plans.items() if isinstance(plan, Plan)}
-        return Engine(self._counts, np.asarray(weights)).evaluate_all(plans)
+    def _run(
+        self, plans: Sequence[Plan], weightings: Sequence[Weighting], observes: bool
+    ) -> tuple[list[_Finished], Totals]:
+        """One pass over the shards."""
+        distinct = {plan.key: plan for plan in plans}
+        ranker = self._ranker(list(distinct.values()))
+        per_instance = self._named_plans["per-instance"]
+        wanted = Wanted(
+            [plan.rule for plan in distinct.values()],
+            ranker.buckets,
+            [self._keeps_groups_whole(weighting) for weighting in weightings],
+            self._per_sample_rules() if observes else None,
+            per_instance.rule if observes and isinstance(per_instance, Plan) else None,
+        )
+        summarisers = [
+            functools.partial(
+                summarise_batch, wanted, batch, load, [own[batch.span] for own in weightings]
+            )
+            for batch, load in self._batches
+        ]
+        totals, tails = reduce_shards(
+            self._shards, summarisers, ranker, weightings, describes=False
+        )
+        finished: list[_Finished] = [
+            {key: finish(plan, totals[number], tails[number]) for key, plan in distinct.items()}
+            for number in range(len(weightings))
+        ]
+        return finished, totals
 
-    def per_sample(self) -> Mapping[str, Floats]:
+    @cached_property
+    def _batches(self) -> list[tuple[Batch, Callable[[], Counts]]]:
+        """Each batch, with the way to get its counts. Counts in memory keep their tallies."""
+        batches = self._shards.batches()
+        contexts = group_contexts(self._groups.codes, [batch.span for batch in batches])
+        loads: list[Callable[[], Counts]] = [
+            functools.partial(load_counts, self.space, self._overview, context, batch)
+            for context, batch in zip(contexts, batches, strict=True)
+        ]
+        if self._shards.are_held:
+            loads = [functools.cache(load) for load in loads]
+        return list(zip(batches, loads, strict=True))
+
+    @cached_property
+    def _specimen(self) -> Counts:
+        """The first sample's counts. A plan for them has the rules and labels of every batch."""
+        (context,) = group_contexts(self._groups.codes, [slice(0, 1)])
+        return Counts(self.space, self._overview.first_sample, self._overview, context)
+
+    def _ranker(self, plans: Sequence[Plan]) -> TailRanker:
+        wanted: dict[Hashable, list[Percents]] = {}
+        for plan in (plan for plan in plans if plan.rule.tail):
+            wanted.setdefault(kind_of_member(plan), []).append(plan.rule.tail)
+        buckets = min(len(self.space.names), 1 + self._overview.rows // _ROWS_PER_BUCKET)
+        return TailRanker(wanted, buckets if wanted else 0)
+
+    def _keeps_groups_whole(self, weighting: Weighting) -> bool:
+        """Whether all the samples of a group that count at all always weigh the same."""
+        included = weighting.included
+        group, unit = self._groups.codes[included], weighting.unit_of_sample[included]
+        unit_of_group = np.empty(len(self._groups.names), unit.dtype)
+        unit_of_group[group] = unit
+        return bool((unit_of_group[group] == unit).all())
+
+    def _per_sample_rules(self) -> dict[str, Convention]:
         plans = {name: self._named_plans[name] for name in _PER_SAMPLE}
+        rules = {name: plan.rule for name, plan in plans.items() if isinstance(plan, Plan)}
         if len(self.space.names) == 2 and isinstance(self._named_plans["davis"], Plan):
             # DAVIS's J for every frame, the first and last too.
-            plans["davis"] = self._plan(
-                PRESETS["davis"].convention.but(order="image", samples="all")
-            )
-        return {name: p.per_sample.values() for name, p in plans.items() if isinstance(p, Plan)}
+            rules["davis"] = PRESETS["davis"].convention.but(order="image", samples="all")
+        return rules
 
-    def details(self) -> Mapping[str, Any]:
-        pixels, classes = self._counts.pooled, len(self.space.names)
-        count = pixels.rows["count"]
-        details: dict[str, Any] = {
-            "truth_pixels": self._pixels_per_class[0].tolist(),
-            "ignored_share": int(count[pixels.truth == VOID].sum()) / max(1, int(count.sum())),
+    def _observation_from(self, finished: _Finished, totals: Totals) -> Observation:
+        scores = {
+            name: self._as_score(plan, finished)
+            if isinstance(plan, Plan)
+            else Score(np.nan, not_applicable=plan)
+            for name, plan in self._named_plans.items()
         }
-        if not self.space.overlaps:
-            truth, prediction = (np.maximum(c, -1) + 1 for c in (pixels.truth, pixels.prediction))
-            pairs, pair = Cells.of(truth, prediction, classes + 1)
-            details["confusion"] = {
-                "truth": (pairs.sample - 1).tolist(),
-                "prediction": (pairs.label - 1).tolist(),
-                "count": add_up(pair, count, len(pairs)).tolist(),
-            }
-        for labels in ("categories", "regions"):
-            if declared := getattr(self.space, labels):
-                _, values = self._once.evaluate(self._plan(Convention(labels=labels)))
-                assert values is not None
-                details[labels] = {
-                    n: None if np.isnan(v) else float(v)
-                    for n, v in zip(declared, values[0], strict=True)
-                }
-        if isinstance(plan := self._named_plans["per-instance"], Plan):
-            details["by_size"] = _by_size(plan)
-        return details
+        pooled = self._specimen.pooled
+        details = pixel_details(pooled)
+        for labels, plan in self._union_plans.items():
+            _, by_column = finished[plan.key]
+            assert by_column is not None
+            values = zip(getattr(self.space, labels), plan.by_label(by_column), strict=True)
+            details[labels] = {name: None if np.isnan(v) else float(v) for name, v in values}
+        if "by size" in totals:
+            details["by_size"] = by_size(totals["by size"])
+        warnings = list(pixel_warnings(pooled, self._plan(Convention()).scored))
+        return Observation(scores, totals.get("figures", SampleFigures()), details, warnings)
 
-    def warnings(self) -> Sequence[str]:
-        truth, predicted = self._pixels_per_class
-        is_scored = self._plan(Convention()).scored
-        notes = []
-        if not truth.any():
-            notes.append("No truth pixel has a class, so there is nothing to score.")
-        elif names := self._named(is_scored & (truth == 0) & (predicted == 0)):
-            notes.append(
-                f"In neither the truth nor the predictions: {names}. The dataset score leaves such "
-                "classes out; other conventions give them 0 or 1, or are undefined."
-            )
-        if names := self._named(is_scored & (truth == 0) & (predicted > 0)):
-            notes.append(
-                f"Predicted but never in the truth: {names}. The dataset score gives such classes "
-                "0; detectron2, monai and others leave them out."
-            )
-        pixels = self._counts.pooled
-        for side, classes in (("truth", pixels.truth), ("predicted", pixels.prediction)):
-            if strays := int(pixels.rows["count"][classes == STRAY].sum()):
-                notes.append(
-                    f"{strays:,} {side} pixels have undeclared values. "
-                    "Each convention applied its own rule to them."
-                )
-        return notes
+    def _as_score(self, plan: Plan, finished: _Finished) -> Score:
+        value, by_column = finished[plan.key]
+        if by_column is None or plan.rule.labels != "classes":
+            return Score(float(value[0]))
+        return Score(float(value[0]), plan.by_label(by_column)[: len(self.space.names)])
 
     def _plan(self, convention: Convention) -> Plan:
         if self._pooled and (
@@ -174,7 +228,7 @@ class LabelMapScorer:
             raise NotApplicable(
                 "needs the masks, since a confusion matrix has lost images and shapes"
             )
-        return Plan(self._counts, convention)
+        return Plan(self._specimen, convention)
 
     def _preset_plan(self, preset: Preset) -> Plan | str:
         if preset.binary_only and len(self.space.names) != 2:
@@ -192,40 +246,7 @@ class LabelMapScorer:
         return {name: self._preset_plan(preset) for name, preset in self.presets.items()}
 
     @cached_property
-    def _scores(self) -> dict[str, Score]:
-        return {
-            name: self.score(plan.rule)
-            if isinstance(plan, Plan)
-            else Score(np.nan, not_applicable=plan)
-            for name, plan in self._named_plans.items()
-        }
-
-    def _score(self, plan: Plan) -> Score:
-        value, per_label = self._once.evaluate(plan)
-        if per_label is None or plan.rule.labels != "classes":
-            return Score(float(value[0]))
-        return Score(float(value[0]), per_label[0, : len(self.space.names)])
-
-    @cached_property
-    def _pixels_per_class(self) -> list[NDArray[np.int64]]:
-        """Truth and predicted."""
-        tally = self._counts.tally(Policy())
-        return [add_up(tally.cells.label, c, tally.cells.labels) for c in tally.columns[1:]]
-
-    def _named(self, chosen: NDArray[np.bool_]) -> str:
-        names = [self.space.names[c] for c in np.flatnonzero(chosen)]
-        kind = "class " if len(names) == 1 else "classes "
-        return kind + some_names(names, _NAMES_SHOWN) if names else ""
-
-
-def _by_size(plan: Plan) -> list[dict[str, Any]]:
-    """The mean IoU of the objects whose areas lie in [low, high), each bin four times the last."""
-    kept = plan.scored[plan.objects.label]
-    score = plan.object_scores[kept]
-    size = (np.frexp(plan.objects.area[kept])[1].astype(np.int64) - 1) // 2
-    objects, totals = np.bincount(size).tolist(), np.bincount(size, score).tolist()
-    return [
-        {"low": 4**power, "high": 4 ** (power + 1), "objects": count, "iou": total / count}
-        for power, (count, total) in enumerate(zip(objects, totals, strict=True))
-        if count
-    ]
+    def _union_plans(self) -> dict[str, Plan]:
+        """For the pooled IoU of each category and region, where the dataset declares them."""
+        declared = (labels for labels in ("categories", "regions") if getattr(self.space, labels))
+        return {labels: self._plan(Convention().but(labels=labels)) for labels in declared}

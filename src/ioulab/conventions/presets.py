@@ -9,6 +9,7 @@ from ioulab.config.conventions import Convention, CustomConvention
 from ioulab.conventions._wording import formula
 from ioulab.conventions.scorer import Description
 from ioulab.errors import Problem, refuse
+from ioulab.measures import BY_SUPPORT
 
 
 @dataclass(frozen=True)
@@ -22,7 +23,12 @@ class Preset:
     def description(self) -> Description:
         axes = self.convention.model_dump(mode="json")
         return Description(
-            self.summary, formula(self.convention), axes, self.tool, self.is_convention
+            self.summary,
+            formula(self.convention),
+            axes,
+            self.tool,
+            self.is_convention,
+            BY_SUPPORT[self.convention.support].scale,
         )
 
 

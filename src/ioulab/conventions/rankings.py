@@ -3,11 +3,15 @@
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import combinations
-from typing import Any
 
 from ioulab.config.uncertainty import Uncertainty
-from ioulab.conventions.scorer import Scorer
-from ioulab.conventions.uncertainty import TIE, Bootstrap, Difference, Values
+from ioulab.conventions.roster import Roster
+from ioulab.conventions.scorer import Scorer, Values
+from ioulab.conventions.uncertainty import TIE, Bootstrap, Difference
+from ioulab.conventions.weightings import Weighting
+from ioulab.digests import digest_bytes
+from ioulab.document import Comparison, Rankings
+from ioulab.scales import Scale
 
 # For each model, the value of each score that applies to it.
 Observed = Mapping[str, Mapping[str, float]]
@@ -21,47 +25,57 @@ class Resampler:
     def __init__(
         self,
         scorers: Mapping[str, Scorer],
-        observed: Observed,
-        groups: Mapping[str, str],
-        groups_declared: bool,
+        roster: Roster,
         settings: Uncertainty,
+        scales: Mapping[str, Scale],
     ) -> None:
-        self._scorers, self._observed = scorers, observed
-        self._design = (groups, groups_declared, settings)
-        models_by_samples: dict[frozenset[str], list[str]] = {}
-        for model, scorer in scorers.items():
-            models_by_samples.setdefault(frozenset(scorer.sample_ids), []).append(model)
-        self.same_samples = len(models_by_samples) <= 1
+        self._scorers, self._roster, self._settings = scorers, roster, settings
+        self.scales = scales
+        by_samples: dict[str, Bootstrap] = {}
         self.bootstraps: dict[str, Bootstrap] = {}
+        for model, scorer in scorers.items():
+            chosen = roster.marked(scorer.sample_ids)
+            if (key := digest_bytes(chosen)) not in by_samples:
+                by_samples[key] = Bootstrap(roster, chosen, settings, scales)
+            self.bootstraps[model] = by_samples[key]
+        self.same_samples = len(by_samples) <= 1
+        self.observed: dict[str, Mapping[str, float]] = {}
         self._draws: dict[str, Values] = {}
-        for samples, models in models_by_samples.items():
-            bootstrap = Bootstrap(samples, *self._design)
-            self.bootstraps |= dict.fromkeys(models, bootstrap)
-            self._draws |= zip(models, bootstrap.draws([scorers[m] for m in models]), strict=True)
+
+    def score(self, model: str, weightings: Sequence[Weighting]) -> list[Values]:
+        """A model's scores under some weightings. The same pass over its counts resamples them."""
+        scorer, bootstrap = self._scorers[model], self.bootstraps[model]
+        resamples = bootstrap.weighting(self._roster.positions(scorer.sample_ids))
+        values = scorer.under([*weightings, resamples] if bootstrap.enabled else weightings)
+        self._draws[model] = values.pop() if bootstrap.enabled else {}
+        scores = scorer.scores().items()
+        self.observed[model] = {name: own.value for name, own in scores if not own.not_applicable}
+        return values
 
     def intervals(self, model: str) -> dict[str, tuple[float, float]]:
-        return self.bootstraps[model].intervals(self._observed[model], self._draws[model])
+        return self.bootstraps[model].intervals(self.observed[model], self._draws[model])
 
     def differences(self, pair: Sequence[str], *, may_resample: bool) -> dict[str, Difference]:
         """The first model minus the second. A pair on unequal samples needs new resamples."""
         first, second = (self.bootstraps[model] for model in pair)
         if first is second:
             return first.differences(
-                [self._observed[model] for model in pair], [self._draws[model] for model in pair]
+                [self.observed[model] for model in pair], [self._draws[model] for model in pair]
             )
-        if not (samples := set(first.sample_ids).intersection(second.sample_ids)):
+        if not (chosen := first.chosen & second.chosen).any():
             return {}
-        shared = Bootstrap(samples, *self._design)
-        scorers = [self._scorers[model] for model in pair]
-        draws = shared.draws(scorers) if may_resample else [{}, {}]
-        return shared.differences([shared.observed(scorer) for scorer in scorers], draws)
+        shared = Bootstrap(self._roster, chosen, self._settings, self.scales)
+        scored = [shared.score(self._scorers[model], resample=may_resample) for model in pair]
+        observed, draws = zip(*scored, strict=True)
+        return shared.differences(observed, draws)
 
 
 def compare_models(
     resampler: Resampler, order: Sequence[str], headline: str, conventions: Sequence[str]
-) -> list[dict[str, Any]]:
+) -> list[Comparison]:
     """Compare pairs of models under the headline convention, and list where each reverses."""
-    comparisons = []
+    comparisons: list[Comparison] = []
+    scales = resampler.scales
     for (upper, first), (lower, second) in combinations(enumerate(order), 2):
         # These pairs are enough to find every change of ranking, in linear time.
         is_essential = upper == 0 or lower == upper + 1
@@ -72,11 +86,12 @@ def compare_models(
         if lead is None or math.isnan(lead.value):
             continue
         # On the shared samples alone, the lower-ranked model may be the one ahead.
-        direction = -1 if lead.value < -TIE else 1
+        direction = -1 if scales[headline].merit(lead.value) < -TIE else 1
         flips = [
             name
             for name in conventions
-            if name in differences and direction * differences[name].value < -TIE
+            if name in differences
+            and direction * scales[name].merit(differences[name].value) < -TIE
         ]
         comparisons.append(
             {
@@ -84,7 +99,7 @@ def compare_models(
                 "second": second,
                 "samples": lead.samples,
                 "difference": lead.value,
-                "interval": lead.interval and list(lead.interval),
+                "interval": list(lead.interval) if lead.interval else None,
                 "significant": lead.significant,
                 "flips": flips,
                 "significant_flips": [name for name in flips if differences[name].significant],
@@ -93,23 +108,23 @@ def compare_models(
     return comparisons
 
 
-def order_models(observed: Observed, convention: str) -> list[str]:
+def order_models(resampler: Resampler, convention: str) -> list[str]:
     """Best first, then the models with no score. Ties keep the order in which they were given."""
-    scored = _defined(observed, convention)
-    return sorted(observed, key=lambda model: -scored.get(model, -math.inf))
+    scored = _merits(resampler, convention)
+    return sorted(resampler.observed, key=lambda model: -scored.get(model, -math.inf))
 
 
 def describe_rankings(
-    observed: Observed,
+    resampler: Resampler,
     order: Sequence[str],
     conventions: Sequence[str],
-    comparisons: Iterable[Mapping[str, Any]],
-) -> dict[str, Any]:
+    comparisons: Iterable[Comparison],
+) -> Rankings:
     """Who comes first under each convention, and which conventions reorder the models."""
     flipped = {name for comparison in comparisons for name in comparison["flips"]}
     winners = {}
     for convention in conventions:
-        if scored := _defined(observed, convention):
+        if scored := _merits(resampler, convention):
             best = max(scored.values())
             winners[convention] = [model for model, v in scored.items() if v >= best - TIE]
     return {
@@ -119,6 +134,10 @@ def describe_rankings(
     }
 
 
-def _defined(observed: Observed, convention: str) -> dict[str, float]:
-    values = {model: scores.get(convention, math.nan) for model, scores in observed.items()}
-    return {model: value for model, value in values.items() if not math.isnan(value)}
+def _merits(resampler: Resampler, convention: str) -> dict[str, float]:
+    """Each score that is defined, signed so that more is better."""
+    return {
+        model: resampler.scales[convention].merit(scores[convention])
+        for model, scores in resampler.observed.items()
+        if not math.isnan(scores.get(convention, math.nan))
+    }

@@ -1,11 +1,23 @@
 """What label maps and objects have in common once they are counted."""
 
-from collections.abc import Mapping, Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Protocol
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
+
+from ioulab.array_types import Floats
+from ioulab.conventions.explain import AxisSpace
+from ioulab.conventions.reduction import Batch, Figures
+from ioulab.conventions.weightings import Given, Weighting
+from ioulab.scales import FRACTION, Scale
+
+# For each score's name, its value under each row of weights.
+Values = dict[str, Floats]
+
+_WORST_SAMPLES = 8
 
 
 @dataclass(frozen=True)
@@ -17,6 +29,7 @@ class Description:
     axes: Mapping[str, Any] = field(default_factory=dict)
     tool: str | None = None  # the tool and version whose rule this is
     is_convention: bool = True  # False for the figures shown beside them, such as Dice
+    scale: Scale = FRACTION
 
 
 @dataclass(frozen=True)
@@ -24,33 +37,108 @@ class Score:
     """One model's score under one convention. NaN stands for undefined."""
 
     value: float
-    per_class: NDArray[np.float64] | None = None  # NaN for a class that is not in the mean
+    per_class: Floats | None = None  # NaN for a class that is not in the mean
     not_applicable: str | None = None  # why the convention cannot score this input
 
 
-class Scorer(Protocol):
+@dataclass(frozen=True)
+class SampleFigures:
+    """Figures for each sample. They stay with their shards, and only the worst are at hand."""
+
+    names: Sequence[str] = ()  # the first ranks the samples
+    shards: tuple[Callable[[], Figures], ...] = ()
+    worst: Sequence[tuple[float, int, float]] = ()  # merit, the sample's position, and its figure
+
+    @classmethod
+    def of(cls, batch: Batch, figures: Figures, scale: Scale) -> "SampleFigures":
+        """`scale` is that of the first figure."""
+        values = next(iter(figures.values()), np.empty(0))
+        ranked = np.argsort(values * scale.merit(1), kind="stable")  # NaN sorts last
+        worst = [
+            (scale.merit(float(values[at])), batch.start + at, float(values[at]))
+            for at in ranked[:_WORST_SAMPLES].tolist()
+            if not np.isnan(values[at])
+        ]
+        return cls(list(figures), batch.keep(figures), worst)
+
+    def __add__(self, other: "SampleFigures") -> "SampleFigures":
+        worst = sorted([*self.worst, *other.worst])[:_WORST_SAMPLES]
+        return SampleFigures(self.names or other.names, self.shards + other.shards, worst)
+
+    def load(self) -> dict[str, Floats]:
+        loaded = [load() for load in self.shards]
+        return {name: np.concatenate([own[name] for own in loaded]) for name in self.names}
+
+
+@dataclass(frozen=True)
+class Observation:
+    """All that follows from counting each sample once."""
+
+    scores: Mapping[str, Score]
+    figures: SampleFigures = field(default_factory=SampleFigures)
+    details: Mapping[str, Any] = field(default_factory=dict)  # JSON-ready, such as a matrix
+    warnings: Sequence[str] = ()
+
+
+class Scorer(ABC):
     """One model's counts, ready to be scored. Intervals, folds and slices need no more."""
 
-    @property
-    def sample_ids(self) -> Sequence[str]: ...
+    def __init__(self, sample_ids: Sequence[str]) -> None:
+        self.sample_ids = sample_ids
+        self._observation: Observation | None = None
 
+    @abstractmethod
     def descriptions(self) -> Mapping[str, Description]:
         """Every score that `scores` gives, in the order to show them; the headline first."""
 
-    def scores(self) -> Mapping[str, Score]: ...
+    @abstractmethod
+    def _reduce(
+        self, weightings: Sequence[Weighting], observes: bool
+    ) -> tuple[list[Values], Observation | None]:
+        """One pass over the counts. If it `observes`, the first weighting counts all once."""
 
-    def reweighted(self, weights: NDArray[np.integer]) -> Mapping[str, NDArray[np.float64]]:
-        """The scores that apply, had sample `i` occurred `weights[r, i]` times, for each `r`.
+    @abstractmethod
+    def in_memory(self) -> Self:
+        """A scorer that needs neither the stores nor the workers any more."""
 
-        A fold or a slice is a row of zeros and ones, and a bootstrap resample a row of
-        multiplicities. A group occurs as often as its most frequent member. The weights may be
-        single bytes, whose sums overflow.
+    @abstractmethod
+    def axis_space(self) -> AxisSpace:
+        """What `explain` searches. That takes many passes, so is for a scorer in memory."""
+
+    def under(self, weightings: Sequence[Weighting]) -> list[Values]:
+        """The scores that apply, in each row of each weighting.
+
+        A group occurs as often as its most frequent member. Its first and last frame, and its
+        objects, are those of the whole.
         """
+        if self._observation:
+            return self._reduce(weightings, observes=False)[0] if weightings else []
+        # The first pass also serves `observe`, which then costs no second one.
+        values, self._observation = self._reduce([self._each_once, *weightings], observes=True)
+        return values[1:]
 
-    def per_sample(self) -> Mapping[str, NDArray[np.float64]]:
-        """Figures for each sample, higher being better; the first ranks the worst samples."""
+    def reweighted(self, weights: NDArray[np.integer]) -> Values:
+        """The scores had sample `i` occurred `weights[r, i]` times, for each `r`."""
+        samples = np.arange(len(self.sample_ids), dtype=np.int32)
+        return self.under([Weighting(samples, Given(np.asarray(weights)))])[0]
+
+    def observe(self) -> Observation:
+        self.under([])
+        assert self._observation
+        return self._observation
+
+    def scores(self) -> Mapping[str, Score]:
+        return self.observe().scores
+
+    def per_sample(self) -> Figures:
+        return self.observe().figures.load()
 
     def details(self) -> Mapping[str, Any]:
-        """JSON-ready extras of this kind of task, such as a confusion matrix."""
+        return self.observe().details
 
-    def warnings(self) -> Sequence[str]: ...
+    def warnings(self) -> Sequence[str]:
+        return self.observe().warnings
+
+    @property
+    def _each_once(self) -> Weighting:
+        return Weighting.once(np.ones(len(self.sample_ids), bool))

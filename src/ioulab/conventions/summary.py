@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -14,73 +15,88 @@ from ioulab.conventions.rankings import (
     describe_rankings,
     order_models,
 )
-from ioulab.conventions.scorer import Description, Score, Scorer
-from ioulab.conventions.uncertainty import reweight, row_blocks
-from ioulab.ordering import natural_key
+from ioulab.conventions.roster import Partition, Roster
+from ioulab.conventions.scorer import Description, Scorer
+from ioulab.conventions.weightings import EachPart, Weighting
+from ioulab.document import (
+    FORMAT,
+    Breakdown,
+    Document,
+    FoldBreakdown,
+    ModelResults,
+    RunRecord,
+    ScoreDescription,
+)
 
-FORMAT = 1
-
-_WORST_SAMPLES = 8
 _MOST_GROUPS_LISTED = 200
 _FEW_UNITS = 10
 
-# Which part (a fold, a slice or a group) each sample id belongs to.
-Partition = Mapping[str, str]
+
+@dataclass(frozen=True)
+class Entrant:
+    """One model, as it enters the results."""
+
+    scorer: Scorer
+    missing: int = 0
+    resized: int = 0
+    split: str | None = None  # of its out-of-fold predictions, which mean nothing on other folds
 
 
-def summarise(
-    scorers: Mapping[str, Scorer],
-    *,
-    task: str,
-    class_names: Sequence[str],
-    class_colours: Any,
-    groups: Partition,
-    groups_declared: bool,
-    folds: Mapping[str, Partition],
-    slices: Mapping[str, Partition],
-    uncertainty: Uncertainty,
-) -> dict[str, Any]:
-    """Every figure of an evaluation, ready for JSON. docs/results.md describes each key."""
+@dataclass(frozen=True)
+class Evaluation:
+    """What the results say of an evaluation, besides the scores."""
+
+    task: str
+    class_names: Sequence[str]
+    class_colours: Any = None
+    uncertainty: Uncertainty = field(default_factory=Uncertainty)
+    warnings: Sequence[str] = ()
+    record: RunRecord = field(default_factory=RunRecord)
+    is_pooled: bool = False  # its input was confusion matrices, which have no samples to name
+
+
+def summarise(entrants: Mapping[str, Entrant], roster: Roster, evaluation: Evaluation) -> Document:
+    """Every figure of an evaluation, ready for JSON."""
+    scorers = {model: entrant.scorer for model, entrant in entrants.items()}
     described = {n: d for scorer in scorers.values() for n, d in scorer.descriptions().items()}
     conventions = [name for name, description in described.items() if description.is_convention]
-    scores = {model: scorer.scores() for model, scorer in scorers.items()}
-    observed = {
-        model: {name: score.value for name, score in own.items() if not score.not_applicable}
-        for model, own in scores.items()
-    }
-    headline = _headline(conventions, observed)
-    order = order_models(observed, headline)
-    resampler = Resampler(scorers, observed, groups, groups_declared, uncertainty)
-    comparisons = compare_models(resampler, order, headline, conventions)
+    scales = {name: description.scale for name, description in described.items()}
+    resampler = Resampler(scorers, roster, evaluation.uncertainty, scales)
     models = {
-        model: {
-            **_figures(scores[model], conventions, resampler.intervals(model)),
-            "samples": len(scorer.sample_ids),
-            "resampled": {
-                "unit": resampler.bootstraps[model].unit,
-                "count": resampler.bootstraps[model].units,
-            },
-            **_breakdowns(scorer, headline, folds, slices, groups),
-            **_worst(scorer),
-            "details": _json_ready(scorer.details()),
-        }
-        for model, scorer in scorers.items()
+        model: _model_results(model, entrant, roster, resampler, conventions)
+        for model, entrant in entrants.items()
     }
-    return {
+    headline = _headline(conventions, resampler.observed)
+    for results in models.values():
+        if groups := results["groups"]:
+            groups["values"] = {n: v for n, v in groups["values"].items() if n == headline}
+        if evaluation.is_pooled:
+            results["worst"] = []
+    order = order_models(resampler, headline)
+    comparisons = compare_models(resampler, order, headline, conventions)
+    document: Document = {
         "format": FORMAT,
-        "task": task,
+        "task": evaluation.task,
         "headline": headline or None,
         "models": models,
-        "rankings": describe_rankings(observed, order, conventions, comparisons),
+        "rankings": describe_rankings(resampler, order, conventions, comparisons),
         "comparisons": comparisons,
-        "uncertainty": uncertainty.model_dump(),
-        "classes": {"names": list(class_names), "colours": _json_ready(class_colours)},
+        "uncertainty": evaluation.uncertainty.model_dump(),
+        "classes": {
+            "names": list(evaluation.class_names),
+            "colours": _json_ready(evaluation.class_colours),
+        },
         "descriptions": {name: _description(value) for name, value in described.items()},
         "warnings": [
+            *evaluation.warnings,
             *merge_warnings({model: scorer.warnings() for model, scorer in scorers.items()}),
             *_own_warnings(resampler),
         ],
+        **evaluation.record,
     }
+    if evaluation.is_pooled:
+        document["pooled"] = True
+    return document
 
 
 def _headline(conventions: Sequence[str], observed: Observed) -> str:
@@ -91,87 +107,73 @@ def _headline(conventions: Sequence[str], observed: Observed) -> str:
     return conventions[0] if conventions else ""
 
 
-def _description(description: Description) -> dict[str, Any]:
+def _description(description: Description) -> ScoreDescription:
+    scale = description.scale
     return {
         "summary": description.summary,
         "formula": description.formula,
         "axes": _json_ready(description.axes),
         "tool": description.tool,
+        "unit": scale.unit,
+        "bounds": _json_ready([scale.lowest, scale.highest]),
+        "higher_is_better": scale.higher_is_better,
     }
 
 
-def _figures(
-    scores: Mapping[str, Score],
-    conventions: Collection[str],
-    intervals: Mapping[str, tuple[float, float]],
-) -> dict[str, Any]:
+def _model_results(
+    model: str, entrant: Entrant, roster: Roster, resampler: Resampler, conventions: Collection[str]
+) -> ModelResults:
+    scorer, bootstrap = entrant.scorer, resampler.bootstraps[model]
+    partitions = _partitions(entrant, roster)
+    weightings = [Weighting(own.codes, EachPart(len(own.names))) for own in partitions.values()]
+    scored = zip(partitions.items(), resampler.score(model, weightings), strict=True)
+    parts: dict[tuple[str, str], Breakdown] = {
+        key: {"names": list(own.names), "samples": own.sizes, "values": _json_ready(values)}
+        for (key, own), values in scored
+    }
+    scores, figures = scorer.scores(), scorer.observe().figures
     values = {n: None if s.not_applicable else _json_ready(s.value) for n, s in scores.items()}
     per_class = {n: s.per_class for n, s in scores.items() if s.per_class is not None}
     return {
         "scores": {name: value for name, value in values.items() if name in conventions},
         "metrics": {name: value for name, value in values.items() if name not in conventions},
         "not_applicable": {n: s.not_applicable for n, s in scores.items() if s.not_applicable},
-        "intervals": {n: list(ends) for n, ends in intervals.items()},
+        "intervals": {name: list(ends) for name, ends in resampler.intervals(model).items()},
         "per_class": _json_ready(per_class),
+        "samples": len(scorer.sample_ids),
+        "resampled": {"unit": bootstrap.unit, "count": bootstrap.units},
+        "folds": {name: _with_spread(own) for (kind, name), own in parts.items() if kind == "fold"},
+        "slices": {name: own for (kind, name), own in parts.items() if kind == "slice"},
+        "groups": parts.get(("group", "")),
+        "worst_by": next(iter(figures.names), None),
+        "worst": [{"id": scorer.sample_ids[at], "score": score} for _, at, score in figures.worst],
+        "details": _json_ready(scorer.details()),
+        "missing": entrant.missing,
+        "resized": entrant.resized,
     }
 
 
-def _breakdowns(
-    scorer: Scorer,
-    headline: str,
-    folds: Mapping[str, Partition],
-    slices: Mapping[str, Partition],
-    groups: Partition,
-) -> dict[str, Any]:
-    by_fold = {split: _score_parts(scorer, fold_of) for split, fold_of in folds.items()}
-    by_slice = {column: _score_parts(scorer, slice_of) for column, slice_of in slices.items()}
-    group_count = len({groups.get(sample) for sample in scorer.sample_ids})
-    by_group = _score_parts(scorer, groups) if 2 <= group_count <= _MOST_GROUPS_LISTED else None
-    if by_group:
-        by_group["values"] = {n: v for n, v in by_group["values"].items() if n == headline}
-    return {
-        "folds": {split: parts | _spread(parts) for split, parts in by_fold.items() if parts},
-        "slices": {column: parts for column, parts in by_slice.items() if parts},
-        "groups": by_group,
+def _partitions(entrant: Entrant, roster: Roster) -> dict[tuple[str, str], Partition]:
+    """The folds, slices and groups of a model's samples, by their kind and name."""
+    samples = roster.positions(entrant.scorer.sample_ids)
+    offered = {
+        **{("fold", n): own for n, own in roster.folds.items() if entrant.split in (None, n)},
+        **{("slice", column): own for column, own in roster.slices.items()},
+        ("group", ""): roster.groups,
     }
+    partitions = {key: partition.among(samples) for key, partition in offered.items()}
+    if not 2 <= len(partitions["group", ""].names) <= _MOST_GROUPS_LISTED:
+        del partitions["group", ""]
+    return {key: partition for key, partition in partitions.items() if partition.names}
 
 
-def _score_parts(scorer: Scorer, part_of: Partition) -> dict[str, Any] | None:
-    """Score each part on its own. None if the model has no sample in any."""
-    samples = [sample for sample in scorer.sample_ids if sample in part_of]
-    if not samples:
-        return None
-    labels = [str(part_of[sample]) for sample in samples]
-    names = sorted(set(labels), key=natural_key)
-    number = {name: index for index, name in enumerate(names)}
-    parts = np.array([number[label] for label in labels])
-    blocks = (
-        np.equal.outer(rows, parts).astype(np.uint8)
-        for rows in row_blocks(len(names), len(scorer.sample_ids))
-    )
-    [values] = reweight([scorer], samples, blocks)
-    return {"names": names, "samples": np.bincount(parts).tolist(), "values": _json_ready(values)}
-
-
-def _spread(parts: Mapping[str, Any]) -> dict[str, Any]:
+def _with_spread(folds: Breakdown) -> FoldBreakdown:
     """The mean and sample standard deviation over the folds in which a score is defined."""
-    defined = {n: [v for v in values if v is not None] for n, values in parts["values"].items()}
+    defined = {n: [v for v in values if v is not None] for n, values in folds["values"].items()}
     return {
+        **folds,
         "mean": {n: float(np.mean(v)) if v else None for n, v in defined.items()},
         "sd": {n: float(np.std(v, ddof=1)) if len(v) > 1 else None for n, v in defined.items()},
-    }
-
-
-def _worst(scorer: Scorer) -> dict[str, Any]:
-    figure, values = next(iter(scorer.per_sample().items()), (None, np.empty(0)))
-    lowest = np.argsort(values, kind="stable")[:_WORST_SAMPLES]  # NaN sorts last
-    return {
-        "worst_by": figure,
-        "worst": [
-            {"id": scorer.sample_ids[index], "score": float(values[index])}
-            for index in lowest
-            if not np.isnan(values[index])
-        ],
     }
 
 
@@ -210,6 +212,8 @@ def _own_warnings(resampler: Resampler) -> list[str]:
 
 def _json_ready(value: Any) -> Any:
     """Plain lists, dicts and numbers, with None for what JSON cannot hold."""
+    if isinstance(value, np.ndarray) and value.dtype.kind == "f":
+        return np.where(np.isfinite(value), value.astype(object), np.array(None)).tolist()
     if isinstance(value, np.ndarray | np.generic):
         value = value.tolist()
     if isinstance(value, float):

@@ -1,19 +1,23 @@
 """The histogram of raw (truth, prediction) label pairs, from which every score follows."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ioulab import native
+from ioulab.compiled import kernel
 from ioulab.counting.runs import Runs
 from ioulab.counting.tables import Rows
+from ioulab.counting.vectors import advanced, inlined, pointer_to
 
 # The value and the length of each run.
 RunLengths = tuple[NDArray[Any], NDArray[Any]]
 
 _FIRST_TABLE_BITS = 11
 _ROWS_AT_ONCE = 2**17
+_ALL_BITS = -1
+_GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)
 
 
 def count_pairs(truth: Runs, prediction: Runs) -> Rows:
@@ -24,20 +28,17 @@ def count_pairs(truth: Runs, prediction: Runs) -> Rows:
         (np.ascontiguousarray(mask.values, np.int32), np.ascontiguousarray(mask.ends, np.int64))
         for mask in (truth, prediction)
     )
-    return _count(true, predicted, are_lengths=False)
+    return _count(_merge_ends, true, predicted)
 
 
 def count_packed(truth: RunLengths, prediction: RunLengths) -> Rows:
     """Like `count_pairs`, for two masks of one size as they are stored."""
-    return _count(truth, prediction, are_lengths=True)
+    return _count(_merge_lengths, truth, prediction)
 
 
-def _count(truth: RunLengths, prediction: RunLengths, are_lengths: bool) -> Rows:
-    """Unless `are_lengths`, the second array of each side holds where the runs end."""
-    merge = native.merge_runs[truth[0].dtype, prediction[0].dtype, truth[1].dtype]
-    runs = (*truth, min(map(len, truth)), *prediction, min(map(len, prediction)), are_lengths)
+def _count(merge: Callable[..., bool], truth: RunLengths, prediction: RunLengths) -> Rows:
     bits = _FIRST_TABLE_BITS
-    while not merge(*runs, table := np.empty((2, 2**bits), np.int64), bits):
+    while not merge(*truth, *prediction, table := np.empty((2, 2**bits), np.int64), bits):
         bits += 3
     keys, counts = table
     slots = (counts != 0).nonzero()[0]
@@ -67,3 +68,58 @@ def _as_rows(keys: NDArray[np.int64], counts: NDArray[np.int64]) -> Rows:
         "prediction": ((keys & 0xFFFFFFFF) - 2**31).astype(np.int32),
         "count": counts,
     }
+
+
+@kernel
+def _merge_lengths(
+    values: Any, lengths: Any, predicted_values: Any, predicted_lengths: Any, table: Any, bits: int
+) -> bool:
+    return _merge((values, lengths), (predicted_values, predicted_lengths), _ALL_BITS, table, bits)
+
+
+@kernel
+def _merge_ends(
+    values: Any, ends: Any, predicted_values: Any, predicted_ends: Any, table: Any, bits: int
+) -> bool:
+    return _merge((values, ends), (predicted_values, predicted_ends), 0, table, bits)
+
+
+@inlined
+def _merge(truth: RunLengths, predicted: RunLengths, carry: int, table: Any, bits: int) -> bool:
+    """Add up overlaps in an open-addressed hash table; False if it grows over a quarter full.
+
+    Each side is its runs' values and extents, which are lengths if `carry` has all bits set, and
+    ends if it is 0. The table is `2**bits` keys and then as many counts.
+    """
+    truth_values, truth_extents = pointer_to(truth[0]), pointer_to(truth[1])
+    predicted_values, predicted_extents = pointer_to(predicted[0]), pointer_to(predicted[1])
+    truth_runs, predicted_runs, keys = len(truth[1]), len(predicted[1]), pointer_to(table)
+    slots = 1 << bits
+    counts = advanced(keys, slots)
+    room = slots // 4
+    for at in range(slots):
+        counts[at] = 0
+    i = j = position = truth_start = predicted_start = np.int64(0)
+    while i < truth_runs and j < predicted_runs:
+        key = (np.int64(truth_values[i]) << 32) + (np.int64(predicted_values[j]) + 2**31)
+        slot = np.int64((np.uint64(key) * _GOLDEN_RATIO) >> np.uint64(64 - bits))
+        while counts[slot] != 0 and keys[slot] != key:
+            slot = (slot + 1) & (slots - 1)
+        if counts[slot] == 0:
+            if room == 0:
+                return False
+            room -= 1
+            keys[slot] = key
+        truth_extent, predicted_extent = np.int64(truth_extents[i]), np.int64(predicted_extents[j])
+        truth_end, predicted_end = truth_start + truth_extent, predicted_start + predicted_extent
+        end = min(truth_end, predicted_end)
+        counts[slot] += end - position
+        position = end
+        # Which run ends first cannot be predicted, so this is arithmetic and not a branch.
+        truth_ended = np.int64(truth_end <= predicted_end)
+        predicted_ended = np.int64(predicted_end <= truth_end)
+        truth_start += truth_extent * truth_ended & carry
+        predicted_start += predicted_extent * predicted_ended & carry
+        i += truth_ended
+        j += predicted_ended
+    return True

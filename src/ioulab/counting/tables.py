@@ -35,6 +35,8 @@ class SampleTable:
     @classmethod
     def joined(cls, tables: Sequence["SampleTable"]) -> "SampleTable":
         """The samples of one or more tables, one table after another."""
+        if len(tables) == 1:
+            return tables[0]
         sizes = np.concatenate([np.diff(table.offsets) for table in tables])
         columns = {n: np.concatenate([table[n] for table in tables]) for n in tables[0].columns}
         return cls(offsets_of(sizes), columns)
@@ -53,13 +55,22 @@ class SampleTable:
         span = slice(self.offsets[sample], self.offsets[sample + 1])
         return {name: column[span] for name, column in self.columns.items()}
 
+    def between(self, first: int, stop: int) -> "SampleTable":
+        """A view of the samples `[first:stop]`."""
+        offsets = self.offsets[first : stop + 1]
+        columns = {name: own[offsets[0] : offsets[-1]] for name, own in self.columns.items()}
+        return SampleTable(offsets - offsets[0], columns)
+
+    def where(self, kept: NDArray[np.bool_]) -> "SampleTable":
+        """The same samples with only those rows."""
+        sizes = np.bincount(self.sample_of_row[kept], minlength=len(self))
+        return SampleTable(offsets_of(sizes), {n: own[kept] for n, own in self.columns.items()})
+
     def blocks(self, rows: int) -> Iterator["SampleTable"]:
         """Consecutive views of whole samples, with about that many rows each."""
         starts = np.searchsorted(self.offsets, np.arange(rows, self.offsets[-1], rows))
-        for first, stop in pairwise(sorted({0, *starts.tolist(), len(self)})):
-            offsets = self.offsets[first : stop + 1]
-            columns = {name: own[offsets[0] : offsets[-1]] for name, own in self.columns.items()}
-            yield SampleTable(offsets - offsets[0], columns)
+        spans = pairwise(sorted({0, *starts.tolist(), len(self)}))
+        return (self.between(first, stop) for first, stop in spans)
 
     def take(self, samples: ArrayLike) -> "SampleTable":
         """The table of those samples, in that order."""

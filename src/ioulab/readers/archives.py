@@ -4,6 +4,7 @@ No member is ever written out under its name, so a name such as ../../x can do n
 """
 
 import bz2
+import contextlib
 import gzip
 import io
 import lzma
@@ -20,6 +21,7 @@ from typing import IO, Any
 
 from ioulab.errors import input_error
 from ioulab.limits import MAX_ARCHIVE_BYTES, MAX_ARCHIVE_MEMBERS
+from ioulab.readers.remote_files import RangedStream, RemoteFile
 from ioulab.readers.source_file import SourceFile, reading
 
 ARCHIVE_EXTENSIONS = (".zip", ".tar", ".tgz", ".tar.gz", ".tar.bz2", ".tar.xz")
@@ -66,8 +68,11 @@ def _opened(archive: SourceFile) -> "_Zip | _Tar":
 
 @lru_cache(_OPEN_ARCHIVES)
 def _open_once(archive: SourceFile, _process: int) -> "_Zip | _Tar":
-    with archive.open() as stream, reading(archive):
-        head = stream.read(8)
+    if isinstance(archive, RemoteFile):
+        head = archive.read_range(0, min(8, archive.size))
+    else:
+        with archive.open() as stream, reading(archive):
+            head = stream.read(8)
     with reading(archive, "zip or tar archive"):
         return _Zip(archive) if head.startswith(b"PK") else _Tar(archive, head)
 
@@ -108,10 +113,16 @@ def _check_expansion(archive: SourceFile, size: int, members: int = 0) -> None:
 
 class _Zip(_Index):
     def __init__(self, archive: SourceFile) -> None:
-        super().__init__(archive, archive.open())
-        self._zip = zipfile.ZipFile(self._stream)
+        stream: Any = RangedStream(archive) if isinstance(archive, RemoteFile) else archive.open()
+        super().__init__(archive, stream)
+        try:  # macOS and Info-ZIP write UTF-8 names without saying so
+            self._zip = zipfile.ZipFile(stream, metadata_encoding="utf-8")
+        except UnicodeDecodeError:
+            self._zip = zipfile.ZipFile(stream)
+        if isinstance(stream, RangedStream):
+            stream.member_starts = sorted(info.header_offset for info in self._zip.infolist())
         for info in self._zip.infolist():
-            name = _zip_name(info)
+            name = info.filename
             if name.endswith(("/", "\\")):
                 continue
             if info.flag_bits & 1:
@@ -133,30 +144,20 @@ class _Zip(_Index):
         return self._zip.open(self._members[name])
 
 
-def _zip_name(info: zipfile.ZipInfo) -> str:
-    """macOS and Info-ZIP write UTF-8 names without saying so."""
-    if info.flag_bits & 0x800:
-        return info.filename
-    try:
-        return info.filename.encode("cp437").decode()
-    except UnicodeError:
-        return info.filename
-
-
 class _Tar(_Index):
-    """A compressed tar has no random access, so it is inflated once into a nameless file."""
+    """A compressed or remote tar has no cheap random access, so is copied to a nameless file."""
 
     def __init__(self, archive: SourceFile, head: bytes) -> None:
         self._lock = threading.Lock()
         decompress = next(
             (f for magic, f in _DECOMPRESSORS.items() if head.startswith(magic)), None
         )
-        if decompress is None:
+        if decompress is None and not isinstance(archive, RemoteFile):
             super().__init__(archive, archive.open())
             self._scan(self._stream, "r:")
             return
         super().__init__(archive, tempfile.TemporaryFile())  # noqa: SIM115 (closed with the index)
-        with archive.open() as packed, decompress(packed) as plain:
+        with archive.open() as packed, (decompress or contextlib.nullcontext)(packed) as plain:
             copying = _Copying(archive, plain, self._stream)
             self._scan(copying, "r|")
             while copying.read(_BLOCK):  # the checksum comes last

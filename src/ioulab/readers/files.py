@@ -8,17 +8,15 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from ioulab.config.base import is_url
 from ioulab.errors import input_error
 from ioulab.limits import MAX_FOLDER_DEPTH
-from ioulab.object_store import reaching
 from ioulab.readers.archives import ARCHIVE_EXTENSIONS, ArchiveMember, list_members
+from ioulab.readers.remote_files import list_remotely
 from ioulab.readers.source_file import (
     Entry,
     LocalEntry,
-    RemoteFile,
     SourceFile,
     local_file,
     reading,
@@ -90,7 +88,7 @@ def split_extension(name: str) -> tuple[str, str]:
 
 def _everything(location: str) -> SourceFile | list[Entry]:
     with reading(location):
-        found = _look_remotely(location) if is_url(location) else _look_locally(location)
+        found = list_remotely(location) if is_url(location) else _look_locally(location)
     if found is None:
         return _inside_archive(location)
     if isinstance(found, list):
@@ -111,7 +109,7 @@ def _inside_archive(location: str) -> SourceFile | list[Entry]:
             continue
         outer, inner = "/".join(parts[:end]), "/".join(parts[end:])
         with reading(outer):
-            archive = _look_remotely(outer) if is_url(outer) else _look_locally(outer)
+            archive = list_remotely(outer) if is_url(outer) else _look_locally(outer)
         members = list_members(archive) if isinstance(archive, SourceFile) else []
         if exact := [m for m in members if m.name == inner]:
             return replace(exact[0], name=parts[-1])
@@ -152,26 +150,6 @@ def _is_folder(found: os.DirEntry[str]) -> bool:
         return found.is_dir()
     except OSError:  # a link that leads nowhere is listed, so that reading it says so
         return False
-
-
-def _look_remotely(location: str) -> SourceFile | list[Entry] | None:
-    root = location.partition("://")[2].rstrip("/")
-    with reaching(location) as bucket:
-        objects = bucket.find(root, detail=True)
-    if root in objects and len(objects) == 1 and objects[root]["type"] == "file":
-        return _remote_file(posixpath.basename(root), root, objects[root])
-    files: list[Entry] = [
-        _remote_file(key[len(root) + 1 :], key, details)
-        for key, details in objects.items()
-        if details["type"] == "file" and key.startswith(root + "/") and not key.endswith("/")
-    ]
-    return files or None
-
-
-def _remote_file(name: str, key: str, details: dict[str, Any]) -> RemoteFile:
-    modified = details["LastModified"].timestamp()
-    stamp = f"{details['size']}-{details.get('ETag') or modified}".replace('"', "")
-    return RemoteFile(name, f"s3://{key}", details["size"], modified, stamp)
 
 
 def _is_junk(part: str) -> bool:

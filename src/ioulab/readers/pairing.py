@@ -37,7 +37,8 @@ def pair_samples(truth_ids: Iterable[str], prediction_ids: Iterable[str]) -> Pai
     ambiguous: set[str] = set()
     if len(matches) < min(len(truths), len(predictions)):
         for truth_keys, prediction_keys in product(_spellings(truths), _spellings(predictions)):
-            _pair_by_ending(truth_keys, prediction_keys, matches)
+            if len(matches) < min(len(truths), len(predictions)):
+                _pair_by_ending(truth_keys, prediction_keys, matches)
         problems, ambiguous = _ambiguities(truth_keys, prediction_keys, matches)
     if truths and predictions and not matches and not problems:
         problems = [_nothing_pairs(truths, predictions)]

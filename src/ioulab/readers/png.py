@@ -7,8 +7,9 @@ import imagecodecs
 import numpy as np
 from numpy.typing import NDArray
 
-from ioulab import native
+from ioulab.counting.png_filters import unfilter_to_runs
 from ioulab.counting.runs import Runs
+from ioulab.counting.scratch import scratch
 
 _SIGNATURE_AND_HEADER_START = b"\x89PNG\r\n\x1a\n\x00\x00\x00\rIHDR"
 _GREY, _PALETTE = 0, 3
@@ -30,7 +31,7 @@ def read_plain_png(data: bytes) -> Runs | None:
         return None
     if not (compressed := _image_data(data)):
         return None
-    rows = native.scratch("rows", size, np.uint8)
+    rows = scratch("rows", size, np.uint8)
     try:
         # The kernel has no bounds checks: it relies on this buffer being exactly filled.
         if len(imagecodecs.deflate_decode(compressed, out=rows.data)) != size:
@@ -47,7 +48,7 @@ def _unfiltered(rows: NDArray[np.uint8], height: int, width: int) -> Runs | None
         # Unlike zeroing or copying, this keeps the GIL, whose every handover can stall a thread.
         values, ends = np.empty(room, np.int32), np.empty(room, np.int64)
         row = np.empty(width + 1, np.uint8)
-        count = native.unfilter_to_runs(rows, height, width, row, values, ends, room)
+        count = unfilter_to_runs(rows, height, width, row, values, ends)
         room *= 64
     if count < 0:
         return None

@@ -12,7 +12,6 @@ from typing import IO, Protocol
 
 from ioulab.errors import InputError, Problem, input_error
 from ioulab.limits import MAX_FILE_BYTES
-from ioulab.object_store import reaching
 
 _OUT_OF_RESOURCES = {errno.ENOSPC, errno.EDQUOT, errno.EMFILE, errno.ENFILE, errno.ENOMEM}
 
@@ -150,22 +149,6 @@ class FetchedFile(SourceFile):
 
     def _open(self) -> IO[bytes]:
         return io.BytesIO(self.data)
-
-
-@dataclass(frozen=True, slots=True)
-class RemoteFile(SourceFile):
-    """An object in S3-compatible storage."""
-
-    def read_bytes(self) -> bytes:
-        if self.size > MAX_FILE_BYTES:
-            return SourceFile.read_bytes(self)
-        with reading(self), reaching(self.location) as bucket:
-            return bytes(bucket.cat_file(self.location))
-
-    def _open(self) -> IO[bytes]:
-        with reaching(self.location) as bucket:
-            stream: IO[bytes] = bucket.open(self.location, "rb", block_size=2**20)
-        return stream
 
 
 @dataclass(frozen=True, slots=True)

@@ -28,15 +28,13 @@ def _cell(value: Any) -> Any:
     return None if isinstance(value, float) and math.isnan(value) else value
 
 
-def samples_csv(per_sample: Mapping[str, Mapping[str, Any]]) -> str:
-    """A row for each model and sample, and a column for each figure."""
-    figures = list({name: None for own in per_sample.values() for name in own if name != "id"})
-    rows: list[Row] = [["model", "id", *figures]]
-    for model, own in per_sample.items():
-        absent = [None] * len(own["id"])
-        columns = [np.asarray(own.get(name, absent)).tolist() for name in figures]
-        rows += zip([model] * len(absent), own["id"], *columns, strict=True)
-    return to_csv(rows)
+def sample_rows(
+    model: str, ids: Sequence[str], names: Sequence[str], figures: Mapping[str, Any]
+) -> Iterator[Row]:
+    """The rows of samples.csv for some of a model's samples, with a column for each name."""
+    absent = [None] * len(ids)
+    columns = [np.asarray(figures.get(name, absent)).tolist() for name in names]
+    return zip([model] * len(ids), ids, *columns, strict=True)
 
 
 def csv_tables(document: Mapping[str, Any]) -> dict[str, str]:

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import uuid
+from collections.abc import Iterable
 from pathlib import Path
 
 from ioulab.config.base import is_url
@@ -15,39 +16,52 @@ def read_file(location: str) -> bytes | None:
     """The content of a file, or None if there is no such file."""
     try:
         if is_url(location):
-            with reaching(location) as bucket:
-                return bytes(bucket.cat_file(location))
+            with reaching(location) as (filesystem, path):
+                return bytes(filesystem.cat_file(path))
         return Path(location).read_bytes()
     except (FileNotFoundError, NotADirectoryError):
         return None
 
 
-def write_file(location: str | Path, content: bytes | str) -> None:
+def write_file(location: str | Path, content: bytes | str | Iterable[bytes]) -> None:
     """Replace a file in one step: whatever happens, readers see the old content or the new."""
     if isinstance(content, str):
         content = content.encode(errors="backslashreplace")
+    pieces = [content] if isinstance(content, bytes) else content
     if is_url(str(location)):
-        with reaching(str(location)) as bucket:
-            bucket.pipe_file(location, content)
+        _upload(str(location), b"".join(pieces))
         return
     path = Path(location)
     path.parent.mkdir(parents=True, exist_ok=True)
     temporary = path.with_name(temporary_name())
     try:
-        temporary.write_bytes(content)
+        with temporary.open("wb") as stream:
+            stream.writelines(pieces)
         temporary.replace(path)
-    except OSError as error:
+    except BaseException as error:
         with contextlib.suppress(OSError):
             temporary.unlink()
-        raise OSError(error.errno, error.strerror, str(path)) from None
+        if isinstance(error, OSError):
+            raise OSError(error.errno, error.strerror, str(path)) from None
+        raise
+
+
+def _upload(location: str, content: bytes) -> None:
+    try:
+        with reaching(location) as (filesystem, path):
+            filesystem.pipe_file(path, content)
+    except FileNotFoundError:  # unlike a bucket, this service has real folders
+        with reaching(location) as (filesystem, path):
+            filesystem.makedirs(path.rpartition("/")[0], exist_ok=True)
+            filesystem.pipe_file(path, content)
 
 
 def list_names(location: str) -> list[str]:
     """The names directly inside a folder, which need not exist."""
     try:
         if is_url(location):
-            with reaching(location) as bucket:
-                paths = bucket.ls(location, detail=False, refresh=True)
+            with reaching(location) as (filesystem, folder):
+                paths = filesystem.ls(folder, detail=False)
             return sorted(path.rstrip("/").rpartition("/")[2] for path in paths)
         return sorted(entry.name for entry in os.scandir(location))
     except FileNotFoundError:
@@ -57,8 +71,8 @@ def list_names(location: str) -> list[str]:
 def remove_file(location: str) -> None:
     """Remove a file, if it is there."""
     if is_url(location):
-        with reaching(location) as bucket:
-            bucket.rm_file(location)
+        with contextlib.suppress(FileNotFoundError), reaching(location) as (filesystem, path):
+            filesystem.rm_file(path)
     else:
         Path(location).unlink(missing_ok=True)
 
@@ -68,8 +82,8 @@ def exists(location: str) -> bool:
     if not is_url(location):
         return Path(location).exists()
     # The file system's own `exists` would take a refusal for absence.
-    with contextlib.suppress(FileNotFoundError), reaching(location) as bucket:
-        return bool(bucket.info(location))
+    with contextlib.suppress(FileNotFoundError), reaching(location) as (filesystem, path):
+        return bool(filesystem.info(path))
     return False
 
 

@@ -1,192 +1,113 @@
-"""Zarr v3 groups of one-dimensional arrays, replaced in one atomic step.
+"""Immutable Zarr groups, each named by the digest of its metadata, which has those of its files.
 
-A group's `zarr.json` is its manifest: it holds the metadata and digest of every array, as Zarr's
-consolidated metadata. An array is one chunk, and successive versions alternate between the two
-chunk names that Zarr allows, `c/0` and `c.0`. So a new version never overwrites the published
-one, and it appears whole, to xarray too, when the manifest is swapped.
-
-The files are written directly because importing the Zarr library takes longer than a whole
-re-scoring may, and it holds the GIL for milliseconds an array. Tests read them back with it.
+Zarr spends milliseconds on an array, whatever its size. So the columns of one dimension and one
+type are the rows of one array, and the group's attributes say which is where.
 """
 
 import json
-import struct
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import numpy as np
-import zstandard
-from numpy.typing import NDArray
+import zarr
 
 from ioulab.digests import digest_bytes
-from ioulab.errors import input_error
+from ioulab.store import format_1
 from ioulab.store.folder import read_file, write_file
+from ioulab.store.staging import METADATA, Stage
+from ioulab.store.variables import DamagedStoreError, Variable, Variables
 
-FORMAT = 1
-MANIFEST = "zarr.json"
-_ZSTD = {"name": "zstd", "configuration": {"level": 1, "checksum": True}}
-
-Column = NDArray[Any] | Sequence[str]
-
-
-class DamagedStoreError(Exception):
-    """A group is absent, truncated or corrupt. All that it held can be computed again."""
-
-    def __init__(self, location: str) -> None:
-        super().__init__(location)
-        self.location = location
+FORMAT = 2
+_VALUES_PER_CHUNK = 2**20
 
 
-@dataclass(frozen=True)
-class Variable:
-    """An array of numbers or a list of strings, along a named dimension."""
-
-    dimension: str
-    values: Column
-    attributes: Mapping[str, Any] = field(default_factory=dict)
-
-
-@dataclass(frozen=True)
-class Group:
-    columns: Mapping[str, Any]
-    attributes: Mapping[str, Any]
-
-
-def write_group(
-    location: str,
-    kind: str,
-    variables: Mapping[str, Variable],
-    attributes: Mapping[str, Any] | None = None,
-    *,
-    immutable: bool = False,
-) -> None:
-    """Publish a group. An immutable one is only ever written again with the same content."""
-    # A chunk named c.0 needs no folder of its own.
-    separator = "." if immutable else _free_separator(location)
-    compressor = zstandard.ZstdCompressor(level=1, write_checksum=True)
-    arrays, digests = {}, {}
-    for name, variable in variables.items():
-        data_type, content = _serialise(variable.values)
-        chunk = compressor.compress(content)
-        arrays[name] = _array_metadata(variable, data_type, separator)
-        digests[name] = _array_digest(arrays[name], chunk)
-        write_file(f"{location}/{name}/{_chunk_name(arrays[name])}", chunk)
-        write_file(f"{location}/{name}/zarr.json", json.dumps(arrays[name]))
-    own = {"ioulab_format": FORMAT, "ioulab_kind": kind, "ioulab_digests": json.dumps(digests)}
-    manifest = {
-        "zarr_format": 3,
-        "node_type": "group",
-        "attributes": {**(attributes or {}), **own},
-        "consolidated_metadata": {"kind": "inline", "must_understand": False, "metadata": arrays},
+def write_group(folder: str, variables: Variables) -> str:
+    """Write a group into `folder`, unless it is there and intact, and return its name."""
+    stage = Stage()
+    columns: dict[str, list[Any]] = {}
+    for array, names in _stacks(variables).items():
+        first = variables[names[0]]
+        rows = [variables[name].values for name in names]
+        is_escaped = first.data_type == "str" and not all(map(_is_unicode, rows))
+        if is_escaped:
+            rows = [list(map(json.dumps, row)) for row in rows]
+        values = np.array(rows, object) if first.data_type == "str" else _stacked(rows)
+        sizes = {f"{array}_column": len(rows), first.dimension: len(rows[0])}
+        chunks = (len(rows), max(1, min(len(rows[0]), _VALUES_PER_CHUNK // len(rows))))
+        attributes = {"columns": names, "escaped": is_escaped}
+        stage.create(array, sizes, chunks, first.data_type, attributes)[...] = values
+        columns |= {name: [array, first.dimension, variables[name].attributes] for name in names}
+    files = {name: data for name, data in stage.files().items() if name != METADATA}
+    described = {
+        "ioulab_format": FORMAT,
+        "ioulab_columns": [[name, *columns[name]] for name in variables],
+        "ioulab_digests": {name: digest_bytes(data) for name, data in files.items()},
     }
-    write_file(f"{location}/{MANIFEST}", json.dumps(manifest))
+    zarr.create_group((root := Stage()).store, attributes=described)
+    files |= root.files()
+    name = digest_bytes(files[METADATA])
+    if not is_intact(f"{folder}/{name}"):
+        for file, data in files.items():
+            write_file(f"{folder}/{name}/{file}", data)
+    return name
 
 
-def read_group(location: str, kind: str) -> Group:
-    """The published state of a group, checked against its digests."""
+def read_group(location: str, names: Collection[str] | None = None) -> Variables:
+    """The variables with those names, by default all."""
+    metadata = read_file(f"{location}/{METADATA}") or b""
+    if not location.endswith(digest_bytes(metadata)):
+        return format_1.read_group(location)
+    described = json.loads(metadata)["attributes"]
+    wanted = [own for own in described["ioulab_columns"] if names is None or own[0] in names]
+    arrays = {array for _, array, _, _ in wanted}
+    digests = described["ioulab_digests"]
+    listed = {file: digests[file] for file in digests if file.partition("/")[0] in arrays}
+    stage = Stage(_checked_files(location, listed))
+    columns: dict[str, Any] = {}
+    for array in map(stage.open, arrays):
+        attributes: Any = array.attrs
+        values: Any = array[...]
+        rows = values if values.dtype.kind in "biuf" else values.tolist()
+        if attributes["escaped"]:
+            rows = [list(map(json.loads, row)) for row in rows]
+        columns.update(zip(attributes["columns"], rows, strict=True))
+    return {name: Variable(dimension, columns[name], own) for name, _, dimension, own in wanted}
+
+
+def group_files(location: str) -> dict[str, bytes]:
+    """All the files of a group, checked, with its metadata last."""
+    metadata = _checked_files(location, {METADATA: location.rpartition("/")[2]})
+    digests = json.loads(metadata[METADATA])["attributes"]["ioulab_digests"]
+    return _checked_files(location, digests) | metadata
+
+
+def is_intact(location: str) -> bool:
     try:
-        manifest = _read_manifest(location)
-        attributes = manifest["attributes"]
-        version, found_kind = attributes["ioulab_format"], attributes["ioulab_kind"]
-        is_newer = version > FORMAT
-    except (ValueError, KeyError, TypeError):
-        raise DamagedStoreError(location) from None
-    if is_newer:
-        cause = f"has store format {version}, and this ioulab reads up to {FORMAT}"
-        raise input_error(location, cause, "upgrade ioulab, or use another output folder.")
-    if found_kind != kind:
+        return bool(group_files(location))
+    except DamagedStoreError:
+        return False
+
+
+def _checked_files(location: str, digests: Mapping[str, str]) -> dict[str, bytes]:
+    files = {name: read_file(f"{location}/{name}") or b"" for name in digests}
+    if any(digest_bytes(data) != digests[name] for name, data in files.items()):
         raise DamagedStoreError(location)
-    try:
-        arrays = manifest["consolidated_metadata"]["metadata"]
-        digests = json.loads(attributes["ioulab_digests"])
-        columns = {
-            name: _read_array(f"{location}/{name}", arrays[name], digest)
-            for name, digest in digests.items()
-        }
-    except (ValueError, KeyError, TypeError):
-        raise DamagedStoreError(location) from None
-    return Group(columns, attributes)
+    return files
 
 
-def published_files(location: str) -> tuple[list[str], Mapping[str, Any]]:
-    """The files that `read_group` reads, with the manifest last, and the group's attributes."""
-    try:
-        manifest = _read_manifest(location)
-        arrays = manifest["consolidated_metadata"]["metadata"]
-        chunks = [f"{name}/{_chunk_name(metadata)}" for name, metadata in arrays.items()]
-        return [*chunks, MANIFEST], manifest["attributes"]
-    except (ValueError, KeyError, TypeError):
-        raise DamagedStoreError(location) from None
+def _stacks(variables: Variables) -> dict[str, list[str]]:
+    """The names of the columns that share each array."""
+    stacks: dict[str, list[str]] = {}
+    for name, variable in variables.items():
+        stacks.setdefault(f"{variable.dimension}_{variable.data_type}", []).append(name)
+    return stacks
 
 
-def _read_manifest(location: str) -> Any:
-    return json.loads(read_file(f"{location}/{MANIFEST}") or b"")
+def _stacked(rows: list[Any]) -> Any:
+    return rows[0][None] if len(rows) == 1 else np.stack(rows)
 
 
-def _separator(metadata: Mapping[str, Any]) -> str:
-    return str(metadata["chunk_key_encoding"]["configuration"]["separator"])
-
-
-def _chunk_name(metadata: Mapping[str, Any]) -> str:
-    return f"c{_separator(metadata)}0"
-
-
-def _free_separator(location: str) -> str:
-    try:
-        arrays = _read_manifest(location)["consolidated_metadata"]["metadata"]
-        return "." if _separator(next(iter(arrays.values()))) == "/" else "/"
-    except (ValueError, KeyError, TypeError, StopIteration):
-        return "/"
-
-
-def _array_metadata(variable: Variable, data_type: str, separator: str) -> dict[str, Any]:
-    is_text = data_type == "string"
-    length = len(variable.values)
-    serialiser = (
-        {"name": "vlen-utf8", "configuration": {}}
-        if is_text
-        else {"name": "bytes", "configuration": {"endian": "little"}}
-    )
-    return {
-        "zarr_format": 3,
-        "node_type": "array",
-        "shape": [length],
-        "data_type": data_type,
-        "chunk_grid": {"name": "regular", "configuration": {"chunk_shape": [max(length, 1)]}},
-        "chunk_key_encoding": {"name": "default", "configuration": {"separator": separator}},
-        "fill_value": {"string": "", "bool": False}.get(data_type, 0),
-        "codecs": [serialiser, _ZSTD],
-        "dimension_names": [variable.dimension],
-        "attributes": dict(variable.attributes),
-    }
-
-
-def _array_digest(metadata: Mapping[str, Any], chunk: bytes) -> str:
-    return digest_bytes(json.dumps(metadata, sort_keys=True).encode(), chunk)
-
-
-def _serialise(values: Column) -> tuple[str, Any]:
-    if isinstance(values, np.ndarray):
-        if values.ndim != 1 or values.dtype.kind not in "biuf":
-            raise TypeError(f"cannot store a {values.ndim}-dimensional array of {values.dtype}")
-        return values.dtype.name, np.ascontiguousarray(values, values.dtype.newbyteorder("<"))
-    texts = [text.encode(errors="surrogateescape") for text in values]
-    pieces = (struct.pack("<I", len(text)) + text for text in texts)
-    return "string", struct.pack("<I", len(texts)) + b"".join(pieces)
-
-
-def _read_array(location: str, metadata: Mapping[str, Any], digest: str) -> Column:
-    chunk = read_file(f"{location}/{_chunk_name(metadata)}")
-    if chunk is None or _array_digest(metadata, chunk) != digest:
-        raise ValueError(f"{location} does not match its digest")
-    content = zstandard.ZstdDecompressor().decompress(chunk)
-    if metadata["data_type"] != "string":
-        return np.frombuffer(content, np.dtype(metadata["data_type"]).newbyteorder("<"))
-    texts = []
-    at = 4
-    while at < len(content):
-        start = at + 4
-        at = start + int.from_bytes(content[at:start], "little")
-        texts.append(content[start:at].decode(errors="surrogateescape"))
-    return texts
+def _is_unicode(texts: Collection[str]) -> bool:
+    """A file name may hold bytes that are not UTF-8, which Zarr's strings cannot."""
+    joined = "".join(texts)
+    return joined.isascii() or joined.encode(errors="replace").decode() == joined

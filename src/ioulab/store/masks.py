@@ -1,12 +1,11 @@
-"""The mask store: an index of samples at the root, and their runs in parts."""
+"""The mask store: shards that index its samples, and parts that hold their runs."""
 
-import json
-import os
+import bisect
+import functools
+import itertools
 import sys
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
-from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Collection, Iterable, Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,16 +14,14 @@ from ioulab.counting.runs import Runs
 from ioulab.counting.tables import SampleTable, offsets_of
 from ioulab.counting.tiles import tile_height
 from ioulab.digests import digest_texts
-from ioulab.errors import input_error
-from ioulab.store.folder import write_file
-from ioulab.store.group import DamagedStoreError, Variable, read_group, write_group
+from ioulab.ordering import natural_key
+from ioulab.store.cuts import cut_shards
+from ioulab.store.manifests import Manifest, ShardEntry, read_shard, write_shard
 from ioulab.store.parts import PartReader, Tile
-from ioulab.store.tables import ragged
+from ioulab.store.roots import Mapper
+from ioulab.store.variables import DamagedStoreError, Variable, columns_of, ragged
 
-if TYPE_CHECKING:
-    import xarray
-
-_KIND = "masks"
+KIND = "masks"
 _ROW_BYTES = 16
 _TEXTS = ("file", "stamp", "digest", "grid")
 
@@ -38,13 +35,13 @@ class StoredMask(NamedTuple):
     grid: str
     shape: tuple[int, ...]
     tiles: tuple[Tile, ...]
-    labels: bytes  # the histogram's, since an array apiece would be larger and slow to pickle
-    notes: tuple[str, ...] = ()
+    histogram_bytes: bytes  # an array for each mask would be larger, and slow to pickle
+    notes: tuple[str, ...] = ()  # the reader's warnings
 
     @property
     def histogram(self) -> NDArray[np.int64]:
         """A row (raw value, pixels) for each value."""
-        return _as_histogram(self.labels)
+        return _as_histogram(self.histogram_bytes)
 
     def read(self, parts: PartReader, start: int = 0, stop: int | None = None) -> Runs:
         """The rows `[start:stop]`, reading only the tiles that hold them."""
@@ -64,86 +61,129 @@ def _as_histogram(labels: bytes) -> NDArray[np.int64]:
 
 def histogram_rows(masks: Iterable[StoredMask]) -> NDArray[np.int64]:
     """The histograms of these masks, one after another."""
-    return _as_histogram(b"".join(mask.labels for mask in masks))
+    return _as_histogram(b"".join(mask.histogram_bytes for mask in masks))
 
 
-@dataclass(frozen=True, eq=False)
-class MaskStore:
-    """One published state of a store. `is_complete` is False if some files were left out."""
-
-    location: str
-    masks: Mapping[str, StoredMask]
-    is_complete: bool = True
-
-    @classmethod
-    def load(cls, location: str) -> "MaskStore":
-        group = read_group(location, _KIND)
-        columns = group.columns
-        places = (columns[name].tolist() for name in ("tile_position", "tile_runs"))
-        tiles = list(map(Tile, map(sys.intern, columns["tile_part"]), *places))
-        histogram = np.stack([columns["label_value"], columns["label_pixels"]], axis=1)
-        tile_at, label_at = (offsets_of(columns[name]).tolist() for name in ("tiles", "labels"))
-        shapes = {text: tuple(map(int, text.split("x"))) for text in set(columns["shape"])}
-        files, stamps, digests, grids = (columns[name] for name in _TEXTS)
-        masks = {
-            sample_id: StoredMask(
-                files[index],
-                stamps[index],
-                digests[index],
-                grids[index],
-                shapes[columns["shape"][index]],
-                tuple(tiles[tile_at[index] : tile_at[index + 1]]),
-                histogram[label_at[index] : label_at[index + 1]].tobytes(),
-            )
-            for index, sample_id in enumerate(columns["sample"])
-        }
-        return cls(location, masks, group.attributes.get("complete") is True)
-
-    def publish(self) -> None:
-        masks = list(self.masks.values())
-        tiles = [tile for mask in masks for tile in mask.tiles]
-        labels = self.histograms
-        variables = {
-            "sample": Variable("sample", list(self.masks)),
-            **{name: Variable("sample", [getattr(m, name) for m in masks]) for name in _TEXTS},
-            "shape": Variable("sample", ["x".join(map(str, mask.shape)) for mask in masks]),
-            "tiles": ragged(offsets_of([len(m.tiles) for m in masks]), per="sample", of="tile"),
-            "tile_part": Variable("tile", [tile.part for tile in tiles]),
-            "tile_position": Variable("tile", np.array([t.position for t in tiles], np.int64)),
-            "tile_runs": Variable("tile", np.array([tile.runs for tile in tiles], np.int64)),
-            "labels": ragged(labels.offsets, per="sample", of="label"),
-            "label_value": Variable("label", labels["value"]),
-            "label_pixels": Variable("label", labels["pixels"]),
-        }
-        plain_group = json.dumps({"zarr_format": 3, "node_type": "group"})
-        write_file(f"{self.location}/parts/zarr.json", plain_group)
-        write_group(self.location, _KIND, variables, {"complete": self.is_complete})
-
-    @property
-    def histograms(self) -> SampleTable:
-        """Columns `value` and `pixels`: how much of each raw label each sample holds."""
-        values, pixels = histogram_rows(self.masks.values()).T
-        offsets = offsets_of([len(mask.labels) // _ROW_BYTES for mask in self.masks.values()])
-        return SampleTable(offsets, {"value": values.astype(np.int32), "pixels": pixels})
-
-    @cached_property
-    def digest(self) -> str:
-        return digest_texts(f"{id_}\0{mask.digest}" for id_, mask in self.masks.items())
+def histograms_of(masks: Collection[StoredMask]) -> SampleTable:
+    """Columns `value` and `pixels`: how much of each raw label each sample holds."""
+    values, pixels = histogram_rows(masks).T
+    offsets = offsets_of([len(mask.histogram_bytes) // _ROW_BYTES for mask in masks])
+    return SampleTable(offsets, {"value": values.astype(np.int32), "pixels": pixels})
 
 
-def read_mask(store: str | os.PathLike[str], sample_id: str) -> "xarray.DataArray":
-    """The dense raw labels of one sample in a `masks.zarr`."""
-    import xarray
+def values_in(masks: Iterable[StoredMask]) -> NDArray[np.int64]:
+    return np.unique(histogram_rows(masks)[:, 0])
 
-    location = os.fspath(store)
+
+def write_masks(store: str, by_id: Mapping[str, StoredMask], **described: Any) -> ShardEntry:
+    masks = list(by_id.values())
+    tiles = [tile for mask in masks for tile in mask.tiles]
+    labels = histograms_of(masks)
+    variables = {
+        "sample": Variable("sample", list(by_id)),
+        **{name: Variable("sample", [getattr(m, name) for m in masks]) for name in _TEXTS},
+        "shape": Variable("sample", ["x".join(map(str, mask.shape)) for mask in masks]),
+        "notes": Variable("sample", ["\n".join(mask.notes) for mask in masks]),
+        "tiles": ragged(offsets_of([len(m.tiles) for m in masks]), per="sample", of="tile"),
+        "tile_part": Variable("tile", [tile.part for tile in tiles]),
+        "tile_position": Variable("tile", np.array([t.position for t in tiles], np.int64)),
+        "tile_runs": Variable("tile", np.array([tile.runs for tile in tiles], np.int64)),
+        "labels": ragged(labels.offsets, per="sample", of="label"),
+        "label_value": Variable("label", labels["value"].astype(np.int64)),
+        "label_pixels": Variable("label", labels["pixels"]),
+    }
+    facts = {
+        "values": np.unique(labels["value"]).tolist(),
+        "parts": sorted({tile.part for tile in tiles}),
+        "ids": digest_texts(by_id),
+    }
+    return write_shard(store, variables, facts=facts, **described)
+
+
+def read_masks(store: str, shard: str) -> dict[str, StoredMask]:
+    columns = columns_of(read_shard(store, shard))
+    places = (columns[name].tolist() for name in ("tile_position", "tile_runs"))
+    tiles = list(map(Tile, map(sys.intern, columns["tile_part"]), *places))
+    histograms = np.stack([columns["label_value"], columns["label_pixels"]], axis=1).tobytes()
+    tile_at = offsets_of(columns["tiles"]).tolist()
+    byte_at = (offsets_of(columns["labels"]) * _ROW_BYTES).tolist()
+    shapes = {text: tuple(map(int, text.split("x"))) for text in set(columns["shape"])}
+    files, stamps, digests, grids = (columns[name] for name in _TEXTS)
+    notes = columns.get("notes") or [""] * len(files)
+    return {
+        sample_id: StoredMask(
+            files[index],
+            stamps[index],
+            digests[index],
+            grids[index],
+            shapes[columns["shape"][index]],
+            tuple(tiles[tile_at[index] : tile_at[index + 1]]),
+            histograms[byte_at[index] : byte_at[index + 1]],
+            tuple(notes[index].splitlines()),
+        )
+        for index, sample_id in enumerate(columns["sample"])
+    }
+
+
+def read_all(store: Manifest) -> dict[str, StoredMask]:
+    """The whole index in this process, for a split or a look at a few files."""
+    shards = (read_masks(store.location, shard.name) for shard in store.shards)
+    return {sample_id: mask for masks in shards for sample_id, mask in masks.items()}
+
+
+def find_stored(store: Manifest, ids: Collection[str]) -> dict[str, StoredMask]:
+    """Those of the samples that the store has. The shards where they belong are opened first."""
+    wanted, keys = set(ids), sorted(map(natural_key, ids))
+    found: dict[str, StoredMask] = {}
+
+    def is_unlikely(shard: ShardEntry) -> bool:
+        first, last = natural_key(shard.first), natural_key(shard.last)
+        return bisect.bisect_left(keys, first) == bisect.bisect_right(keys, last)
+
+    for shard in sorted(store.shards, key=is_unlikely):
+        if len(found) < len(wanted):
+            masks = read_masks(store.location, shard.name)
+            found |= {sample_id: masks[sample_id] for sample_id in wanted & masks.keys()}
+    return found
+
+
+def read_column(store: Manifest, name: str, mapper: Mapper) -> list[str]:
+    """One text of each sample, such as its id, in the order of the store."""
+    reads = [functools.partial(_column, store.location, s.name, name) for s in store.shards]
+    return [text for texts in mapper(f"list {name}", reads) for text in texts]
+
+
+def _column(store: str, shard: str, name: str) -> list[str]:
+    return list(read_shard(store, shard, [name])[name].values)
+
+
+def content_digest(digests: Iterable[tuple[str, str]]) -> str:
+    """Of each id, in natural order, and its mask's digest. Results and the history record it."""
+    return digest_texts(itertools.chain.from_iterable(digests))
+
+
+def open_store(location: str, most: int) -> Manifest | None:
+    """The published state. The index of a store of format 1 is first cut into shards of `most`."""
+    manifest = Manifest.read(location, KIND)
+    if manifest is None or not manifest.is_format_1:
+        return manifest
     try:
-        mask = MaskStore.load(location).masks.get(sample_id)
-        if mask is None:
-            remedy = "choose an id from xarray.open_zarr(STORE).sample."
-            raise input_error(location, f"has no sample {sample_id!r}", remedy)
-        pixels = mask.read(PartReader(location)).dense()
-    except DamagedStoreError as error:
-        remedy = "run the evaluation that wrote it again."
-        raise input_error(error.location, "is not an intact mask store", remedy) from None
-    dimensions = ("y", "x") if pixels.ndim == 2 else None
-    return xarray.DataArray(pixels, dims=dimensions, name=sample_id)
+        masks = read_masks(location, "")
+    except DamagedStoreError:
+        return None
+    ids = list(masks)
+    spans = cut_shards(ids, most)
+    shards = [write_masks(location, {ids[at]: masks[ids[at]] for at in span}) for span in spans]
+    facts = {
+        "complete": manifest.facts.get("complete") is True,
+        "digest": content_digest((id_, mask.digest) for id_, mask in masks.items()),
+    }
+    migrated = Manifest(location, KIND, shards, facts)
+    migrated.publish_alone()
+    return migrated
+
+
+def publish_masks(store: Manifest, mapper: Mapper) -> None:
+    """The root lists the ids, so its arrays stay as they are while only pixels change."""
+    ids = digest_texts(shard.facts["ids"] for shard in store.shards)
+    store.publish(mapper, is_shown=lambda name: name == "sample", key=ids)

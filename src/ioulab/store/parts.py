@@ -1,4 +1,4 @@
-"""The immutable parts of a mask store, each holding the runs of a few tiles."""
+"""The immutable parts of a mask store, each holding the runs of many tiles."""
 
 import functools
 from collections.abc import Sequence
@@ -11,13 +11,13 @@ from ioulab.counting.packing import Packed, unpack
 from ioulab.counting.pairs import RunLengths
 from ioulab.counting.runs import Runs
 from ioulab.counting.tables import offsets_of
-from ioulab.digests import digest_bytes, digest_texts
-from ioulab.store.group import Variable, read_group, write_group
-from ioulab.store.tables import ragged
+from ioulab.digests import digest_bytes
+from ioulab.store.group import read_group, write_group
+from ioulab.store.variables import Variable, columns_of, ragged
 
-_KIND = "runs"
+PARTS_FOLDER = "parts"
 # Parts are sized by runs, not by masks, so that noisy masks cost time but not memory.
-RUNS_PER_PART = 2**19
+RUNS_PER_PART = 2**22
 
 
 class Tile(NamedTuple):
@@ -29,7 +29,7 @@ class Tile(NamedTuple):
 
 
 def part_location(store: str, part: str) -> str:
-    return f"{store}/parts/{part}"
+    return f"{store}/{PARTS_FOLDER}/{part}"
 
 
 class PartWriter:
@@ -38,19 +38,17 @@ class PartWriter:
     def __init__(self, store: str) -> None:
         self._store = store
         self._written: list[Tile] = []
-        self._digests: list[str] = []
         self._values: list[NDArray[Any]] = []
         self._lengths: list[NDArray[Any]] = []
         self._runs = 0
 
     def __len__(self) -> int:
-        return len(self._written) + len(self._digests)
+        return len(self._written) + len(self._values)
 
     def add(self, shape: tuple[int, ...], tile: Packed) -> str:
         """Take a tile, and return the digest of its pixels."""
         values, lengths, _ = tile
         digest = digest_bytes(f"{shape}{values.itemsize}".encode(), values, lengths)
-        self._digests.append(digest)
         self._values.append(values)
         self._lengths.append(lengths)
         self._runs += len(values)
@@ -60,21 +58,20 @@ class PartWriter:
 
     def finish(self) -> list[Tile]:
         """Where each added tile now is."""
-        if self._digests:
+        if self._values:
             self._flush()
         return self._written
 
     def _flush(self) -> None:
-        part = digest_texts(self._digests)
         sizes = [len(values) for values in self._values]
         variables = {
             "runs": ragged(offsets_of(sizes), per="tile", of="run"),
             "run_value": Variable("run", np.concatenate(self._values)),
             "run_length": Variable("run", np.concatenate(self._lengths)),
         }
-        write_group(part_location(self._store, part), _KIND, variables, immutable=True)
+        part = write_group(f"{self._store}/{PARTS_FOLDER}", variables)
         self._written += [Tile(part, position, size) for position, size in enumerate(sizes)]
-        self._digests, self._values, self._lengths, self._runs = [], [], [], 0
+        self._values, self._lengths, self._runs = [], [], 0
 
 
 class PartReader:
@@ -93,5 +90,5 @@ class PartReader:
 
 
 def _read_part(store: str, part: str) -> Sequence[NDArray[Any]]:
-    columns = read_group(part_location(store, part), _KIND).columns
+    columns = columns_of(read_group(part_location(store, part)))
     return offsets_of(columns["runs"]), columns["run_value"], columns["run_length"]

@@ -1,61 +1,90 @@
-"""Stores of per-sample statistics, which remember what each sample's rows were computed from."""
+"""Stores of per-sample counts, which remember what each sample's rows were computed from."""
 
-from collections.abc import Callable, Mapping
-
-import numpy as np
-from numpy.typing import NDArray
+import contextlib
+from collections.abc import Mapping, Sequence
 
 from ioulab.counting.tables import SampleTable, offsets_of
-from ioulab.store.group import DamagedStoreError, Variable, read_group, write_group
+from ioulab.store.cuts import cut_shards
+from ioulab.store.manifests import Manifest, ShardEntry, read_shard, write_shard
+from ioulab.store.roots import Mapper
+from ioulab.store.variables import DamagedStoreError, Variable, columns_of, ragged
 
-_KIND = "table"
-_PER_SAMPLE = ("sample", "key", "rows")
-
-
-def ragged(offsets: NDArray[np.int64], per: str, of: str) -> Variable:
-    """The count variable of a CF contiguous ragged array: how many `of` each `per` has."""
-    return Variable(per, np.diff(offsets), {"sample_dimension": of})
+KIND = "table"
 
 
-def write_table(location: str, keys: Mapping[str, str], table: SampleTable) -> None:
-    """Publish a table whose samples have those ids and keys, in that order."""
+def write_table(store: str, keys: Mapping[str, str], table: SampleTable) -> ShardEntry:
+    """Write a shard whose samples have those ids and keys, in that order."""
     variables = {
         "sample": Variable("sample", list(keys)),
         "key": Variable("sample", list(keys.values())),
         "rows": ragged(table.offsets, per="sample", of="row"),
         **{name: Variable("row", column) for name, column in table.columns.items()},
     }
-    write_group(location, _KIND, variables)
+    return write_shard(store, variables, facts={"columns": list(table.columns)})
 
 
-def read_table(location: str) -> tuple[dict[str, str], SampleTable]:
+def read_table(store: str, shard: str) -> tuple[dict[str, str], SampleTable]:
     """The key of each sample id, and the table in that order."""
-    columns = dict(read_group(location, _KIND).columns)
-    ids, keys, sizes = (columns.pop(name) for name in _PER_SAMPLE)
+    columns = columns_of(read_shard(store, shard))
+    ids, keys, sizes = (columns.pop(name) for name in ("sample", "key", "rows"))
     return dict(zip(ids, keys, strict=True)), SampleTable(offsets_of(sizes), columns)
 
 
-def update_table(
-    location: str, keys: Mapping[str, str], compute: Callable[[list[str]], SampleTable]
-) -> SampleTable:
-    """The table for exactly the samples in `keys`, in that order, computing only what is new.
+def read_rows(store: str, shard: str, names: Sequence[str]) -> SampleTable:
+    """The table alone, which spares decoding the ids and keys."""
+    columns = columns_of(read_shard(store, shard, ["rows", *names]))
+    return SampleTable(offsets_of(columns.pop("rows")), columns)
 
-    A key is a digest of all that a sample's rows depend on. `compute` gets the ids whose keys
-    are not in the store, and returns their table in the same order.
-    """
+
+def open_table(store: str, most: int) -> Manifest:
+    """The published shards, if any. A store of format 1 is first cut into shards of `most`."""
+    manifest = Manifest.read(store, KIND) or Manifest(store, KIND)
+    if not manifest.is_format_1:
+        return manifest
     try:
-        stored_keys, stored = read_table(location)
+        keys, table = read_table(store, "")
     except DamagedStoreError:
-        stored_keys, stored = {}, None
-    if stored is not None and list(stored_keys.items()) == list(keys.items()):
-        return stored
-    position = {key: index for index, key in enumerate(stored_keys.values())}
-    new_ids = [sample_id for sample_id, key in keys.items() if key not in position]
-    if stored is None or len(new_ids) == len(keys):
-        table = compute(new_ids)
-    else:
-        position |= {keys[id_]: len(stored) + index for index, id_ in enumerate(new_ids)}
-        pool = SampleTable.joined([stored, compute(new_ids)]) if new_ids else stored
-        table = pool.take([position[key] for key in keys.values()])
-    write_table(location, keys, table)
-    return table
+        return Manifest(store, KIND)
+    items = list(keys.items())
+    shards = [
+        write_table(store, dict(items[s.start : s.stop]), table.between(s.start, s.stop))
+        for s in cut_shards(list(keys), most)
+    ]
+    manifest = Manifest(store, KIND, shards)
+    manifest.publish_alone()
+    return manifest
+
+
+def publish_table(store: str, shards: Sequence[ShardEntry], mapper: Mapper) -> Manifest:
+    manifest = Manifest(store, KIND, shards)
+    manifest.publish(mapper, is_shown=lambda name: name != "key")
+    return manifest
+
+
+class TableUpdate:
+    """The making of one shard, from the rows of earlier ones wherever their keys still hold.
+
+    A key is a digest of all that a sample's rows depend on, the version of the kernel included.
+    """
+
+    def __init__(self, store: str, earlier: Sequence[ShardEntry], keys: Mapping[str, str]) -> None:
+        self._store, self._keys = store, keys
+        self._tables: list[SampleTable] = []
+        self._known: list[str] = []
+        wanted = set(keys.values())
+        for shard in earlier:
+            with contextlib.suppress(DamagedStoreError):
+                stored_keys, table = read_table(store, shard.name)
+                kept = {key: at for at, key in enumerate(stored_keys.values()) if key in wanted}
+                self._known += kept
+                self._tables += [table.take(list(kept.values()))] if kept else []
+        known = set(self._known)
+        self.stale = [sample_id for sample_id, key in keys.items() if key not in known]
+
+    def write(self, fresh_ids: Sequence[str], fresh: SampleTable | None) -> ShardEntry:
+        """`fresh` has the rows of those samples, among which is every stale one."""
+        keys = [*self._known, *(self._keys[sample_id] for sample_id in fresh_ids)]
+        position = {key: at for at, key in enumerate(keys)}
+        table = SampleTable.joined(self._tables if fresh is None else [*self._tables, fresh])
+        order = [position[key] for key in self._keys.values()]
+        return write_table(self._store, self._keys, table.take(order))

@@ -1,131 +1,75 @@
 """The scorer of boxes, instances and panoptic segments."""
 
+import copy
+import functools
 import math
-from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import Any, get_args
+from typing import Any, Self, get_args
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ioulab.array_types import Floats
+from ioulab.array_types import Flags, Floats
 from ioulab.config.detection import Integration
+from ioulab.conventions.detection.buckets import RECALLS, Bucket, ClassRanker
 from ioulab.conventions.detection.presets import Convention, Traits, contradiction, why_not
-from ioulab.conventions.detection.tally import Tally, Weighted
+from ioulab.conventions.detection.tally import Weighted
 from ioulab.conventions.detection.wording import describe
 from ioulab.conventions.explain import Axes, AxisSpace, grid
-from ioulab.conventions.scorer import Description, Score
+from ioulab.conventions.reduction import Shards, Totals, reduce_shards
+from ioulab.conventions.scorer import Description, Observation, Score, Scorer, Values
 from ioulab.conventions.uncertainty import TIE
+from ioulab.conventions.weightings import Weighting
 from ioulab.counting.matching.axes import Matching
-from ioulab.counting.matching.objects import CUT, IGNORED_SHIFT, VOID_LABEL, Matches
+from ioulab.counting.matching.objects import Matches
 
-# So many weightings fill the vector units, and their weights still fit the cache.
-_WEIGHTINGS_PER_BLOCK = 128
-_RECALLS = np.linspace(0, 1, 101)
+_OBJECTS_PER_BUCKET = 2**17
+_MOST_BUCKETS = 64  # each bucket also has a few numbers for every image
 _VISIBLE = 5e-5  # a smaller change does not show in a percentage with two decimals
 
 
-class DetectionScorer:
-    """Implements `Scorer`. Samples come in the order that breaks ties between scores.
+class DetectionScorer(Scorer):
+    """Samples come in the order that breaks ties between scores.
 
-    `kinds` marks the classes of each kind that a convention may average over, and `scored` those
-    that enter any mean. `rematch` matches the same objects in a way that was not stored.
+    The shards hold the tables of `Matches`, which have so many `objects` in all. `kinds` marks the
+    classes of each kind that a convention may average over, and `scored` those that enter any
+    mean. `rematch` matches the same objects in a way that was not stored.
     """
 
     def __init__(
         self,
         sample_ids: Sequence[str],
-        matches: Matches,
+        shards: Shards,
         conventions: Mapping[str, Convention],
         traits: Traits,
         *,
-        scored: NDArray[np.bool_],
-        kinds: Mapping[str, NDArray[np.bool_]] | None = None,
+        objects: int,
+        scored: Flags,
+        kinds: Mapping[str, Flags] | None = None,
         area_source: str = "box",
-        threads: int = 1,
         rematch: Callable[[Matching], Matches] | None = None,
     ) -> None:
-        self.sample_ids = sample_ids
-        self._tally = Tally(matches, len(scored))
-        self._conventions, self._traits = conventions, traits
+        super().__init__(sample_ids)
+        self._shards, self._conventions, self._traits = shards, conventions, traits
         self._usable = {n: c for n, c in conventions.items() if not why_not(c, traits)}
-        self._among: dict[str | None, NDArray[np.bool_]] = {None: scored}
-        self._among |= {kind: scored & members for kind, members in (kinds or {}).items()}
-        self._area_source, self._threads = area_source, threads
-        self._rematch = rematch
-        self._once = np.ones((len(sample_ids), 1), np.uint8)
+        self._classes = len(scored)
+        among: dict[str | None, Flags] = {None: scored}
+        among |= {kind: scored & members for kind, members in (kinds or {}).items()}
+        buckets = max(1, min(len(scored), _MOST_BUCKETS, 1 + objects // _OBJECTS_PER_BUCKET))
+        self._ranker = ClassRanker(self._usable, among, buckets)
+        self._area_source, self._rematch = area_source, rematch
 
     def descriptions(self) -> Mapping[str, Description]:
         return {name: describe(c, self._traits.task) for name, c in self._conventions.items()}
 
-    def scores(self) -> Mapping[str, Score]:
-        return self._scores
-
-    def reweighted(self, weights: NDArray[np.integer]) -> Mapping[str, Floats]:
-        """The copies of a detection are ranked side by side."""
-        narrowest: Any = np.uint8 if weights.max(initial=0) < 256 else np.int32
-
-        def score_block(start: int) -> dict[str, Floats]:
-            block = weights[start : start + _WEIGHTINGS_PER_BLOCK].T
-            weighted = Weighted(self._tally, np.ascontiguousarray(block, narrowest))
-            return {name: self._score(weighted, name)[0] for name in self._usable}
-
-        self.scores()  # fills the tally's caches, which the threads then only read
-        with ThreadPoolExecutor(self._threads) as pool:
-            blocks = list(pool.map(score_block, range(0, len(weights), _WEIGHTINGS_PER_BLOCK)))
-        return {name: np.concatenate([[], *(b[name] for b in blocks)]) for name in self._usable}
-
-    def per_sample(self) -> Mapping[str, Floats]:
-        """Each figure pools the image's objects of all classes."""
-        names = [name for name in self._usable if name in ("pq", "object-iou")]
-        figures = {}
-        for name in names:
-            above, below = (
-                np.bincount(t.images, t.values * self._among[None][t.labels], len(self.sample_ids))
-                for t in self._tally.fraction(self._usable[name])
-            )
-            figures[name] = np.divide(
-                above, below, out=np.full(len(above), np.nan), where=below > 0
-            )
-        return figures
-
-    def details(self) -> Mapping[str, Any]:
-        truths, ties = self._tally.truths["label"], self._tally.ties
-        details = {
-            "truth_objects": np.bincount(
-                truths[truths != VOID_LABEL], minlength=self._tally.classes
-            ).tolist(),
-            "predicted_objects": np.diff(self._tally.class_offsets).tolist(),
-            "cut": self._cut,
-            "area_source": self._area_source,
-        }
-        if ranked := [name for name, c in self._usable.items() if c.statistic == "ap"]:
-            details["ties"] = {"detections": int(np.diff(ties).sum()), "ranges": self._tie_ranges}
-            named = f"{ranked[0]}50"
-            details["curves"] = self._curves(named if named in ranked else ranked[0])
-        return details
-
-    def warnings(self) -> Sequence[str]:
-        warnings = []
-        spans = {name: high - low for name, (low, high) in self._tie_ranges.items()}
-        if moved := [name for name, span in spans.items() if span >= _VISIBLE]:
-            low, high = self._tie_ranges[moved[0]]
-            cause = "Tied scores" if self._traits.has_scores else "Missing scores"
-            warnings.append(
-                f"{cause} make AP depend on the order of images and objects. The reference order "
-                f"is kept; other orders would put {moved[0]} between {low:.2%} and {high:.2%}."
-            )
-        if cut := [name for name in self._cut if self._usable[name].statistic == "ap"]:
-            advice = " Raise it with --max-detections." if cut[0].startswith("coco-") else ""
-            warnings.append(
-                f"The limit of {self._usable[cut[0]].matching.limit} in {cut[0]} left out "
-                f"{self._cut[cut[0]]:,} detections.{advice}"
-            )
-        return warnings
+    def in_memory(self) -> Self:
+        held = copy.copy(self)
+        held._shards, held._observation = self._shards.fetched(), None
+        return held
 
     def axis_space(self) -> AxisSpace:
-        """For `explain`. The variations are the ways in which evaluators commonly differ."""
+        """The variations are the ways in which evaluators commonly differ."""
         base, convention = next(iter(self._usable.items()))
         choices: dict[str, Sequence[Any]] = {
             "strict": (False, True),
@@ -147,75 +91,107 @@ class DetectionScorer:
         convention = Convention(Matching(())).changed(**axes)
         if why_not(convention, self._traits) or contradiction(convention, self._traits.task):
             return math.nan
-        if convention.matching.key not in self._tally.truths.columns:
+        labels, tally = self._every_class.labels, self._every_class.tally
+        if convention.matching.key not in tally.truths.columns:
             if self._rematch is None:
                 return math.nan
-            self._tally.extend(self._rematch(convention.matching))
-        weighted = Weighted(self._tally, self._once)
-        return float(weighted.score(convention, self._among[convention.among])[0][0])
-
-    def _score(self, weighted: Weighted, name: str) -> tuple[Floats, Floats]:
-        convention = self._usable[name]
-        return weighted.score(convention, self._among[convention.among])
+            tally.extend(self._rematch(convention.matching))
+        weighted = Weighted(tally, np.ones((len(self.sample_ids), 1), np.uint8))
+        above, below = weighted.score(convention, self._ranker.among[convention.among][labels])
+        return float(_ratio(above.value, below.value)[0])
 
     @cached_property
-    def _scores(self) -> dict[str, Score]:
-        weighted, scores = Weighted(self._tally, self._once), {}
+    def _every_class(self) -> Bucket:
+        return self._ranker.gather(*(Matches(**batch.load()) for batch in self._shards.batches()))
+
+    def _reduce(
+        self, weightings: Sequence[Weighting], observes: bool
+    ) -> tuple[list[Values], Observation | None]:
+        shards, ranker = self._shards, self._ranker
+        summarisers = [functools.partial(ranker.summarise, b, observes) for b in shards.batches()]
+        totals, sums = reduce_shards(shards, summarisers, ranker, weightings, describes=observes)
+        values = [
+            {name: _ratio(own[name, "above"], own[name, "below"]) for name in self._usable}
+            for own in sums
+        ]
+        return values, self._observation_from(values[0], totals) if observes else None
+
+    def _observation_from(self, values: Values, totals: Totals) -> Observation:
+        scores = {}
         for name, convention in self._conventions.items():
             if name in self._usable:
-                value, per_class = self._score(weighted, name)
-                scores[name] = Score(float(value[0]), per_class[:, 0])
+                per_class = self._by_class(totals["per class", name], math.nan)
+                per_class[~self._ranker.among[convention.among]] = math.nan
+                scores[name] = Score(float(values[name][0]), per_class)
             else:
                 scores[name] = Score(math.nan, None, why_not(convention, self._traits))
-        return scores
-
-    @cached_property
-    def _cut(self) -> dict[str, int]:
-        outcomes = self._tally.detections
-        counts = {
-            name: int(np.count_nonzero(outcomes[convention.matching.key] == CUT))
+        cut = {
+            name: totals["cut", name]
             for name, convention in self._usable.items()
-            if convention.statistic != "recall"  # whose small limits are the point
+            # The small limits of recall are its point.
+            if totals["cut", name] and convention.statistic != "recall"
         }
-        return {name: count for name, count in counts.items() if count}
+        details: dict[str, Any] = {
+            "truth_objects": self._by_class(totals["truth_objects"], 0).tolist(),
+            "predicted_objects": self._by_class(totals["predicted_objects"], 0).tolist(),
+            "cut": cut,
+            "area_source": self._area_source,
+        }
+        tie_ranges = self._tie_ranges(totals)
+        if curve_name := self._ranker.curve_name:
+            details["ties"] = {"detections": totals["tied"], "ranges": tie_ranges}
+            details["curves"] = self._curves(curve_name, totals["curves"])
+        return Observation(scores, totals["figures"], details, [*self._cautions(tie_ranges, cut)])
 
-    @cached_property
-    def _tie_ranges(self) -> dict[str, list[float]]:
+    def _by_class(self, of_buckets: Sequence[tuple[Any, Any]], fill: float) -> NDArray[Any]:
+        values = np.full(self._classes, fill)
+        for labels, of_bucket in of_buckets:
+            values[labels] = of_bucket
+        return values
+
+    def _tie_ranges(self, totals: Totals) -> dict[str, list[float]]:
         """AP with each tie's hits last and first, the matches staying as they are."""
-        names = [name for name, c in self._usable.items() if c.statistic == "ap"]
-        if not names or not len(self._tally.ties):
-            return {}
+        ranges = {}
+        for name in self._ranker.ranked_names:
+            low, high = (
+                float(_ratio(sums[name, "above"].value, sums[name, "below"].value)[0])
+                for sums in (totals["hits first", False], totals["hits first", True])
+            )
+            if high - low > TIE:
+                ranges[name] = [low, high]
+        return ranges
 
-        def extreme(hits_first: bool) -> list[float]:
-            weighted = Weighted(self._tally, self._once, hits_first)
-            return [float(self._score(weighted, name)[0][0]) for name in names]
-
-        self.scores()
-        with ThreadPoolExecutor(self._threads) as pool:
-            ranges = zip(names, *pool.map(extreme, (False, True)), strict=True)
-        return {name: [low, high] for name, low, high in ranges if high - low > TIE}
-
-    def _curves(self, name: str) -> dict[str, Any]:
-        """The precision envelope of each class at the convention's first threshold."""
-        convention, offsets = self._usable[name], self._tally.class_offsets
-        bits = self._tally.ranked(convention.matching) >> convention.levels[0]
-        counted = self._tally.counted(convention.matching)
-        truths = np.bincount(counted.labels, counted.values, self._tally.classes)
-        curves = {}
-        for label in np.flatnonzero(truths * self._among[convention.among]).tolist():
-            own = bits[offsets[label] : offsets[label + 1]]
-            ranks = np.flatnonzero(own[own >> IGNORED_SHIFT & 1 == 0] & 1) + 1
-            hits = np.arange(1, len(ranks) + 1)
-            envelope = np.maximum.accumulate(np.append(hits / ranks, 0)[::-1])[::-1]
-            curves[label] = envelope[np.searchsorted(hits / truths[label], _RECALLS)]
-        mean = np.mean(list(curves.values()) or [0 * _RECALLS], axis=0)
+    def _curves(self, name: str, curves: Mapping[int, Floats]) -> dict[str, Any]:
+        mean = np.mean([curves[label] for label in sorted(curves)] or [0 * RECALLS], axis=0)
         return {
             "convention": name,
-            "threshold": convention.thresholds[0],
-            "recall": _RECALLS.round(2).tolist(),
+            "threshold": self._usable[name].thresholds[0],
+            "recall": RECALLS.round(2).tolist(),
             "mean": mean.round(4).tolist(),
             "precision": [
                 curves[label].round(4).tolist() if label in curves else None
-                for label in range(self._tally.classes)
+                for label in range(self._classes)
             ],
         }
+
+    def _cautions(
+        self, tie_ranges: Mapping[str, list[float]], cut: Mapping[str, int]
+    ) -> Iterator[str]:
+        if moved := [name for name, (low, high) in tie_ranges.items() if high - low >= _VISIBLE]:
+            low, high = tie_ranges[moved[0]]
+            cause = "Tied scores" if self._traits.has_scores else "Missing scores"
+            yield (
+                f"{cause} make AP depend on the order of images and objects. The reference order "
+                f"is kept; other orders would put {moved[0]} between {low:.2%} and {high:.2%}."
+            )
+        if names := [name for name in cut if self._usable[name].statistic == "ap"]:
+            advice = " Raise it with --max-detections." if names[0].startswith("coco-") else ""
+            yield (
+                f"The limit of {self._usable[names[0]].matching.limit} in {names[0]} left out "
+                f"{cut[names[0]]:,} detections.{advice}"
+            )
+
+
+@np.errstate(invalid="ignore", divide="ignore")
+def _ratio(above: Floats, below: Floats) -> Floats:
+    return above / below

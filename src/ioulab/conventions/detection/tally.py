@@ -1,6 +1,6 @@
 """One model's matches, arranged so that any convention is cheap under any weighting."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ioulab.array_types import Floats, Indices
+from ioulab.conventions._sums import ExactSum
 from ioulab.conventions.detection import kernels
 from ioulab.conventions.detection.kernels import Outcomes, Weights
 from ioulab.conventions.detection.presets import Convention
@@ -51,7 +52,7 @@ class _Remembering:
 
     def _once(self, key: Hashable, compute: Callable[[], Any]) -> Any:
         if key not in self._remembered:
-            self._remembered[key] = compute()
+            self._remembered.setdefault(key, compute())  # another thread may have been first
         return self._remembered[key]
 
 
@@ -68,6 +69,15 @@ class Tally(_Remembering):
             SampleTable(own.offsets, {**more.columns, **own.columns})
             for own, more in ((self.truths, matches.truths), (self.detections, matches.detections))
         )
+
+    def prepare(self, conventions: Iterable[Convention]) -> None:
+        """Sort and sum once, before the tally is handed to the workers that weigh it."""
+        for convention in conventions:
+            if convention.statistic == "ap":
+                self.ranked(convention.matching)
+                self.counted(convention.matching)
+            else:
+                self.fraction(convention)
 
     @cached_property
     def order(self) -> Indices:
@@ -142,16 +152,18 @@ class Weighted(_Remembering):
         super().__init__()
         self._tally, self._weights, self._hits_first = tally, weights, hits_first
 
-    def score(self, convention: Convention, among: NDArray[np.bool_]) -> tuple[Floats, Floats]:
-        """The score of each weighting over the chosen classes, and of each of those classes."""
-        with np.errstate(invalid="ignore", divide="ignore"):
-            per_class = np.where(among[:, None], self._per_class(convention), np.nan)
-            if convention.statistic in POOLED_STATISTICS:
-                above, below = (self._sums(t)[among] for t in self._tally.fraction(convention))
-                return above.sum(0) / below.sum(0), per_class
-            return np.nansum(per_class, 0) / np.sum(~np.isnan(per_class), 0), per_class
+    def score(self, convention: Convention, among: NDArray[np.bool_]) -> tuple[ExactSum, ExactSum]:
+        """The sums over the chosen classes, above and below the line, for each weighting."""
+        if convention.statistic in POOLED_STATISTICS:
+            parts = [self._sums(terms)[among] for terms in self._tally.fraction(convention)]
+        else:
+            per_class = self.per_class(convention)[among]
+            parts = [np.where(np.isnan(per_class), 0, per_class), ~np.isnan(per_class)]
+        above, below = (ExactSum.of(part).mapped(lambda own: own.sum(0)) for part in parts)
+        return above, below
 
-    def _per_class(self, convention: Convention) -> Floats:
+    @np.errstate(invalid="ignore", divide="ignore")
+    def per_class(self, convention: Convention) -> Floats:
         if convention.statistic == "ap":
             key = (convention.matching, convention.integration)
             by_level = self._once(key, lambda: self._average_precisions(convention))
@@ -159,7 +171,7 @@ class Weighted(_Remembering):
             return np.where(has_truth, by_level[:, convention.levels].mean(1), np.nan)
         above, below = map(self._sums, self._tally.fraction(convention))
         if convention.statistic == "sq":  # 0, not undefined, for a class with only errors
-            quality = self._per_class(convention.changed(statistic="pq"))
+            quality = self.per_class(convention.changed(statistic="pq"))
             return np.where(below > 0, above / below, quality)
         return above / below
 

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ioulab.array_types import Floats, Indices
-from ioulab.compiled import kernel
 from ioulab.config.detection import Overlap
 from ioulab.counting.matching.masks import Masks
+from ioulab.counting.matching.neighbours import near_pairs
 from ioulab.counting.matching.objects import BOX, VOID_LABEL
 from ioulab.counting.tables import SampleTable
 
@@ -58,7 +58,7 @@ class Pairs:
         self._layouts, self._boundary_width = layouts, boundary_width
         # VOC's extra pixel can bridge a gap between two boxes.
         reach = 1.0 if truths.masks is None else 0.0
-        self.offsets, self.truth = _near_pairs(
+        self.offsets, self.truth = near_pairs(
             truths.groups, truths.boxes, detections.groups, detections.boxes, reach
         )
         self.detection = np.repeat(np.arange(len(detections)), np.diff(self.offsets))
@@ -163,32 +163,3 @@ def _box_penalties(one: Floats, other: Floats, overlap: Overlap) -> Floats:
         return _ratio(width * height - unions, width * height)
     across, down = (one[:, :2] - other[:, :2] + (one[:, 2:] - other[:, 2:]) / 2).T
     return _ratio(across**2 + down**2, width**2 + height**2)
-
-
-@kernel
-def _near_pairs(
-    true_groups: Indices, true: Floats, groups: Indices, detected: Floats, reach: float
-) -> tuple[Indices, Indices]:
-    """For each detection, the truths of its group whose boxes come within `reach` of its own."""
-    offsets = np.zeros(len(groups) + 1, np.int64)
-    found = np.empty(0, np.int64)
-    for is_filling in (False, True):
-        found = np.empty(offsets[-1], np.int64)
-        first = count = 0
-        for row in range(len(groups)):
-            while first < len(true_groups) and true_groups[first] < groups[row]:
-                first += 1
-            truth = first
-            while truth < len(true_groups) and true_groups[truth] == groups[row]:
-                if (
-                    true[truth, 0] < detected[row, 0] + detected[row, 2] + reach
-                    and detected[row, 0] < true[truth, 0] + true[truth, 2] + reach
-                    and true[truth, 1] < detected[row, 1] + detected[row, 3] + reach
-                    and detected[row, 1] < true[truth, 1] + true[truth, 3] + reach
-                ):
-                    if is_filling:
-                        found[count] = truth
-                    count += 1
-                truth += 1
-            offsets[row + 1] = count
-    return offsets, found

@@ -1,0 +1,1 @@
+"""The public functions: evaluate, split, explain and evaluate_matrices."""

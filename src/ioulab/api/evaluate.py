@@ -1,0 +1,75 @@
+"""`ioulab.evaluate`."""
+
+import os
+from typing import Any
+
+from ioulab.api.arguments import build_config, name_models
+from ioulab.config.cluster import Cluster
+from ioulab.config.validation import validate
+from ioulab.pipeline.run import run_pipeline
+from ioulab.results import Results
+
+
+def evaluate(
+    truth: Any,
+    prediction: Any,
+    *,
+    classes: Any = None,
+    ignore: Any = None,
+    out: str | os.PathLike[str] | None = None,
+    folds: str | os.PathLike[str] | None = None,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    batched: bool | None = None,
+    performance_report: str | os.PathLike[str] | None = None,
+    **settings: Any,
+) -> Results:
+    """Score predictions against the truth under every convention that applies.
+
+    Args:
+        truth: A path; an array (NumPy, PyTorch, or lazy xarray or Dask); a list of arrays; or a
+            mapping from sample id to array.
+        prediction: The same, or for several models a list of paths or a mapping from name.
+        classes: Their number, a preset, a table file, or a list of names.
+        ignore: The void value, or several.
+        out: A folder that keeps the stores, results and report. A second call reuses it.
+        folds: A fold file; scores are then also given for each fold.
+        workers: How many threads to use. The default is one for each core.
+        scheduler: The address of a Dask scheduler to use in place of threads.
+        batched: Whether the first axis of an array counts samples. By default it does from three
+            axes up, so pass False for a single volume.
+        performance_report: An HTML file for Dask's report of every task. Only a cluster makes one,
+            so local processes are used in place of threads.
+        settings: Any key of a dataset in the config file, such as `binary`, `group` or `task`;
+            `cluster`, `conventions`, `stores` or `uncertainty`; or `truth_options` and
+            `prediction_options`, which say how to read a side, as in `{"threshold": 0.5}`.
+
+    Raises:
+        InputError: Listing every file or setting that is at fault.
+    """
+    if (workers, scheduler, performance_report) != (None, None, None):
+        settings["cluster"] = _placed(
+            settings.get("cluster"), workers, scheduler, performance_report
+        )
+    if folds is not None:
+        settings["splits"] = {"folds": {"file": folds}, **settings.get("splits", {})}
+    settings = {"output": out, **settings, "classes": classes, "ignore": ignore}
+    config, arrays = build_config(truth, name_models(truth, prediction), settings, batched)
+    return run_pipeline(config, arrays=arrays)
+
+
+def _placed(
+    cluster: Any, workers: int | None, scheduler: str | None, report: Any
+) -> dict[str, Any]:
+    """A cluster in any of its forms, with the arguments that override it."""
+    given = validate(Cluster, cluster or {}, lambda keys: ".".join(map(str, ("cluster", *keys))))
+    settings = given.model_dump(exclude_unset=True)
+    if workers is not None:
+        settings["workers"] = workers
+    if scheduler is not None:
+        settings |= {"kind": "scheduler", "address": scheduler}
+    if report is not None:
+        settings["performance_report"] = report
+        if settings.get("kind", "threads") == "threads":
+            settings["kind"] = "local"
+    return settings

@@ -1,0 +1,161 @@
+"""Explain: from a results folder to the rules behind a number, or behind a gap."""
+
+import json
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from ioulab.conventions.explain import Axes, AxisSpace, Reported, Search, Step, search, walk
+from ioulab.conventions.presets import unknown_name
+from ioulab.conventions.scorer import Scorer
+from ioulab.document import FORMAT
+from ioulab.errors import InputError, input_error, refuse
+from ioulab.job.job import TRUTH
+from ioulab.pipeline.outputs import RESULTS_FILE
+from ioulab.report.explanation import search_lines
+
+_SAME = 1e-9
+
+
+@dataclass(frozen=True)
+class Explainer:
+    """Each chosen model's named scores, and the conventions that can still be computed for it."""
+
+    scores: Mapping[str, Mapping[str, float | None]]
+    not_applicable: Mapping[str, Mapping[str, str]]
+    spaces: Mapping[str, AxisSpace]
+    descriptions: Mapping[str, Mapping[str, Any]]
+    caveat: str | None  # why only the named conventions are at hand, if so
+
+    def search(self, number: str) -> dict[str, Search]:
+        reported = Reported.parse(number)
+        return {m: search(space, self.scores[m], reported) for m, space in self.spaces.items()}
+
+    def walk(self, start: str, end: str) -> dict[str, list[Step]]:
+        known = self.descriptions
+        refuse(unknown_name("explain", name, known) for name in (start, end) if name not in known)
+        undefined = {
+            model: name
+            for model, own in self.scores.items()
+            for name in (start, end)
+            if own.get(name) is None
+        }
+        if len(undefined) == len(self.scores):
+            model, name = next(iter(undefined.items()))
+            reason = self.not_applicable[model].get(name, "it is undefined on this data")
+            raise input_error(
+                name, f"gives {model} no score: {reason}", "name two conventions that do."
+            )
+        return {
+            m: walk(space, start, end) for m, space in self.spaces.items() if m not in undefined
+        }
+
+
+def open_results(location: Path, models: Iterable[str] = ()) -> Explainer:
+    """`location` is results.json or its folder. With no `models` named, all are explained."""
+    path = _results_file(location)
+    document = _read_document(path)
+    chosen = list(models) or list(document["models"])
+    if unknown := [model for model in chosen if model not in document["models"]]:
+        raise input_error(
+            path, f"has no model '{unknown[0]}'", f"name one of: {', '.join(document['models'])}."
+        )
+    try:
+        return explainer(document, _reopen(path.parent, document, chosen))
+    except (InputError, OSError, LookupError):
+        caveat = (
+            "The counts behind these results are gone or have changed, "
+            "so only the named conventions are at hand."
+        )
+        return explainer(document, dict.fromkeys(chosen), caveat)
+
+
+def explainer(
+    document: Mapping[str, Any], scorers: Mapping[str, Scorer | None], caveat: str | None = None
+) -> Explainer:
+    own = {model: document["models"][model] for model in scorers}
+    scores = {model: figures["scores"] | figures["metrics"] for model, figures in own.items()}
+    spaces = {
+        model: scorer.axis_space() if scorer else _named_only(document, scores[model])
+        for model, scorer in scorers.items()
+    }
+    reasons = {model: figures["not_applicable"] for model, figures in own.items()}
+    return Explainer(scores, reasons, spaces, document["descriptions"], caveat)
+
+
+def explain_mismatch(
+    document: Mapping[str, Any], model: str, published: str, scorer: Scorer | None = None
+) -> list[str]:
+    """Lines that say which conventions would give a model the `published` number, as printed."""
+    found = explainer(document, {model: scorer})
+    return search_lines(
+        model, Reported.parse(published), found.search(published)[model], found.descriptions
+    )
+
+
+def _results_file(location: Path) -> Path:
+    if not location.is_dir():
+        return location
+    if (location / RESULTS_FILE).exists():
+        return location / RESULTS_FILE
+    datasets = sorted(location.glob(f"*/{RESULTS_FILE}"))
+    if len(datasets) > 1:
+        folders = ", ".join(str(path.parent) for path in datasets)
+        raise input_error(
+            location, "holds the results of several datasets", f"name one of: {folders}."
+        )
+    return datasets[0] if datasets else location / RESULTS_FILE
+
+
+def _read_document(path: Path) -> dict[str, Any]:
+    from ioulab.readers.spreadsheet import decode_text
+
+    remedy = "give the --out folder of an evaluation, or its results.json."
+    try:
+        document = json.loads(decode_text(path.read_bytes()))
+        if document["format"] != FORMAT:
+            raise input_error(
+                path, f"has format {document['format']}, not {FORMAT}", "upgrade ioulab."
+            )
+        explainer(document, dict.fromkeys(document["models"]))
+    except FileNotFoundError as error:
+        raise input_error(path, "does not exist", remedy) from error
+    except InputError:
+        raise
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
+        raise input_error(path, "does not hold ioulab's results", remedy) from error
+    return dict(document)
+
+
+def _reopen(folder: Path, document: Mapping[str, Any], models: Iterable[str]) -> dict[str, Scorer]:
+    scorers: Mapping[str, Scorer]
+    if document.get("pooled"):
+        from ioulab.api.matrix import reopen_matrices
+
+        scorers = reopen_matrices(document)
+    elif not (document["provenance"]["stores"] or (folder / TRUTH.value).is_dir()):
+        raise FileNotFoundError(folder)  # reopening would leave locks beside a copied file
+    else:
+        from ioulab.api.reopen import reopened
+
+        wanted = {**document, "models": {model: document["models"][model] for model in models}}
+        with reopened(folder, wanted) as (_, counted):
+            scorers = {model: own.scorer.in_memory() for model, own in counted.items()}
+    for model in models:
+        now = scorers[model].scores()
+        for name, value in document["models"][model]["scores"].items():
+            if value is not None and not abs(now[name].value - value) <= _SAME:
+                raise input_error(folder, "has changed", "run the evaluation again.")
+    return {model: scorers[model] for model in models}
+
+
+def _named_only(document: Mapping[str, Any], scores: Mapping[str, float | None]) -> AxisSpace:
+    named = {name: dict(own["axes"]) for name, own in document["descriptions"].items()}
+
+    def score(axes: Axes) -> float:
+        values = (scores.get(name) for name in named if named[name] == axes)
+        return next((float(value) for value in values if value is not None), math.nan)
+
+    return AxisSpace(named, score, next(iter(named)))

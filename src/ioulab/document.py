@@ -1,0 +1,102 @@
+"""The type of results.json. docs/results.md says what each key means."""
+
+from typing import Any, NotRequired, TypedDict
+
+FORMAT = 1
+
+# For each score's name, its value in each fold, slice, group or class. None is undefined.
+ValueLists = dict[str, list[float | None]]
+
+
+class Breakdown(TypedDict):
+    names: list[str]
+    samples: list[int]
+    values: ValueLists
+
+
+class FoldBreakdown(Breakdown):
+    mean: dict[str, float | None]
+    sd: dict[str, float | None]
+
+
+class Resampled(TypedDict):
+    unit: str
+    count: int
+
+
+class WorstSample(TypedDict):
+    id: str
+    score: float
+
+
+class ModelResults(TypedDict):
+    scores: dict[str, float | None]
+    metrics: dict[str, float | None]
+    not_applicable: dict[str, str]
+    intervals: dict[str, list[float]]
+    per_class: ValueLists
+    samples: int
+    missing: int
+    resized: int
+    resampled: Resampled
+    folds: dict[str, FoldBreakdown]
+    slices: dict[str, Breakdown]
+    groups: Breakdown | None
+    worst_by: str | None
+    worst: list[WorstSample]
+    details: dict[str, Any]
+
+
+class Comparison(TypedDict):
+    first: str
+    second: str
+    samples: int
+    difference: float
+    interval: list[float] | None
+    significant: bool | None
+    flips: list[str]
+    significant_flips: list[str]
+
+
+class Rankings(TypedDict):
+    order: list[str]
+    winners: dict[str, list[str]]
+    flipped: list[str]
+
+
+class Classes(TypedDict):
+    names: list[str]
+    colours: list[list[int]] | None
+
+
+class ScoreDescription(TypedDict):
+    summary: str
+    formula: str
+    axes: dict[str, Any]
+    tool: str | None
+    unit: str
+    bounds: list[float | None]
+    higher_is_better: bool
+
+
+class RunRecord(TypedDict, total=False):
+    """What is known of a run besides its counts. An `Accumulator` has none of it."""
+
+    name: str
+    failed_models: dict[str, str]
+    splits: dict[str, Any]
+    provenance: dict[str, Any]
+
+
+class Document(RunRecord):
+    format: int
+    task: str
+    headline: str | None
+    models: dict[str, ModelResults]
+    rankings: Rankings
+    comparisons: list[Comparison]
+    uncertainty: dict[str, Any]
+    classes: Classes
+    descriptions: dict[str, ScoreDescription]
+    warnings: list[str]
+    pooled: NotRequired[bool]  # the input was confusion matrices

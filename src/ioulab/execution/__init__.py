@@ -1,0 +1,1 @@
+"""Where steps run. No other package knows Dask."""

@@ -1,0 +1,1 @@
+"""One dataset's settings and places."""

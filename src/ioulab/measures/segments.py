@@ -1,0 +1,26 @@
+"""The label pairs within each true object, for scores that are fair to small ones."""
+
+from typing import Self
+
+from ioulab.config.project import Dataset
+from ioulab.counting.segments import count_segments
+from ioulab.counting.tables import Rows
+from ioulab.labels.space import LabelSpace
+from ioulab.measures.measure import MaskPair, Measure
+
+
+class Segments(Measure):
+    name = "segments"
+    version = 1
+    support = "instance-weighted"
+    option = "--objects"
+
+    @classmethod
+    def requested(cls, dataset: Dataset, space: LabelSpace) -> Self | None:
+        return cls(space) if dataset.objects or dataset.instances else None
+
+    def count(self, pair: MaskPair, start: int, stop: int) -> Rows:
+        assert self.space
+        truth, prediction = pair.read(start, stop)
+        classes = truth.relabelled(self.space.truth.classes(truth.values))
+        return count_segments(truth, prediction, classes, pair.instances())

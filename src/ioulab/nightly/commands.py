@@ -1,0 +1,64 @@
+"""Runs the models' own prediction commands."""
+
+import contextlib
+import os
+from collections.abc import Iterable
+from typing import IO
+
+from ioulab.errors import InputError, input_error
+from ioulab.job.folders import folder_name
+from ioulab.job.job import Job
+from ioulab.pipeline.shell import make_folder_for, run_command
+
+_TAIL_BYTES = 400
+
+
+def predict(job: Job, models: Iterable[str]) -> dict[str, InputError]:
+    """Run the command of each of those models that has one, and return the failures."""
+    failed = {}
+    for model in (model for model in models if job.dataset.models[model].command):
+        try:
+            if job.dataset.models[model].split:
+                from ioulab.pipeline.cross_validation import run_folds
+
+                run_folds(job, model)
+            else:
+                _run_once(job, model)
+        except InputError as error:
+            failed[model] = error
+    return failed
+
+
+def _run_once(job: Job, name: str) -> None:
+    model = job.dataset.models[name]
+    values = {
+        "output": model.path,
+        "truth": job.dataset.truth.path,
+        "model": name,
+        "dataset": job.name,
+    }
+    if "*" not in model.path:
+        # A place that cannot be written is this model's fault alone, and its command will say so.
+        with contextlib.suppress(OSError):
+            make_folder_for(model.path)
+    path = job.out / "logs" / "predict" / f"{folder_name(name)}.log"
+    path.parent.mkdir(parents=True, exist_ok=True)
+    subject = f"model {name}"
+    with path.open("wb+") as log:
+        status = run_command(
+            str(model.command),
+            values,
+            model.workdir,
+            subject=subject,
+            timeout=model.timeout,
+            log=log,
+        )
+        if status:
+            cause = f"its command ended with status {status}{_last_words(log)}"
+            raise input_error(subject, cause, f"see {path}.")
+
+
+def _last_words(log: IO[bytes]) -> str:
+    log.seek(max(0, log.seek(0, os.SEEK_END) - _TAIL_BYTES))
+    lines = log.read().decode(errors="replace").strip().splitlines()
+    return f" ({lines[-1].strip()})" if lines else ""

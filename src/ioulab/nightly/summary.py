@@ -1,0 +1,148 @@
+"""What a refresh found, as plain sentences, Markdown and JSON."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any, get_args
+
+from ioulab.errors import Problem
+from ioulab.nightly.arrivals import Changes
+from ioulab.nightly.gates import Outcome, Verdict
+from ioulab.report.paper import escape_markdown
+from ioulab.report.wording import counted, listed, number, span
+
+SUMMARY_FILE = "summary.md"
+_FORMAT = 1
+_MOST_LISTED = 10
+_REGRESSION, _FAULT = 1, 2
+
+
+@dataclass
+class Refreshed:
+    """One dataset's refresh. `document` is None if no model could be scored."""
+
+    name: str
+    folder: Path
+    document: Mapping[str, Any] | None = None
+    files: Mapping[str, Changes] = field(default_factory=dict)
+    models: Mapping[str, Sequence[str]] = field(default_factory=dict)  # new, changed and removed
+    data_changed: bool = False
+    waiting: Sequence[str] = ()  # models that are still being written
+    failed: Mapping[str, str] = field(default_factory=dict)
+    verdicts: Sequence[Verdict] = ()
+    warnings: list[str] = field(default_factory=list)
+    problems: list[Problem] = field(default_factory=list)
+
+    @property
+    def decoded(self) -> int:
+        return sum(changes.decoded for changes in self.files.values())
+
+    @property
+    def notices(self) -> list[str]:
+        waiting = f"Still being written, and left for the next run: {listed(self.waiting)}."
+        return [*self.warnings, *([waiting] if self.waiting else [])]
+
+    @property
+    def regressions(self) -> list[Verdict]:
+        return [verdict for verdict in self.verdicts if verdict.outcome == "regressed"]
+
+
+def exit_status(outcomes: Sequence[Refreshed]) -> int:
+    if any(outcome.problems for outcome in outcomes):
+        return _FAULT
+    return _REGRESSION if any(outcome.regressions for outcome in outcomes) else 0
+
+
+def change_sentences(outcome: Refreshed) -> Iterator[str]:
+    new, changed, removed = (
+        sum(getattr(changes, kind) for changes in outcome.files.values())
+        for kind in ("new", "changed", "removed")
+    )
+    yield (
+        f"Files: {new:,} new, {changed:,} changed, {removed:,} removed. "
+        f"Decoded {counted(outcome.decoded, 'file')}."
+    )
+    for kind, models in outcome.models.items():
+        if models:
+            yield f"{kind.capitalize()} models: {listed(models, _MOST_LISTED)}."
+    if outcome.data_changed:
+        yield "The truth changed, so a moved score need not mean a changed model."
+
+
+def verdict_sentence(verdict: Verdict) -> str:
+    against = f" against {verdict.baseline}" if verdict.baseline else ""
+    facts = [verdict.note] if verdict.note else []
+    if verdict.difference is not None:
+        interval = f", interval {span(verdict.interval, signed=True)}," if verdict.interval else ""
+        moved = f"{number(verdict.difference, signed=True)}{interval}"
+        on = f"on {counted(verdict.samples, 'sample')}, tolerance {verdict.tolerance:g}"
+        facts.insert(0, f"{moved} {on}")
+    subject = f"{verdict.model} under {verdict.convention}{against}"
+    return f"Gate on {subject}: {verdict.outcome} ({'; '.join(facts)})."
+
+
+def summary_markdown(outcomes: Sequence[Refreshed]) -> str:
+    regressions = sum(len(outcome.regressions) for outcome in outcomes)
+    problems = len({problem for outcome in outcomes for problem in outcome.problems})
+    found = [
+        counted(n, noun) for n, noun in ((regressions, "regression"), (problems, "problem")) if n
+    ]
+    blocks = [f"# ioulab refresh: {listed(found) or 'no regression'}"]
+    for outcome in outcomes:
+        faults = [f"{p.subject}: {p.cause}. To fix: {p.remedy}" for p in outcome.problems]
+        blocks += [
+            f"## {escape_markdown(outcome.name)}",
+            _bullets([*change_sentences(outcome), *outcome.notices]),
+            _gate_table(outcome.verdicts),
+            f"**Problems**\n\n{_bullets(list(dict.fromkeys(faults)))}" if faults else "",
+        ]
+    return "\n\n".join(filter(None, blocks)) + "\n"
+
+
+def summary_document(outcomes: Sequence[Refreshed]) -> dict[str, Any]:
+    return {
+        "format": _FORMAT,
+        "status": exit_status(outcomes),
+        "datasets": {
+            outcome.name: {
+                "decoded": outcome.decoded,
+                "files": {side: asdict(changes) for side, changes in outcome.files.items()},
+                "models": {**outcome.models, "waiting": outcome.waiting, "failed": outcome.failed},
+                "data_changed": outcome.data_changed,
+                "gates": [asdict(verdict) for verdict in outcome.verdicts],
+                "warnings": outcome.notices,
+                "problems": [asdict(problem) for problem in dict.fromkeys(outcome.problems)],
+                "results": outcome.document,
+            }
+            for outcome in outcomes
+        },
+    }
+
+
+def _bullets(sentences: Sequence[str]) -> str:
+    more = len(sentences) - _MOST_LISTED
+    shown = [*sentences[:_MOST_LISTED], *([f"And {more:,} more."] if more > 0 else [])]
+    return "\n".join(f"- {escape_markdown(sentence)}" for sentence in shown)
+
+
+def _gate_table(verdicts: Sequence[Verdict]) -> str:
+    if not verdicts:
+        return ""
+    ordered = sorted(verdicts, key=lambda verdict: get_args(Outcome).index(verdict.outcome))
+    shown = ordered[: max(_MOST_LISTED, sum(v.outcome == "regressed" for v in verdicts))]
+    lines = [
+        "| Gate | Model | Convention | Against | Change | Interval | Tolerance | Note |",
+        "| :-- | :-- | :-- | :-- | --: | --: | --: | :-- |",
+    ]
+    for verdict in shown:
+        cells = [
+            *(verdict.model, verdict.convention, verdict.baseline or "last good run"),
+            number(verdict.difference, signed=True),
+            span(verdict.interval, signed=True),
+            *(f"{verdict.tolerance:g}", verdict.note),
+        ]
+        outcome = f"**{verdict.outcome}**" if verdict.outcome == "regressed" else verdict.outcome
+        lines.append(f"| {' | '.join([outcome, *map(escape_markdown, cells)])} |")
+    if omitted := len(ordered) - len(shown):
+        lines.append(f"\nAnd {counted(omitted, 'more verdict')}, none a regression.")
+    return "\n".join(lines)

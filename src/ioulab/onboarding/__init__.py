@@ -1,0 +1,1 @@
+"""A user's first steps: init, check and the demo."""

@@ -1,0 +1,1 @@
+"""The stages, each a function of a job: ingest, split, count, score and report."""

@@ -1,0 +1,152 @@
+"""results.json, and the two files with a line for each sample, which the workers make by shard."""
+
+import functools
+import json
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from ioulab.array_types import Floats
+from ioulab.conventions.reduction import Figures
+from ioulab.conventions.roster import Codes
+from ioulab.counting.tables import offsets_of
+from ioulab.digests import digest_texts
+from ioulab.job.job import Job
+from ioulab.report.labelled import SAMPLE_DIMENSIONS, attributes_of, labelled_arrays, union
+from ioulab.report.tables import sample_rows, to_csv
+from ioulab.store import figures
+from ioulab.store.figures import StoredFigures
+from ioulab.store.folder import write_file
+from ioulab.store.manifests import Manifest
+from ioulab.store.roots import Arrays, Layout, Slab, publish
+from ioulab.tasks.shards import FIGURES_STORE
+from ioulab.tasks.task import Counted
+
+RESULTS_FILE = "results.json"
+RESULTS_STORE = "results.zarr"
+SAMPLES_FILE = "samples.csv"
+# The client holds the text of so many shards at a time.
+_SHARDS_AT_ONCE = 128
+
+
+def results_json(document: Mapping[str, Any]) -> str:
+    return json.dumps(document, allow_nan=False) + "\n"
+
+
+def write_results(job: Job, document: Mapping[str, Any], counted: Mapping[str, Counted]) -> None:
+    samples = {model: _ModelSamples(own) for model, own in counted.items()}
+    for model, own in samples.items():
+        entries = [shard.shard for shard in own.shards]
+        Manifest(job.store(model, FIGURES_STORE), figures.KIND, entries).publish_alone()
+    names = union([own.figures for own in samples.values()])
+    text = results_json(document)
+    write_file(job.out / SAMPLES_FILE, _samples_csv(job, samples, names))
+    shards = (shard.shard.name for own in samples.values() for shard in own.shards)
+    publish(
+        str(job.out / RESULTS_STORE),
+        attributes_of(document),
+        digest_texts([text, *shards]),
+        functools.partial(_labelled, document, samples, names),
+        job.runner.map,
+        workers_see_it=False,
+    )
+    write_file(job.out / RESULTS_FILE, text)
+
+
+class _ModelSamples:
+    def __init__(self, counted: Counted) -> None:
+        kept = counted.scorer.observe().figures
+        self.ids, self.figures = counted.scorer.sample_ids, kept.names
+        self.shards = [shard for shard in kept.shards if isinstance(shard, StoredFigures)]
+        self.starts = offsets_of([shard.shard.samples for shard in self.shards])
+
+
+def _samples_csv(
+    job: Job, samples: Mapping[str, _ModelSamples], names: Sequence[str]
+) -> Iterator[bytes]:
+    yield to_csv([["model", "id", *names]]).encode()
+    for model, own in samples.items():
+        pieces = list(zip(own.shards, pairwise(own.starts), strict=True))
+        for first in range(0, len(pieces), _SHARDS_AT_ONCE):
+            calls = [
+                functools.partial(_csv_rows, model, own.ids[start:stop], names, load)
+                for load, (start, stop) in pieces[first : first + _SHARDS_AT_ONCE]
+            ]
+            yield from job.runner.map(f"tabulate {model}", calls)
+
+
+def _csv_rows(
+    model: str, ids: Sequence[str], names: Sequence[str], load: Callable[[], Figures]
+) -> bytes:
+    return to_csv(sample_rows(model, ids, names, load())).encode(errors="backslashreplace")
+
+
+def _labelled(
+    document: Mapping[str, Any], samples: Mapping[str, _ModelSamples], names: Sequence[str]
+) -> Arrays:
+    """The same arrays as `Results.dataset` has."""
+    small = labelled_arrays(document, names)
+    ids = union([own.ids for own in samples.values()])
+    places = [_places(own.ids, ids) for own in samples.values()]
+    layouts = {
+        name: Layout(dict(zip(dimensions, np.shape(values), strict=True)), _data_type(values))
+        for name, (dimensions, values) in small.items()
+    }
+    sizes = dict(zip(SAMPLE_DIMENSIONS, (len(samples), len(names), len(ids)), strict=True))
+    layouts |= {"sample": Layout({"sample": len(ids)}, "str"), "sample_score": Layout(sizes, "f8")}
+
+    def slab(dimension: str, start: int, stop: int) -> Slab:
+        if dimension == "sample":
+            pieces = [
+                _pieces(m, own, start, stop)
+                for m, own in zip(samples.values(), places, strict=True)
+            ]
+            return functools.partial(_sample_slab, ids[start:stop], names, pieces)
+        return functools.partial(
+            dict,
+            {
+                name: values[start:stop] if isinstance(values, list) else values[..., start:stop]
+                for name, (dimensions, values) in small.items()
+                if dimensions[-1] == dimension
+            },
+        )
+
+    return Arrays(layouts, slab)
+
+
+def _data_type(values: Any) -> str:
+    return "str" if isinstance(values, list) else "f8"
+
+
+def _places(model_ids: Sequence[str], ids: Sequence[str]) -> Codes:
+    """Where each of a model's samples stands among those of all the models."""
+    if model_ids == ids:
+        return np.arange(len(ids), dtype=np.int32)
+    position = {sample: at for at, sample in enumerate(ids)}
+    return np.array([position[sample] for sample in model_ids], np.int32)
+
+
+# A shard of figures, and for each of its samples the column in a slab, which may lie outside it.
+_Piece = tuple[StoredFigures, Codes]
+
+
+def _pieces(samples: _ModelSamples, places: Codes, start: int, stop: int) -> list[_Piece]:
+    inside = np.flatnonzero((start <= places) & (places < stop))
+    shards = np.unique(np.searchsorted(samples.starts, inside, "right") - 1).tolist()
+    return [
+        (samples.shards[at], places[slice(*samples.starts[at : at + 2])] - start) for at in shards
+    ]
+
+
+def _sample_slab(
+    ids: Sequence[str], names: Sequence[str], pieces: Sequence[Sequence[_Piece]]
+) -> dict[str, Sequence[str] | Floats]:
+    values = np.full((len(pieces), len(names), len(ids)), np.nan)
+    for of_model, model_pieces in zip(values, pieces, strict=True):
+        for load, columns in model_pieces:
+            is_inside = (columns >= 0) & (columns < len(ids))
+            for name, figure in load().items():
+                of_model[names.index(name), columns[is_inside]] = figure[is_inside]
+    return {"sample": ids, "sample_score": values}

@@ -1,0 +1,32 @@
+"""Report: results to the HTML page and the tables beside it."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from ioulab.job.job import Job
+from ioulab.report.files import render_files
+from ioulab.store.folder import write_file
+from ioulab.store.history import read_history
+from ioulab.tasks.task import Counted
+
+REPORT_FILE = "report.html"
+# These exist only for some results, and must not outlive them.
+_OPTIONAL_FILES = ("classes.csv", "comparisons.csv", "fold_scores.csv", "slice_scores.csv")
+
+
+def write_report(job: Job, document: Mapping[str, Any], counted: Mapping[str, Counted]) -> None:
+    overlays = {
+        model: own.overlays({sample["id"] for sample in document["models"][model]["worst"]})
+        for model, own in counted.items()
+        if own.overlays and model in document["models"]
+    }
+    history = read_history(job.out).scored_runs
+    replace_report(job.out, render_files(document, overlays=overlays, history=history))
+
+
+def replace_report(folder: Path, files: Mapping[str, str]) -> None:
+    for name, text in files.items():
+        write_file(folder / name, text)
+    for name in set(_OPTIONAL_FILES) - set(files):
+        (folder / name).unlink(missing_ok=True)

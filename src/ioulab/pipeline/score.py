@@ -1,0 +1,107 @@
+"""Score: every model's counts to the results document."""
+
+import importlib.metadata
+import logging
+import platform
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from ioulab.conventions.presets import with_custom
+from ioulab.conventions.roster import Partition
+from ioulab.conventions.summary import Entrant, Evaluation, merge_warnings, summarise
+from ioulab.document import Document
+from ioulab.errors import InputError, Problem, input_error, refuse
+from ioulab.job.job import Job
+from ioulab.job.samples import roster_of
+from ioulab.ordering import natural_key
+from ioulab.pipeline.split import make_splits
+from ioulab.pipeline.tasks import task_of
+from ioulab.tasks.task import Counted
+from ioulab.version import __version__
+
+logger = logging.getLogger(__name__)
+
+_LIBRARIES = ("numpy", "numba", "dask", "zarr", "imagecodecs", "pillow")
+
+
+def count_models(job: Job) -> tuple[dict[str, Counted], dict[str, InputError]]:
+    """Count every model. One whose files are at fault does not stop the others."""
+    if not job.dataset.models:
+        raise input_error(job.name, "has no models", "list their predictions under 'models'.")
+    with_custom(job.config.conventions)  # refuses a bad one before any pixel is read
+    counted, failed = {}, {}
+    for model in job.dataset.models:
+        try:
+            counted[model] = task_of(job).count(model)
+        except InputError as error:
+            failed[model] = error
+    return counted, failed
+
+
+def count_all(job: Job) -> dict[str, Counted]:
+    """Count every model, or list the faults of them all at once."""
+    counted, failed = count_models(job)
+    problems: list[Problem] = [problem for error in failed.values() for problem in error.problems]
+    refuse(dict.fromkeys(problems))
+    return counted
+
+
+def score(
+    job: Job, counted: Mapping[str, Counted], failed: Mapping[str, str] | None = None
+) -> Document:
+    """The results of the counted models. `failed` says why each other one is absent."""
+    roster, sample_warnings = roster_of(job, _all_sample_ids(list(counted.values())))
+    logger.info("Scoring %d models on %d samples", len(counted), len(roster.ids))
+    splits = make_splits(job)
+    folds = {name: Partition.of([*map(own.get, roster.ids)]) for name, own in splits.folds.items()}
+    entrants = {
+        model: Entrant(own.scorer, own.missing, own.resized, job.dataset.models[model].split)
+        for model, own in counted.items()
+    }
+    first = next(iter(counted.values()), None)
+    input_warnings = merge_warnings({model: own.warnings for model, own in counted.items()})
+    evaluation = Evaluation(
+        job.dataset.task,
+        first.class_names if first else (),
+        first.class_colours if first else (),
+        job.config.uncertainty,
+        [*input_warnings, *sample_warnings, *splits.warnings],
+        {
+            "name": job.name,
+            "failed_models": dict(failed or {}),
+            "splits": splits.quality,
+            "provenance": _provenance(job, counted),
+        },
+    )
+    return summarise(entrants, replace(roster, folds=folds), evaluation)
+
+
+def _all_sample_ids(counted: Sequence[Counted]) -> Sequence[str]:
+    """In natural order. Usually every model has the same list, which is in that order already."""
+    lists = [own.scorer.sample_ids for own in counted]
+    if counted and counted[0].is_in_natural_order and all(ids == lists[0] for ids in lists):
+        return lists[0]
+    return sorted({sample_id for ids in lists for sample_id in ids}, key=natural_key)
+
+
+def _provenance(job: Job, counted: Mapping[str, Counted]) -> dict[str, Any]:
+    """Cluster settings are left out: they cannot change a result, and may hold secrets."""
+    first = next(iter(counted.values()), None)
+    return {
+        "inputs": {
+            "truth": first.truth_digest if first else None,
+            "models": {model: own.prediction_digest for model, own in counted.items()},
+        },
+        "config": job.dataset.model_dump(mode="json", exclude_unset=True),
+        "conventions": {
+            name: convention.model_dump(mode="json", exclude_unset=True)
+            for name, convention in job.config.conventions.items()
+        },
+        "stores": None if job.stores == str(job.out) else job.stores,
+        "versions": {
+            "ioulab": __version__,
+            "python": platform.python_version(),
+            **{name: importlib.metadata.version(name) for name in _LIBRARIES},
+        },
+    }

@@ -1,1 +1,0 @@
-"""The pipeline's stages, shared by Snakemake and the commands. Only these know Dask."""

@@ -1,0 +1,140 @@
+"""The workers' half of count: one shard's runs in, a small table of integers stored."""
+
+import functools
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from ioulab.counting.tables import Rows, SampleTable
+from ioulab.counting.tiles import add_rows, tile_spans
+from ioulab.digests import digest_texts
+from ioulab.errors import Problem
+from ioulab.execution.sharing import Sharing
+from ioulab.measures import Measure
+from ioulab.readers.masks import GRID_REMEDY, grids_disagree, size_remedy
+from ioulab.steps import Unfinished, then
+from ioulab.store.manifests import ShardEntry
+from ioulab.store.masks import values_in
+from ioulab.store.tables import TableUpdate
+from ioulab.tasks.label_maps.pairs import OpenPair, Pair, PairedShard, Readers
+
+# A large mask is counted in pieces of about this many runs, each of which may need a halo.
+RUNS_PER_PIECE = 2**20
+
+
+@dataclass(frozen=True)
+class CountOrder:
+    paired: PairedShard
+    measure: Measure
+    may_resize: bool
+    store: str
+    earlier: Sequence[ShardEntry]
+    sharing: Sharing
+    only_checks: bool  # since the run will fail, and should list every fault as soon as it can
+
+    @property
+    def inputs(self) -> str:
+        return digest_texts([self.paired.digest, self.measure.rule, str(self.may_resize)])
+
+
+class CountedShard(NamedTuple):
+    facts: Mapping[str, Any]
+    shard: ShardEntry | None = None
+    problems: Sequence[Problem] = ()
+
+
+class Piece(NamedTuple):
+    """A range of a pair's rows."""
+
+    sample_id: str
+    pair: Pair
+    start: int
+    stop: int
+
+
+def count_shard(order: CountOrder) -> CountedShard | Unfinished[CountedShard]:
+    """Count only the pairs whose masks or rule have changed, and write the shard."""
+    pairs, measure = order.paired.pairs(), order.measure
+    facts = _facts(pairs.values())
+    problems = [fault for pair in pairs.values() for fault in _mismatches(pair, order.may_resize)]
+    if problems or order.only_checks:
+        return CountedShard(facts, None, problems)
+    rule, keys = measure.rule, {}
+    for sample_id, pair in pairs.items():
+        masks = (pair.truth, pair.prediction, pair.instances if measure.space else None)
+        keys[sample_id] = digest_texts([rule, *(mask.digest if mask else "" for mask in masks)])
+    update = TableUpdate(order.store, order.earlier, keys)
+    pieces = [piece for id_ in update.stale for piece in _cut(id_, pairs[id_], measure)]
+    counted = order.sharing.run(functools.partial(_count, order.paired.stores, measure), pieces)
+    return then(counted, functools.partial(_write, order, update, facts))
+
+
+def _count(
+    stores: Sequence[str], measure: Measure, pieces: Iterable[Piece]
+) -> list[tuple[str, Rows]]:
+    readers = Readers.of(stores)
+    return [
+        (sample_id, measure.count(OpenPair(pair, readers), start, stop))
+        for sample_id, pair, start, stop in pieces
+    ]
+
+
+def _write(
+    order: CountOrder,
+    update: TableUpdate,
+    facts: Mapping[str, Any],
+    counted: Sequence[tuple[str, Rows]],
+) -> CountedShard:
+    by_sample: dict[str, list[Rows]] = {}
+    for sample_id, rows in counted:
+        by_sample.setdefault(sample_id, []).append(rows)
+    fresh = [add_rows(pieces, order.measure.merge_keys) for pieces in by_sample.values()]
+    shard = update.write(list(by_sample), SampleTable.of(fresh) if fresh else None)
+    return CountedShard(facts, shard._replace(inputs=order.inputs, facts={**shard.facts, **facts}))
+
+
+def _cut(sample_id: str, pair: Pair, measure: Measure) -> list[Piece]:
+    """Whole tiles, as many to a piece as fit if the runs are spread evenly."""
+    if len(pair.truth.tiles) == 1 or not measure.merge_keys:
+        return [Piece(sample_id, pair, 0, pair.truth.shape[0])]
+    spans = tile_spans(pair.truth.shape)
+    runs = sum(tile.runs for mask in (pair.truth, pair.prediction) if mask for tile in mask.tiles)
+    step = max(1, len(spans) * RUNS_PER_PIECE // runs)
+    groups = (spans[first : first + step] for first in range(0, len(spans), step))
+    return [Piece(sample_id, pair, group[0][0], group[-1][1]) for group in groups]
+
+
+def _facts(pairs: Iterable[Pair]) -> dict[str, Any]:
+    """What the client must know of these pairs. Each note has a count of files, and the first."""
+    predictions, resized = [], 0
+    files_by_note: dict[str, list[str]] = {}
+    for pair in pairs:
+        predictions += [pair.prediction] if pair.prediction else []
+        resized += pair.is_resized
+        for file, note in _notes(pair):
+            files_by_note.setdefault(note, []).append(file)
+    return {
+        "predicted values": values_in(predictions).tolist(),
+        "resized": resized,
+        "notes": [[note, len(own), own[0]] for note, own in files_by_note.items()],
+    }
+
+
+def _notes(pair: Pair) -> Iterator[tuple[str, str]]:
+    for mask in filter(None, pair):
+        yield from ((mask.file, note) for note in mask.notes)
+
+
+def _mismatches(pair: Pair, may_resize: bool) -> Iterator[Problem]:
+    truth = pair.truth
+    for other in (pair.prediction, pair.instances):
+        if other is None:
+            continue
+        can_resize = other is pair.prediction and len(other.shape) == len(truth.shape)
+        if other.shape == truth.shape or (can_resize and may_resize):
+            if cause := grids_disagree(truth.grid, other.grid):
+                yield Problem(other.file, f"is off the grid of {truth.file}: {cause}", GRID_REMEDY)
+        else:
+            sizes = [" × ".join(map(str, mask.shape)) for mask in (other, truth)]
+            cause = f"has size {sizes[0]}, but its truth {truth.file} has {sizes[1]}"
+            yield Problem(other.file, cause, size_remedy(truth.shape, other.shape))

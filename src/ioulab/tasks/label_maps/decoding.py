@@ -1,0 +1,146 @@
+"""Files in, parts written, and only their places in the parts sent on."""
+
+import functools
+import itertools
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ioulab.config.source import Source
+from ioulab.counting.packing import pack
+from ioulab.counting.tables import Rows
+from ioulab.counting.tiles import add_rows, tile_spans
+from ioulab.digests import digest_texts, versioned
+from ioulab.errors import InputError, Problem, input_error
+from ioulab.execution.sharing import Sharing
+from ioulab.readers.masks import open_sample
+from ioulab.readers.source_file import SourceFile
+from ioulab.steps import Unfinished, then
+from ioulab.store.masks import StoredMask
+from ioulab.store.parts import PartWriter, Tile
+
+# Raise this when the same file and settings would give other labels, another grid or other notes.
+VERSION = 2
+_TILES_PER_PIECE = 8
+
+
+class Decoding(NamedTuple):
+    """A file or array to store: all of it, or a range of its tiles."""
+
+    name: str
+    stamp: str
+    content: Any
+    tiles: range | None = None
+
+
+class Decoded(NamedTuple):
+    """Some consecutive tiles of a mask."""
+
+    shape: tuple[int, ...]
+    grid: str
+    notes: tuple[str, ...]
+    digests: Sequence[str]
+    histograms: Sequence[Rows]
+    tiles: Sequence[Tile] = ()
+
+
+class Large(NamedTuple):
+    """A mask that is read in windows, so that several tasks can share it."""
+
+    pieces: Sequence[Decoding]
+
+
+Outcome = StoredMask | list[Problem]
+_Attempt = Outcome | Decoded | Large
+
+
+def stamps_of(contents: Mapping[str, Any], source: Source) -> dict[str, str]:
+    """What changes when a mask may have. Arrays get the empty stamp, which matches nothing."""
+    rule = versioned(source.reading_rule, VERSION)
+    return {
+        sample_id: digest_texts([str(own), own.stamp, rule]) if isinstance(own, SourceFile) else ""
+        for sample_id, own in contents.items()
+    }
+
+
+def decode_all(
+    store: str, source: Source, decodings: Sequence[Decoding], sharing: Sharing
+) -> list[Outcome] | Unfinished[list[Outcome]]:
+    """For each mask, its entry in the index or what is wrong with it."""
+    attempts = sharing.run(functools.partial(_decode_some, store, source), decodings)
+    return then(attempts, functools.partial(_decode_large, store, source, sharing))
+
+
+def _decode_large(
+    store: str, source: Source, sharing: Sharing, attempts: list[_Attempt]
+) -> list[Outcome] | Unfinished[list[Outcome]]:
+    pieces = [piece for own in attempts if isinstance(own, Large) for piece in own.pieces]
+    decoded = sharing.run(functools.partial(_decode_some, store, source), pieces)
+    return then(decoded, functools.partial(_with_large_joined, attempts))
+
+
+def _with_large_joined(attempts: list[_Attempt], of_pieces: list[_Attempt]) -> list[Outcome]:
+    remaining = iter(of_pieces)
+    outcomes: list[Any] = list(attempts)
+    for index, attempt in enumerate(attempts):
+        if isinstance(attempt, Large):
+            pieces: list[Any] = list(itertools.islice(remaining, len(attempt.pieces)))
+            faults = [piece for piece in pieces if not isinstance(piece, Decoded)]
+            outcomes[index] = faults[0] if faults else _assemble(attempt.pieces[0], pieces)
+    return outcomes
+
+
+def _decode_some(store: str, source: Source, decodings: Iterable[Decoding]) -> list[_Attempt]:
+    writer = PartWriter(store)
+    tried: list[tuple[Decoding, int, _Attempt]] = []
+    for decoding in decodings:
+        first_tile = len(writer)
+        try:
+            tried.append((decoding, first_tile, _decode(decoding, source, writer)))
+        except InputError as error:
+            tried.append((decoding, first_tile, list(error.problems)))
+    tiles = writer.finish()
+    attempts: list[_Attempt] = []
+    for decoding, first, attempt in tried:
+        if isinstance(attempt, Decoded):
+            placed = attempt._replace(tiles=tiles[first : first + len(attempt.digests)])
+            attempts.append(placed if decoding.tiles else _assemble(decoding, [placed]))
+        else:
+            attempts.append(attempt)
+    return attempts
+
+
+def _assemble(decoding: Decoding, pieces: Sequence[Decoded]) -> StoredMask:
+    """The index entry of a mask, from its consecutive pieces."""
+    histogram = add_rows([rows for piece in pieces for rows in piece.histograms], ["value"])
+    return StoredMask(
+        decoding.name,
+        decoding.stamp,
+        digest_texts(digest for piece in pieces for digest in piece.digests),
+        pieces[0].grid,
+        pieces[0].shape,
+        tuple(tile for piece in pieces for tile in piece.tiles),
+        np.array([histogram["value"], histogram["count"]], np.int64).T.tobytes(),
+        pieces[0].notes,
+    )
+
+
+def _decode(decoding: Decoding, source: Source, writer: PartWriter) -> Decoded | Large:
+    mask = open_sample(decoding.content, source, decoding.name)
+    shape = tuple(mask.shape)
+    if not shape or 0 in shape:
+        raise input_error(decoding.name, f"has no pixels (shape {shape})", "replace or remove it.")
+    spans = tile_spans(shape)
+    if decoding.tiles is not None:
+        spans = spans[decoding.tiles.start : decoding.tiles.stop]
+    elif len(spans) > _TILES_PER_PIECE and mask.windowed:
+        starts = range(0, len(spans), _TILES_PER_PIECE)
+        return Large([decoding._replace(tiles=range(at, at + _TILES_PER_PIECE)) for at in starts])
+    digests, histograms = [], []
+    for start, stop in spans:
+        tile = mask.read(start, stop)
+        packed = pack(tile)
+        digests.append(writer.add(tile.shape, packed))
+        histograms.append(packed.histogram)
+    return Decoded(shape, mask.grid, mask.notes, digests, histograms)

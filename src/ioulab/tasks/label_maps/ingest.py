@@ -1,0 +1,200 @@
+"""The client's half of ingest: it cuts a side's names into shards, and publishes them."""
+
+import contextlib
+import functools
+import logging
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+from ioulab.errors import InputError, Problem, input_error
+from ioulab.job.job import INSTANCES, TRUTH, Job, Reference, Side, remembered, side_name
+from ioulab.job.locks import exclusive
+from ioulab.ordering import natural_key
+from ioulab.readers.masks import MaskListing, list_masks
+from ioulab.readers.pairing import pair_samples
+from ioulab.store.cuts import cut_shards, earlier_shards, place_in_natural_order
+from ioulab.store.manifests import Manifest
+from ioulab.store.masks import KIND, content_digest, open_store, publish_masks, read_column
+from ioulab.store.variables import DamagedStoreError
+from ioulab.tasks.label_maps.ingest_shard import Inputs, ShardOrder, ingest_shard
+
+Result = TypeVar("Result")
+
+logger = logging.getLogger(__name__)
+
+# Arrays in the client's memory travel with their shard's task.
+_ARRAY_BYTES_PER_SHARD = 2**28
+_TRUTH_IDS = "truth ids"
+
+
+@dataclass(frozen=True)
+class Ingested:
+    store: Manifest
+    stored_ids: Sequence[str]  # in the order of the store
+    unreadable: Mapping[str, Sequence[Problem]] = field(default_factory=dict)
+    unsettled: Sequence[str] = ()  # ids whose files may still be being written
+    decoded: int = 0
+
+    @property
+    def sample_ids(self) -> Sequence[str]:
+        return [*self.stored_ids, *self.unreadable] if self.unreadable else self.stored_ids
+
+    @property
+    def digest(self) -> str:
+        return str(self.store.facts["digest"])
+
+    @property
+    def values(self) -> list[int]:
+        """Every raw label that occurs."""
+        return sorted({value for shard in self.store.shards for value in shard.facts["values"]})
+
+
+@remembered
+def ingest(job: Job, side: Side) -> Ingested:
+    """Decode the files that are new or changed, and publish the new state of the store."""
+    if job.is_ingested:
+        with exclusive(job.out, job.folder(side)), contextlib.suppress(DamagedStoreError):
+            store = open_store(job.store(side, "masks"), job.runner.cluster.chunk_size)
+            if store and store.facts["complete"]:
+                return Ingested(store, read_column(store, "sample", job.runner.map))
+    return _update(job, side)
+
+
+def with_repair(job: Job, work: Callable[[], Result]) -> Result:
+    """Do work that reads masks. Each damaged part or shard that it meets is made again."""
+    repaired = set()
+    while True:
+        try:
+            return work()
+        except DamagedStoreError as damage:
+            sides: list[Side] = [*Reference, *job.dataset.models]
+            owners = [s for s in sides if damage.location.startswith(job.store(s, "masks"))]
+            if damage.location in repaired or not owners:
+                remedy = "check the disk or bucket, and that the workers can reach it."
+                raise input_error(damage.location, "cannot be read back", remedy) from None
+            logger.info("%s is damaged, and is made again from its files", damage.location)
+            repaired.add(damage.location)
+            _update(job, owners[0], damaged=damage.location.rpartition("/")[2])
+            job.memo.clear()
+
+
+def find_inputs(job: Job, side: Side) -> MaskListing:
+    """A side's files by name alone, or its arrays."""
+    if side in job.arrays:
+        return MaskListing(dict(job.arrays[side]))
+    if isinstance(side, str) and job.dataset.models[side].split:
+        assert job.out_of_fold
+        notes: list[str] = []
+
+        def find(source: Any) -> Mapping[str, Any]:
+            listing = list_masks(source)
+            notes.extend(listing.notes)
+            return listing.entries
+
+        return MaskListing(job.out_of_fold.choose(side, find, may_lack=0), notes)
+    return list_masks(job.source(side), instances=side is INSTANCES)
+
+
+def _update(job: Job, side: Side, damaged: str | None = None) -> Ingested:
+    location, source, name = job.store(side, "masks"), job.source(side), side_name(side)
+    with exclusive(job.out, job.folder(side)):
+        before = open_store(location, job.runner.cluster.chunk_size)
+        plan = _plan(job, side, before, damaged)
+        outcomes = job.runner.map(
+            f"ingest {name}",
+            [functools.partial(ingest_shard, order) for order in plan.orders],
+            sizes=[len(order.inputs.ids) for order in plan.orders],
+            reads=source.path,
+            writes=location,
+        )
+        unreadable = {id_: faults for own in outcomes for id_, faults in own.unreadable.items()}
+        unsettled = [sample_id for own in outcomes for sample_id in own.unsettled]
+        ids = plan.ids
+        if left_out := {sample_id for own in outcomes for sample_id in own.left_out}:
+            ids = [sample_id for sample_id in ids if sample_id not in left_out]
+        facts = {"complete": not (unreadable or unsettled), "notes": list(plan.notes)}
+        store = Manifest(location, KIND, [own.shard for own in outcomes if own.shard], facts)
+        is_same = before is not None and before.digest == store.digest
+        facts["digest"] = (
+            before.facts["digest"] if before and is_same else _digest(job, store, ids, plan)
+        )
+        publish_masks(store, job.runner.map)
+    decoded = sum(outcome.decoded for outcome in outcomes)
+    logger.info("%s: %d masks in %d shards; %d decoded", name, len(ids), len(store.shards), decoded)
+    return Ingested(store, ids, unreadable, unsettled, decoded)
+
+
+@dataclass(frozen=True)
+class _Plan:
+    ids: Sequence[str]
+    is_in_natural_order: bool
+    orders: Sequence[ShardOrder]
+    notes: Sequence[str]
+
+
+def _plan(job: Job, side: Side, before: Manifest | None, damaged: str | None) -> _Plan:
+    listing = find_inputs(job, side)
+    entries = listing.entries
+    ids, anchors = _in_order_of_truth(job, side, entries)
+    spans = cut_shards(anchors, _most_in_a_shard(job, side, entries))
+    earlier = earlier_shards(
+        before.shards if before else (), spans, place_in_natural_order(anchors)
+    )
+    order = functools.partial(
+        ShardOrder,
+        store=job.store(side, "masks"),
+        source=job.source(side),
+        sharing=job.runner.sharing(len(spans)),
+        settled_before=job.settled_before,
+        damaged=damaged,
+    )
+    orders = [
+        order(
+            inputs=Inputs.of(ids[span.start : span.stop], entries),
+            ends=(anchors[span[0]], anchors[span[-1]]),
+            earlier=met,
+        )
+        for span, met in zip(spans, earlier, strict=True)
+    ]
+    return _Plan(ids, ids is anchors, orders, listing.notes)
+
+
+def _in_order_of_truth(
+    job: Job, side: Side, entries: Mapping[str, Any]
+) -> tuple[Sequence[str], Sequence[str]]:
+    """The ids, and for each the id that places it: that of its truth, or else its own.
+
+    A shard of predictions then lines up with a shard of the truth, however its files are named.
+    """
+    if side is TRUTH:
+        job.memo[_TRUTH_IDS] = ids = sorted(entries, key=natural_key)
+        return ids, ids
+    if _TRUTH_IDS not in job.memo:
+        with contextlib.suppress(InputError):  # counting meets it again, and reports it
+            _in_order_of_truth(job, TRUTH, find_inputs(job, TRUTH).entries)
+    truth_ids = job.memo.get(_TRUTH_IDS, [])
+    if len(entries) == len(truth_ids) and all(map(entries.__contains__, truth_ids)):
+        return truth_ids, truth_ids
+    truth_of = {own: truth for truth, own in pair_samples(truth_ids, entries).matches.items()}
+    anchor_of = {own: truth_of.get(own, own) for own in entries}
+    ids = sorted(entries, key=lambda own: natural_key(anchor_of[own]))
+    anchors = [anchor_of[own] for own in ids]
+    return ids, ids if anchors == ids else anchors
+
+
+def _most_in_a_shard(job: Job, side: Side, entries: Mapping[str, Any]) -> int:
+    most = job.runner.cluster.chunk_size
+    if side not in job.arrays or job.runner.cluster.kind == "threads":
+        return most
+    largest = max((getattr(array, "nbytes", 0) for array in entries.values()), default=0)
+    return max(1, min(most, _ARRAY_BYTES_PER_SHARD // max(1, largest)))
+
+
+def _digest(job: Job, store: Manifest, ids: Sequence[str], plan: _Plan) -> str:
+    digests = read_column(store, "digest", job.runner.map)
+    if plan.is_in_natural_order:
+        return content_digest(zip(ids, digests, strict=True))
+    return content_digest(
+        sorted(zip(ids, digests, strict=True), key=lambda own: natural_key(own[0]))
+    )

@@ -1,0 +1,139 @@
+"""The client's half of pairing: by name, and so by position in the stores."""
+
+import itertools
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ioulab.array_types import Flags
+from ioulab.conventions.roster import Codes
+from ioulab.counting.tables import offsets_of
+from ioulab.errors import Problem
+from ioulab.job.job import INSTANCES, TRUTH, Job, Side, remembered
+from ioulab.phrases import some_names
+from ioulab.readers.pairing import Pairing, pair_samples
+from ioulab.store.manifests import Manifest
+from ioulab.store.masks import find_stored, read_all
+from ioulab.tasks.label_maps.ingest import Ingested, ingest
+from ioulab.tasks.label_maps.pairs import PairedShard, Partners
+
+
+@dataclass(frozen=True)
+class Match:
+    """How the truth's samples pair with those of another side."""
+
+    partners: Codes  # for each stored truth, the position of the other's mask, or -1
+    missing: Sequence[str] = ()
+    problems: Sequence[Problem] = ()
+    warnings: Sequence[str] = ()
+    is_hopeless: bool = False  # no names pair at all, so to list the missing would be noise
+
+
+@dataclass(frozen=True)
+class Paired:
+    sample_ids: Sequence[str]  # those to score
+    shards: Sequence[PairedShard]
+    missing: int
+    problems: Sequence[Problem]  # all that is wrong with the names, and the unreadable files
+    warnings: Sequence[str]
+
+    @property
+    def spans(self) -> list[range]:
+        """Each shard's part of `sample_ids`."""
+        starts = offsets_of([shard.samples for shard in self.shards]).tolist()
+        return [range(*ends) for ends in itertools.pairwise(starts)]
+
+
+@remembered
+def pair_with_truth(job: Job, model: str) -> Paired:
+    truth, predictions = ingest(job, TRUTH), ingest(job, model)
+    matched = match(job, model)
+    problems = [*matched.problems, *(p for faults in truth.unreadable.values() for p in faults)]
+    if job.dataset.missing == "error" and not matched.is_hopeless:
+        problems += _missing_predictions(job, model, matched.missing)
+    sides = [(predictions.store, matched.partners)]
+    if job.dataset.instances:
+        instances = match(job, INSTANCES)
+        cause = f"has no instance map in {job.dataset.instances.path}"
+        problems += [
+            *instances.problems,
+            *(Problem(s, cause, "add it.") for s in instances.missing),
+        ]
+        sides.append((ingest(job, INSTANCES).store, instances.partners))
+    is_scored = (matched.partners >= 0) | (job.dataset.missing != "skip")
+    ids = truth.stored_ids
+    warnings = [
+        *matched.warnings,
+        *(note for side in (truth, predictions) for note in side.store.facts.get("notes", ())),
+        *_unsettled(truth, "truths"),
+        *_unsettled(predictions, "files"),
+    ]
+    return Paired(
+        ids if is_scored.all() else list(itertools.compress(ids, is_scored)),
+        list(_paired_shards(truth.store, is_scored, sides)),
+        len(matched.missing),
+        problems,
+        warnings,
+    )
+
+
+def match(job: Job, side: Side) -> Match:
+    """Files without a truth need not be readable."""
+    truth, other = ingest(job, TRUTH), ingest(job, side)
+    if truth.stored_ids == other.stored_ids and not (truth.unreadable or other.unreadable):
+        return Match(np.arange(len(truth.stored_ids), dtype=np.int32))
+    if _is_one_file(job, TRUTH) and _is_one_file(job, side):
+        pairing = Pairing({truth.sample_ids[0]: other.sample_ids[0]}, [], [], [], [])
+    else:
+        pairing = pair_samples(truth.sample_ids, other.sample_ids)
+    position: dict[str | None, int] = {
+        sample_id: at for at, sample_id in enumerate(other.stored_ids)
+    }
+    partners = [position.get(pairing.matches.get(own), -1) for own in truth.stored_ids]
+    place = job.source(side).path
+    problems = [Problem(f"{place}: {p.subject}", p.cause, p.remedy) for p in pairing.problems]
+    problems += [p for id_ in pairing.matches.values() for p in other.unreadable.get(id_, ())]
+    is_hopeless = bool(pairing.problems) and not pairing.matches
+    return Match(
+        np.array(partners, np.int32), pairing.missing, problems, pairing.warnings, is_hopeless
+    )
+
+
+def _paired_shards(
+    truth: Manifest, is_scored: Flags, sides: Sequence[tuple[Manifest, Codes]]
+) -> Iterator[PairedShard]:
+    for shard, (start, stop) in zip(truth.shards, itertools.pairwise(truth.starts), strict=True):
+        chosen = np.flatnonzero(is_scored[start:stop]).astype(np.int32)
+        if len(chosen):
+            others = (Partners.at(store, partners[start + chosen]) for store, partners in sides)
+            truths = Partners(truth.location, (shard.name,), chosen)
+            yield PairedShard(truths, *others)
+
+
+def _is_one_file(job: Job, side: Side) -> bool:
+    ingested = ingest(job, side)
+    if len(ingested.sample_ids) != 1:
+        return False
+    files = [mask.file for mask in read_all(ingested.store).values()]
+    files += [problems[0].subject for problems in ingested.unreadable.values()]
+    return files == [job.source(side).path] or (side in job.arrays and ingested.sample_ids == ["0"])
+
+
+def _missing_predictions(job: Job, model: str, sample_ids: Sequence[str]) -> Iterator[Problem]:
+    truths = find_stored(ingest(job, TRUTH).store, sample_ids) if sample_ids else {}
+    for sample_id in sample_ids:
+        yield Problem(
+            truths[sample_id].file if sample_id in truths else sample_id,
+            f"has no prediction in {job.source(model).path}",
+            "add the predictions, or choose --missing empty (score them as wrong) or "
+            "--missing skip (leave them out).",
+        )
+
+
+def _unsettled(ingested: Ingested, what: str) -> Iterator[str]:
+    if ids := sorted(ingested.unsettled):
+        yield (
+            f"{len(ids):,} {what} may still be being written, so their new content is left for "
+            f"the next run: {some_names(ids)}."
+        )

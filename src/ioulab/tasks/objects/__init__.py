@@ -1,0 +1,1 @@
+"""The stages for boxes, instances and panoptic segments."""

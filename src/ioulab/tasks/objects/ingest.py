@@ -1,0 +1,177 @@
+"""Ingest: bring a side's store of objects up to date with its files."""
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from ioulab.config.source import Source
+from ioulab.digests import digest_texts, versioned
+from ioulab.errors import input_error
+from ioulab.job.folders import folder_name
+from ioulab.job.job import TRUTH, Job, Side, remembered, side_name
+from ioulab.job.locks import exclusive
+from ioulab.labels.presets import ClassSet
+from ioulab.readers.annotations.classes import ObjectClasses, declared_classes, void_labels
+from ioulab.readers.annotations.model import Annotations, Request
+from ioulab.readers.annotations.sizes import list_sizes
+from ioulab.readers.annotations.sources import list_source, read_source
+from ioulab.readers.files import SourceFile
+from ioulab.store.annotations import KIND
+from ioulab.store.manifests import Manifest
+from ioulab.tasks.objects.stores import load_annotations, save_annotations
+
+# Raise this when the same files and settings would give other objects.
+VERSION = 2
+_READING_SETTINGS = {
+    *("box_format", "truth_box_format", "score_column"),
+    *("image_sizes", "id_divisor", "area"),
+}
+
+
+def fingerprint(job: Job, side: Side) -> str:
+    if isinstance(side, str) and job.dataset.models[side].split:
+        assert job.out_of_fold
+        return digest_texts([_rule(job, side), *job.out_of_fold.stamps(side)])
+    return digest_texts([_rule(job, side), _stamp(files(job, side))])
+
+
+def files(job: Job, side: Side) -> list[SourceFile]:
+    return [file for source in _sources(job, side) for file in _files(job, side, source)]
+
+
+def decoded(job: Job, side: Side) -> int:
+    """How many files this job opened to bring the store up to date."""
+    ingest(job, side)
+    return job.memo.get((decoded, side), 0)
+
+
+@remembered
+def _declared(job: Job) -> ClassSet | None:
+    return declared_classes(job.dataset)
+
+
+def ingest(job: Job, side: Side) -> list[Annotations]:
+    return [annotations_of(job, side, source) for source in _sources(job, side)]
+
+
+def truth_of(job: Job) -> Annotations:
+    return annotations_of(job, TRUTH, job.dataset.truth)
+
+
+@remembered
+def classes_of(job: Job) -> ObjectClasses:
+    return ObjectClasses(job.dataset, _declared(job), truth_of(job).header, job.dataset.truth.path)
+
+
+@remembered
+def annotations_of(job: Job, side: Side, source: Source) -> Annotations:
+    """Read the files unless the store is current. Of id maps, only changed ones are opened."""
+    if side in job.arrays:
+        from ioulab.readers.annotations.id_maps import read_instance_maps
+
+        maps = read_instance_maps(job.arrays[side], _request(job, side, source, None))
+        return maps.changed(is_one_file=list(job.arrays[side]) == ["0"])
+    return _update(job, side, source, job.store(side, _sources(job, side)[source]))
+
+
+def _sources(job: Job, side: Side) -> dict[Source, str]:
+    """A side's sources with the names of their stores: one, or one for each of a model's folds."""
+    if not (isinstance(side, str) and job.dataset.models[side].split):
+        return {job.source(side): "objects"}
+    assert job.out_of_fold
+    sources = job.out_of_fold.sources(side)
+    return {source: f"objects-{folder_name(fold)}" for fold, source in sources.items()}
+
+
+def _update(job: Job, side: Side, source: Source, location: str) -> Annotations:
+    rule = _rule(job, side)
+    # Polygons in a list of results are drawn at the sizes that the truth gives.
+    sizes = _true_shapes(job) if side is not TRUTH and job.dataset.task != "boxes" else {}
+    with exclusive(job.out, job.folder(side)):
+        store = Manifest.read(location, KIND)
+        # An ingested store is taken as it is, even if an earlier version or other settings made it.
+        is_usable = store and (job.is_ingested or store.facts.get("rule") == rule)
+        before = load_annotations(job, store) if store and is_usable else None
+        if before and job.is_ingested:
+            return before
+        listed = _files(job, side, source)
+        stamp = digest_texts([_stamp(listed), repr(sizes)])
+        if before and store and stamp == store.facts.get("stamp"):
+            return before
+        if late := [f for f in listed if f.modified > (job.settled_before or float("inf"))]:
+            return _while_unsettled(before, late[0])
+        request = _request(job, side, source, before)
+        annotations = read_source(list_source(source), request)
+        kept = _maps_of(annotations) & _maps_of(before)
+        job.memo[decoded, side] = job.memo.get((decoded, side), 0) + len(listed) - len(kept)
+        save_annotations(job, location, annotations, {"rule": rule, "stamp": stamp})
+        return annotations
+
+
+def _maps_of(annotations: Annotations | None) -> set[tuple[str, str]]:
+    images = annotations.header.images if annotations else ()
+    return {(image.file, image.stamp) for image in images if image.stamp}
+
+
+def _while_unsettled(before: Annotations | None, file: SourceFile) -> Annotations:
+    """Half a set of detections would pass for a worse model, so none of the change is taken."""
+    if before is None:
+        raise input_error(file, "may still be being written", "run again once it is complete.")
+    note = f"{file} may still be being written, so new content is left for the next run."
+    return before.changed(notes=[*before.header.notes, note])
+
+
+def _files(job: Job, side: Side, source: Source) -> list[SourceFile]:
+    sizes = job.dataset.detection.image_sizes if side is TRUTH else None
+    return list_source(source) + list_sizes(sizes)
+
+
+def _stamp(files: Sequence[SourceFile]) -> str:
+    return digest_texts(f"{file}\0{file.stamp}" for file in files)
+
+
+def _rule(job: Job, side: Side) -> str:
+    """Every setting that changes what is read from the same files."""
+    settings = digest_texts(
+        [
+            job.source(side).model_dump_json(include=set(Source.model_fields) - {"path"}),
+            job.dataset.detection.model_dump_json(include=_READING_SETTINGS),
+            str(job.dataset.task == "boxes"),
+            *sorted(map(repr, _void(job))),
+        ]
+    )
+    return versioned(settings, VERSION)
+
+
+def _void(job: Job) -> frozenset[int | str]:
+    """A preset's void classes are not ids of instances."""
+    has_classes = job.dataset.detection.id_divisor is not None
+    return void_labels(job.dataset, _declared(job) if has_classes else None)
+
+
+def _request(job: Job, side: Side, source: Source, previous: Annotations | None) -> Request:
+    def on_workers(function: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:
+        calls = [functools.partial(_map_chunk, function, own) for own in job.runner.chunks(items)]
+        chunks = job.runner.map(f"read {side_name(side)}", calls, reads=source.path)
+        return [result for chunk in chunks for result in chunk]
+
+    return Request(
+        source,
+        is_truth=side is TRUTH,
+        wants_masks=job.dataset.task != "boxes",
+        settings=job.dataset.detection,
+        void=_void(job),
+        map=on_workers,
+        true_shapes=dict if side is TRUTH else functools.partial(_true_shapes, job),
+        previous=previous,
+    )
+
+
+def _map_chunk(function: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:
+    return list(map(function, items))
+
+
+@remembered
+def _true_shapes(job: Job) -> dict[int | str, tuple[int, ...]]:
+    images = truth_of(job).header.images
+    return {image.id if image.coco_id is None else image.coco_id: image.shape for image in images}

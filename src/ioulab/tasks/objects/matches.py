@@ -1,0 +1,175 @@
+"""The client's half of count: it brings a model's matches up to date, and makes its scorer."""
+
+import functools
+import logging
+from collections.abc import Mapping, Sequence
+from itertools import pairwise
+
+import numpy as np
+
+from ioulab.conventions.detection.presets import Traits, conventions_for, matchings_of
+from ioulab.conventions.detection.scorer import DetectionScorer
+from ioulab.counting.matching.axes import Matching
+from ioulab.counting.matching.matcher import Matcher
+from ioulab.counting.matching.objects import VOID_LABEL
+from ioulab.counting.tables import SampleTable
+from ioulab.digests import digest_bytes, digest_texts
+from ioulab.job.job import Job, remembered
+from ioulab.job.locks import exclusive
+from ioulab.labels.presets import distinct_colours
+from ioulab.readers.annotations.alignment import is_federated, labelled
+from ioulab.store.cuts import cut_shards, earlier_shards
+from ioulab.store.manifests import Manifest
+from ioulab.store.tables import open_table, publish_table
+from ioulab.tasks.objects import matching
+from ioulab.tasks.objects.ingest import classes_of, truth_of
+from ioulab.tasks.objects.matching import TABLES, Images, MatchOrder, match_shard
+from ioulab.tasks.objects.pairs import pair_with_truth
+from ioulab.tasks.shards import shards_for_scoring, still_valid
+from ioulab.tasks.task import Counted, TruthClasses
+
+logger = logging.getLogger(__name__)
+
+
+def truth_classes(job: Job) -> TruthClasses:
+    truth, classes = truth_of(job), classes_of(job)
+    objects = labelled(truth.objects, classes.of_truth)
+    counts = np.zeros((len(objects), len(classes.names)), np.int64)
+    rows = objects["label"] != VOID_LABEL
+    np.add.at(counts, (objects.sample_of_row[rows], objects["label"][rows]), 1)
+    ids = [image.id for image in truth.header.images]
+    # Images without objects are all alike here, but that does not make them copies.
+    digests = [
+        digest if has_objects else digest_texts([sample_id])
+        for sample_id, digest, has_objects in zip(
+            ids, _digests(objects), counts.sum(1), strict=True
+        )
+    ]
+    return TruthClasses(ids, classes.names, counts, digests)
+
+
+@remembered
+def count(job: Job, model: str) -> Counted:
+    paired, classes = pair_with_truth(job, model), classes_of(job)
+    aligned, rows = paired.aligned, paired.rows
+    traits = Traits(
+        job.dataset.task,
+        in_pixels=aligned.in_pixels,
+        has_boundaries=job.dataset.boundary is not None,
+        has_scores=aligned.header.has_scores,
+        is_federated=is_federated(truth_of(job).header),
+        kinds=set(classes.kinds),
+    )
+    conventions = conventions_for(traits, job.dataset.detection)
+    digests = _digests(aligned.prediction)
+    images, matchings = (
+        Images(aligned.truth, aligned.prediction, aligned.layouts),
+        matchings_of(conventions, traits),
+    )
+    keys = _keys(job, images, rows, digests, matchings)
+    with exclusive(job.out, job.folder(model)):
+        tables = _update_matches(job, model, images, rows, keys, matchings)
+    # `explain` tries many further matchings, in this process and without storing them.
+    matcher = functools.cache(lambda: Matcher(*images.take([*rows.values()]), _width(job)))
+    scorer = DetectionScorer(
+        list(rows),
+        shards_for_scoring(job, model, tables),
+        conventions,
+        traits,
+        scored=classes.scored,
+        kinds=classes.kinds,
+        area_source=aligned.header.area_source,
+        objects=sum(shard.sizes["row"] for table in tables.values() for shard in table.shards),
+        rematch=lambda further: matcher().match([further]),
+    )
+    predicted = (f"{id_}\0{digests[row]}" for id_, row in rows.items() if aligned.is_predicted[row])
+    return Counted(
+        scorer,
+        classes.names,
+        distinct_colours(len(classes.names)),
+        _truth_digest(job),
+        digest_texts(predicted),
+        paired.missing,
+        warnings=paired.warnings,
+    )
+
+
+@remembered
+def _truth_digest(job: Job) -> str:
+    truth = truth_of(job)
+    ids = (image.id for image in truth.header.images)
+    names = map(str, truth.header.categories.values())
+    return digest_texts([*ids, *names, *_digests(truth.objects)])
+
+
+def _digests(objects: SampleTable) -> list[str]:
+    """A digest of each sample's objects."""
+    columns = dict(sorted(objects.columns.items()))
+    masks = columns.pop("mask", np.empty(0, object))
+    numbers = np.stack(list(columns.values()), axis=1, dtype=np.float64)
+    return [
+        digest_bytes(numbers[start:end], b" ".join(masks[start:end]))
+        for start, end in pairwise(objects.offsets.tolist())
+    ]
+
+
+def _keys(
+    job: Job,
+    images: Images,
+    rows: Mapping[str, int],
+    digests: Sequence[str],
+    matchings: Sequence[Matching],
+) -> dict[str, str]:
+    """A digest of all that each image's matches depend on. `digests` are the prediction's."""
+    true_digests = _digests(images.truth)
+    rule = digest_texts([str(matching.VERSION), repr(_width(job)), *(own.key for own in matchings)])
+    return {
+        sample_id: digest_texts([rule, true_digests[row], digests[row], str(images.layouts[row])])
+        for sample_id, row in rows.items()
+    }
+
+
+def _update_matches(
+    job: Job,
+    model: str,
+    images: Images,
+    rows: Mapping[str, int],
+    keys: Mapping[str, str],
+    matchings: Sequence[Matching],
+) -> dict[str, Manifest]:
+    ids, most = list(rows), job.runner.cluster.chunk_size
+    spans, position = cut_shards(ids, most), {sample_id: at for at, sample_id in enumerate(ids)}
+    shard_keys = [{ids[at]: keys[ids[at]] for at in span} for span in spans]
+    inputs = [digest_texts([*own, *own.values()]) for own in shard_keys]
+    stores = {table: job.store(model, f"matched_{table}") for table in TABLES}
+    before = {table: open_table(stores[table], most) for table in TABLES}
+    earlier = {table: earlier_shards(before[table].shards, spans, position.get) for table in TABLES}
+    shards = {table: still_valid(job, before[table], inputs) for table in TABLES}
+    stale = [at for at in range(len(spans)) if not all(shards[table][at] for table in TABLES)]
+    logger.info("%s: %d of %d shards to match", model, len(stale), len(spans))
+    orders = (
+        MatchOrder(
+            images.take([rows[sample_id] for sample_id in shard_keys[at]]),
+            shard_keys[at],
+            matchings,
+            _width(job),
+            stores,
+            {table: earlier[table][at] for table in TABLES},
+            job.runner.sharing(len(stale)),
+        )
+        for at in stale
+    )
+    calls = [functools.partial(match_shard, order) for order in orders]
+    sizes = [len(spans[at]) for at in stale]
+    fresh = job.runner.map(f"match {model}", calls, sizes=sizes, writes=stores[TABLES[0]])
+    for at, written in zip(stale, fresh, strict=True):
+        for table, shard in written.items():
+            shards[table][at] = shard._replace(inputs=inputs[at])
+    return {
+        table: publish_table(stores[table], list(filter(None, shards[table])), job.runner.map)
+        for table in TABLES
+    }
+
+
+def _width(job: Job) -> float | None:
+    return job.dataset.boundary.width if job.dataset.boundary else None

@@ -1,0 +1,75 @@
+"""The workers' half of count: one shard's objects in, their matches stored."""
+
+import functools
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from ioulab.counting.matching.axes import Matching
+from ioulab.counting.matching.matcher import Matcher
+from ioulab.counting.matching.objects import Matches
+from ioulab.counting.tables import SampleTable
+from ioulab.execution.sharing import Sharing
+from ioulab.steps import Unfinished, then
+from ioulab.store.manifests import ShardEntry
+from ioulab.store.tables import TableUpdate
+
+# The tables of `Matches`.
+TABLES = ("truths", "detections")
+# Raise this when the same objects and matchings would give other matches.
+VERSION = 1
+_IMAGES_AT_ONCE = 128
+
+
+class Images(NamedTuple):
+    """Both sides' objects in the same images."""
+
+    truth: SampleTable
+    prediction: SampleTable
+    layouts: Sequence[tuple[int, ...]]
+
+    def take(self, rows: Sequence[int]) -> "Images":
+        layouts = [self.layouts[row] for row in rows]
+        return Images(self.truth.take(rows), self.prediction.take(rows), layouts)
+
+
+@dataclass(frozen=True)
+class MatchOrder:
+    images: Images
+    keys: Mapping[str, str]  # by sample id
+    matchings: Sequence[Matching]
+    boundary_width: float | None
+    stores: Mapping[str, str]  # these two by table
+    earlier: Mapping[str, Sequence[ShardEntry]]
+    sharing: Sharing
+
+
+# A shard of each table.
+Written = dict[str, ShardEntry]
+
+
+def match_shard(order: MatchOrder) -> Written | Unfinished[Written]:
+    """Match only the images whose objects or matchings have changed."""
+    updates = {t: TableUpdate(order.stores[t], order.earlier[t], order.keys) for t in TABLES}
+    stale = {sample_id for update in updates.values() for sample_id in update.stale}
+    ids = list(order.keys)
+    rows = [row for row, sample_id in enumerate(ids) if sample_id in stale]
+    starts = range(0, len(rows), _IMAGES_AT_ONCE)
+    portions = [order.images.take(rows[start : start + _IMAGES_AT_ONCE]) for start in starts]
+    work = functools.partial(_match, order.matchings, order.boundary_width)
+    write = functools.partial(_write, updates, [ids[row] for row in rows])
+    return then(order.sharing.run(work, portions), write)
+
+
+def _match(
+    matchings: Sequence[Matching], width: float | None, portions: Iterable[Images]
+) -> list[Matches]:
+    return [Matcher(*images, width).match(matchings) for images in portions]
+
+
+def _write(updates: Mapping[str, TableUpdate], ids: Sequence[str], found: list[Matches]) -> Written:
+    written = {}
+    for name, update in updates.items():
+        tables = [getattr(matches, name) for matches in found]
+        written[name] = update.write(ids, SampleTable.joined(tables) if tables else None)
+    return written
