@@ -113,7 +113,7 @@ def test_a_class_may_be_named_like_a_heading_or_a_boolean(tmp_path):
     [
         ("", "is empty"),
         ("id,name\n", "lists 0 classes"),
-        (b"PK\x03\x04 workbook", "save the sheet as CSV"),
+        (b"PK\x03\x04 workbook", "not a readable workbook"),
         ("id,name\n0,a\nx,b\n1.5,c\n", "line 4: id '1.5'"),
         ("id,name\n0,a\n0,b\n", "line 3: repeats the id 0 of line 2"),
         ("id,name\n0,a\n1,\n", "is blank"),

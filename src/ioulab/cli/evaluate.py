@@ -21,6 +21,7 @@ def evaluate(
     prediction_map: options.PredictionMap = None,
     group: options.Group = None,
     manifest: options.Manifest = None,
+    encoding: options.Encoding = None,
     missing: options.Missing = None,
     resize: options.Resize = None,
     threshold: options.Threshold = None,

@@ -20,6 +20,7 @@ def init(
     binary: options.Binary = False,
     ignore: options.Ignore = None,
     group: options.Group = None,
+    encoding: options.Encoding = None,
     missing: options.Missing = None,
     suffix: options.Suffix = None,
     truth_suffix: options.TruthSuffix = None,

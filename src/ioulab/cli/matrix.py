@@ -19,6 +19,7 @@ def matrix(
     classes: options.Classes = None,
     ignore: options.Ignore = None,
     exclude: options.Exclude = None,
+    encoding: options.Encoding = None,
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Keep the results and report here.")
     ] = None,
@@ -28,7 +29,10 @@ def matrix(
     from ioulab.stages.matrix import evaluate_matrices
 
     settings = options.given(
-        classes=classes, ignore=options.listed(ignore), exclude=options.listed(exclude)
+        classes=classes,
+        ignore=options.listed(ignore),
+        exclude=options.listed(exclude),
+        encoding=encoding,
     )
     results = evaluate_matrices(
         options.named_models(files), transposed=transposed, out=out, **settings

@@ -51,6 +51,9 @@ Group = Annotated[
 Manifest = Annotated[
     str | None, _option("--manifest", "FILE", "A table of ids with their groups and slices.")
 ]
+Encoding = Annotated[
+    str | None, _option("--encoding", "NAME", "Of text files that are not Unicode, such as cp1251.")
+]
 Missing = Annotated[
     str | None, _option("--missing", "error|empty|skip", "What a truth with no prediction gets.")
 ]
@@ -110,7 +113,7 @@ Json = Annotated[bool, _option("--json", None, "Print JSON and nothing else on s
 
 _PLAIN_KEYS = (
     *("classes", "binary", "allow_strays", "group", "manifest", "missing", "resize", "task"),
-    *("objects", "instances", "pixiou"),
+    *("objects", "instances", "pixiou", "encoding"),
 )
 _READING_KEYS = ("threshold", "channels", "suffix")
 _DETECTION_KEYS = (

@@ -43,6 +43,7 @@ def split(
     ] = None,
     group: options.Group = None,
     manifest: options.Manifest = None,
+    encoding: options.Encoding = None,
     classes: options.Classes = None,
     binary: options.Binary = False,
     ignore: options.Ignore = None,

@@ -1,5 +1,6 @@
 """What the values in a dataset's masks mean."""
 
+import codecs
 import os
 import re
 from typing import Annotated, Any, Literal, get_args
@@ -64,6 +65,19 @@ class ClassSettings(Settings):
     """Named groups of classes, each class in at most one."""
     class_weights: tuple[Annotated[float, Field(ge=0, allow_inf_nan=False)], ...] = ()
     """One weight for each class, for the conventions that take supplied weights."""
+    encoding: str | None = None
+    """The encoding of text files that are not Unicode, such as cp1251. By default Windows-1252."""
+
+    @field_validator("encoding")
+    @classmethod
+    def _check_encoding(cls, encoding: str | None) -> str | None:
+        if encoding is None:
+            return None
+        try:
+            "a".encode(encoding)  # unlike a look-up, this also refuses codecs such as zip
+            return codecs.lookup(encoding).name
+        except (LookupError, ValueError):
+            raise ValueError("is not an encoding, such as cp1251, gbk or shift_jis") from None
 
     @field_validator("classes", mode="before")
     @classmethod

@@ -8,23 +8,15 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
-from ioulab.errors import InputError, Problem, input_error, refuse
-from ioulab.readers.samples import ID_HEADINGS
-from ioulab.readers.spreadsheet import (
-    Sheet,
-    column_key,
-    parse_integer,
-    parse_number,
-    parse_sheet,
-    read_text,
-)
+from ioulab.errors import Problem, input_error, refuse
+from ioulab.readers import headings
+from ioulab.readers.headings import column_key, is_total
+from ioulab.readers.numbers import number_parser
+from ioulab.readers.spreadsheet import TABLE_EXTENSIONS, Sheet, parse_sheet, table_text
+from ioulab.readers.text import typed_file
 
-COUNT_TABLE_EXTENSIONS = (".csv", ".tsv", ".txt")
+COUNT_TABLE_EXTENSIONS = (*TABLE_EXTENSIONS, ".txt")
 
-_TOTALS = {"total", "totals", "sum", "grandtotal"}
-# Three digits after a mark may be thousands; any other number of digits makes it a decimal mark.
-_CLEAR_FRACTION = re.compile(r"\d*([.,])(?:\d{1,2}|\d{4,})|0([.,])\d+")
-_CLEAR_THOUSANDS = re.compile(r"\d{1,3}(?:([.,])\d{3}\1\d{3}.*|(,)(?!000)\d{3})")
 _MAYBE_THOUSANDS = re.compile(r"\.\d{3}(?!\d)")
 
 
@@ -40,11 +32,15 @@ class CountTable:
         return self.groups is not None and self.group_heading == heading
 
 
-def read_class_counts(location: str, group: str | None = None) -> CountTable:
+def read_class_counts(
+    location: str, group: str | None = None, encoding: str | None = None
+) -> CountTable:
     """Read counts. A column named `group`, or as that argument says, holds each sample's group."""
-    text = read_text(location)
+    text = table_text(typed_file(location), headings.SAMPLE, encoding)
     group = group if group and re.fullmatch(r"[\w -]+", group) else "group"
-    table = _read_plain(text, group) or _read_any(parse_sheet(text, location, ID_HEADINGS), group)
+    table = _read_plain(text, group) or _read_any(
+        parse_sheet(text, location, headings.SAMPLE), group
+    )
     refuse(
         Problem(location, f"lists {sample} {times} times", "keep one row for each sample.")
         for sample, times in Counter(table.ids).items()
@@ -82,7 +78,7 @@ def _read_plain(text: str, group: str) -> CountTable | None:
 
 
 def _read_any(sheet: Sheet, group: str) -> CountTable:
-    id_column, group_column = sheet.require(*ID_HEADINGS), sheet.find(group)
+    id_column, group_column = sheet.require(*headings.SAMPLE), sheet.find(group)
     # A column without a heading is the row number that pandas writes.
     classes = [
         i for i, name in enumerate(sheet.header) if name and i not in (id_column, group_column)
@@ -100,7 +96,7 @@ def _read_any(sheet: Sheet, group: str) -> CountTable:
         Problem(sheet.where(number), f"has no {sheet.header[column]}", "fill in the cell.")
         for column in (id_column, group_column)
         for number, row in enumerate(sheet.rows)
-        if column is not None and not row[column] and column_key(row[id_column]) not in _TOTALS
+        if column is not None and not row[column] and not is_total(row[id_column])
     )
     return CountTable(
         sheet.column(id_column),
@@ -112,42 +108,31 @@ def _read_any(sheet: Sheet, group: str) -> CountTable:
 
 
 def _counts(sheet: Sheet, columns: list[int]) -> NDArray[np.float64]:
-    cells = {row[column] for row in sheet.rows for column in columns}
-    decimal_marks, thousands_marks = (
-        {match[1] or match[2] for match in map(form.fullmatch, cells) if match}
-        for form in (_CLEAR_FRACTION, _CLEAR_THOUSANDS)
+    refuse(
+        Problem(
+            sheet.location,
+            f"has text in the column {sheet.header[column]}, where counts belong",
+            "remove the column, or if it holds groups, name it as the group.",
+        )
+        for column in columns
+        if not any(map(re.compile(r"\d|^$").search, sheet.column(column)))
     )
+    parse = number_parser((row[column] for row in sheet.rows for column in columns), counts=True)
 
     @cache
     def count(cell: str) -> float:
-        for mark in thousands_marks - decimal_marks:
-            cell = re.sub(rf"(?<=\d)\{mark}(?=\d{{3}}(?!\d))", "", cell)
-        is_decimal = any(mark in cell for mark in decimal_marks)
-        value = parse_number(cell) if is_decimal else parse_integer(cell or "0")
-        if value < 0:
+        if (value := parse(cell or "0")) < 0:
             raise ValueError("is negative")
         return value
 
-    counts, problems = np.zeros((len(sheet.rows), len(columns))), []
-    for index, column in enumerate(columns):
-        if not any(map(re.compile(r"\d|^$").search, sheet.column(column))):
-            cause = f"has text in the column {sheet.header[column]}, where counts belong"
-            remedy = "remove the column, or if it holds groups, name it as the group."
-            problems.append(Problem(sheet.location, cause, remedy))
-            continue
-        try:
-            counts[:, index] = sheet.parsed(column, count)
-        except InputError as error:
-            problems += error.problems
-    refuse(problems)
-    return counts
+    return np.array(sheet.parsed_columns(columns, count)).T
 
 
 def _without_totals(table: CountTable) -> CountTable:
     """Drop a last row or column that says it is a total, and is the sum of the others."""
     ids, names, counts, groups = table.ids, table.class_names, table.counts, table.groups
-    if column_key(ids[-1]) in _TOTALS and np.allclose(counts[:-1].sum(0), counts[-1]):
+    if is_total(ids[-1]) and np.allclose(counts[:-1].sum(0), counts[-1]):
         ids, counts, groups = ids[:-1], counts[:-1], groups and groups[:-1]
-    if column_key(names[-1]) in _TOTALS and np.allclose(counts[:, :-1].sum(1), counts[:, -1]):
+    if is_total(names[-1]) and np.allclose(counts[:, :-1].sum(1), counts[:, -1]):
         names, counts = names[:-1], counts[:, :-1]
     return CountTable(ids, names, counts, groups, table.group_heading)

@@ -10,7 +10,10 @@ from ioulab.counting.runs import COLOUR_BASE
 from ioulab.errors import Problem, input_error, refuse
 from ioulab.labels.presets import ClassTable, Colour, parse_colour
 from ioulab.limits import MAX_CLASSES
-from ioulab.readers.spreadsheet import Sheet, column_key, parse_integer, parse_sheet, read_text
+from ioulab.readers.headings import column_key
+from ioulab.readers.numbers import parse_integer
+from ioulab.readers.spreadsheet import Sheet, parse_sheet, table_text
+from ioulab.readers.text import typed_file
 
 _NAME = ("name", "class name", "class names", "label name", "category name", "names", "title")
 # These hold names in some tables and numbers in others.
@@ -38,12 +41,13 @@ _LINE_FORMS = (
 
 def declared_table(settings: ClassSettings) -> ClassTable | None:
     """The table of classes, if the settings name a file."""
-    return read_class_table(settings.class_file) if settings.class_file else None
+    location = settings.class_file
+    return read_class_table(location, settings.encoding) if location else None
 
 
-def read_class_table(location: str) -> ClassTable:
+def read_class_table(location: str, encoding: str | None = None) -> ClassTable:
     """The names in a file, with their ids and colours if it has them."""
-    text = read_text(location)
+    text = table_text(typed_file(location), _HEADINGS, encoding)
     if location.lower().endswith((".json", ".yaml", ".yml")) or text.lstrip().startswith("{"):
         sheet = _document_sheet(text, location)
     else:

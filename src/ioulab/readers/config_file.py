@@ -12,7 +12,7 @@ from ioulab.config.project import Config
 from ioulab.config.validation import KeyPath, validate
 from ioulab.errors import InputError, input_error
 from ioulab.limits import MAX_CONFIG_BYTES, MAX_CONFIG_VALUES
-from ioulab.readers.spreadsheet import decode_text
+from ioulab.readers.text import decode_text
 
 _REMEDY = "give a YAML file of `key: value` lines; for a config, `ioulab init` writes one."
 _MERGE_TAG = "tag:yaml.org,2002:merge"
@@ -55,7 +55,7 @@ def _read_text(file: Path) -> str:
         raise input_error(file, f"cannot be read ({error.strerror})", _REMEDY) from None
     if len(content) > MAX_CONFIG_BYTES:
         raise input_error(file, "is larger than 4 MiB", _REMEDY)
-    return decode_text(content)
+    return decode_text(content, file)
 
 
 def _parse(file: Path, text: str, text_keys: Collection[str]) -> tuple[Any, dict[KeyPath, int]]:

@@ -11,11 +11,13 @@ from numpy.typing import ArrayLike, NDArray
 
 from ioulab.errors import InputError, Problem, input_error, refuse
 from ioulab.readers.files import one_file
-from ioulab.readers.spreadsheet import parse_integer, parse_number, parse_sheet, read_text
+from ioulab.readers.headings import is_total
+from ioulab.readers.numbers import is_number, parse_integer
+from ioulab.readers.spreadsheet import parse_sheet, table_text
+from ioulab.readers.text import typed_file
 
 _MOST_CLASSES = 4096
 _MOST_PIXELS = 2**53  # floats hold every whole number up to here
-_TOTALS = {"total", "totals", "sum", "all", "grand total"}
 _SHAPE = "give a square table of whole pixel counts, with or without headings for the classes."
 
 
@@ -26,7 +28,9 @@ class ConfusionMatrix:
     labels: Sequence[str] | None  # the heading of each row and column, if the file has them
 
 
-def read_confusion(location: str | os.PathLike[str]) -> ConfusionMatrix:
+def read_confusion(
+    location: str | os.PathLike[str], encoding: str | None = None
+) -> ConfusionMatrix:
     """Read a .npy array, or text: CSV, columns apart by spaces, or a printed or JSON list."""
     name = os.fspath(location)
     if name.lower().endswith(".npy"):
@@ -37,7 +41,7 @@ def read_confusion(location: str | os.PathLike[str]) -> ConfusionMatrix:
         except (ValueError, EOFError, MemoryError) as error:
             raise input_error(name, "is not a NumPy array of numbers", _SHAPE) from error
         return confusion_from_array(array, name)
-    return _from_cells(name, *_cells(read_text(name), name))
+    return _from_cells(name, *_cells(table_text(typed_file(name), encoding=encoding), name))
 
 
 def confusion_from_array(
@@ -89,16 +93,8 @@ def _cells(text: str, name: str) -> tuple[list[list[str]], list[int]]:
     return [rows[i] for i in kept], [sheet.lines[i] for i in kept]
 
 
-def _is_number(text: str) -> bool:
-    try:
-        parse_number(text)
-    except ValueError:
-        return False
-    return True
-
-
 def _is_data(row: Sequence[str]) -> bool:
-    return any(map(_is_number, row[1:]))
+    return any(map(is_number, row[1:]))
 
 
 def _from_cells(name: str, rows: list[list[str]], lines: list[int]) -> ConfusionMatrix:
@@ -113,9 +109,9 @@ def _from_cells(name: str, rows: list[list[str]], lines: list[int]) -> Confusion
         raise input_error(name, "has headings but no counts", _SHAPE)
     width = max(map(len, body))
     header = [cell for cell in rows[first - 1] if cell] if first else None
-    has_corner = first > 0 and _is_data(rows[first - 1]) and not _is_number(rows[first - 1][0])
+    has_corner = first > 0 and _is_data(rows[first - 1]) and not is_number(rows[first - 1][0])
     is_numbered = width == len(body) + 1 and _counts_up([row[0] for row in body])
-    has_index = has_corner or is_numbered or not _is_number(body[0][0])
+    has_index = has_corner or is_numbered or not is_number(body[0][0])
     counts = _parse_counts(
         name, [row[has_index:] + [""] * (width - len(row)) for row in body], lines
     )
@@ -123,9 +119,9 @@ def _from_cells(name: str, rows: list[list[str]], lines: list[int]) -> Confusion
     column_labels = (
         header[-counts.shape[1] :] if header and len(header) >= counts.shape[1] else None
     )
-    if row_labels and row_labels[-1].lower() in _TOTALS and _ends_in_totals(counts):
+    if row_labels and is_total(row_labels[-1]) and _ends_in_totals(counts):
         counts, row_labels = counts[:-1], row_labels[:-1]
-    if column_labels and column_labels[-1].lower() in _TOTALS and _ends_in_totals(counts.T):
+    if column_labels and is_total(column_labels[-1]) and _ends_in_totals(counts.T):
         counts, column_labels = counts[:, :-1], column_labels[:-1]
     return _aligned(name, counts, row_labels, column_labels)
 
@@ -133,12 +129,12 @@ def _from_cells(name: str, rows: list[list[str]], lines: list[int]) -> Confusion
 def _is_numbered_header(rows: Sequence[Sequence[str]]) -> bool:
     """Whether the first row of numbers heads the columns, as when pandas saves a table."""
     (corner, *headings), *body = rows
-    if _is_number(corner):  # then only its being one row too many gives it away
+    if is_number(corner):  # then only its being one row too many gives it away
         top = [cell for cell in rows[0] if cell]
         return len(top) == len(body) and _counts_up(top)
-    across = [cell for cell in headings if _is_number(cell)]
-    down = [row[0] for row in body if _is_number(row[0])]
-    is_ordered = across == sorted(set(across), key=parse_number)
+    across = [cell for cell in headings if is_number(cell)]
+    down = [row[0] for row in body if is_number(row[0])]
+    is_ordered = across == sorted(set(across), key=lambda cell: (len(cell), cell))
     is_nested = bool(down) and ({*across} <= {*down} or {*down} <= {*across})
     return is_nested and (not corner or is_ordered or {*across} == {*down})
 

@@ -9,13 +9,15 @@ from typing import Any, NamedTuple
 
 from ioulab.errors import Problem, input_error, refuse
 from ioulab.phrases import some_names
+from ioulab.readers import headings
 from ioulab.readers.files import list_files
 from ioulab.readers.naming import folded
+from ioulab.readers.numbers import parse_integer
 from ioulab.readers.pairing import pair_samples
-from ioulab.readers.samples import ID_HEADINGS, listed_id
-from ioulab.readers.spreadsheet import decode_text, parse_integer, parse_sheet, read_text
+from ioulab.readers.samples import listed_id
+from ioulab.readers.spreadsheet import parse_sheet, table_text
+from ioulab.readers.text import text_of, typed_file
 
-_FOLD_HEADINGS = ("fold", "kfold", "fold id", "cv fold", "split", "subset", "set", "partition")
 _NO_FOLD = {"", "na", "n/a", "#n/a", "nan", "null", "none"}
 # The apostrophe that keeps a spreadsheet from running a cell as a formula.
 _TEXT_MARK = re.compile(r"^'(?=\s*[=+\-@])")
@@ -30,12 +32,12 @@ class _Entry(NamedTuple):
     repeat: str = "0"
 
 
-def read_folds(location: str) -> list[dict[str, str]]:
+def read_folds(location: str, encoding: str | None = None) -> list[dict[str, str]]:
     """Each listed sample's fold, for each repeat. A sample with a blank fold is not listed."""
     repeats: dict[str, dict[str, str]] = {}
     spellings: dict[str, str] = {}
     problems = []
-    for where, sample, typed, repeat in _entries(location):
+    for where, sample, typed, repeat in _entries(location, encoding):
         if typed.lower() in _NO_FOLD:
             continue
         fold = spellings.setdefault(folded(_plain(typed)), _plain(typed))
@@ -94,35 +96,33 @@ def _plain(name: str) -> str:
         return name
 
 
-def _entries(location: str) -> Iterable[_Entry]:
+def _entries(location: str, encoding: str | None) -> Iterable[_Entry]:
     if Path(location).is_dir():
-        return _list_entries(location)
-    text = read_text(location)
+        return _list_entries(location, encoding)
+    text = table_text(typed_file(location), headings.FOLD, encoding)
     if location.lower().endswith(".json"):
         return _json_entries(text, location)
     return _table_entries(text, location)
 
 
 def _table_entries(text: str, location: str) -> Iterator[_Entry]:
-    sheet = parse_sheet(text, location, (*ID_HEADINGS, *_FOLD_HEADINGS), headerless=True)
+    sheet = parse_sheet(text, location, (*headings.SAMPLE, *headings.FOLD), headerless=True)
     if sheet.header == ["", ""]:
         id_column, fold_column, repeat_column = 0, 1, None
     else:
-        fold_column, repeat_column = sheet.require(*_FOLD_HEADINGS), sheet.find("repeat")
+        fold_column, repeat_column = sheet.require(*headings.FOLD), sheet.find("repeat")
         # Beside the folds, a lone other column can only hold the ids.
-        id_column = 1 - fold_column if len(sheet.header) == 2 else sheet.require(*ID_HEADINGS)
+        id_column = 1 - fold_column if len(sheet.header) == 2 else sheet.require(*headings.SAMPLE)
     for number, row in enumerate(sheet.rows):
         sample, fold = (_TEXT_MARK.sub("", row[column]) for column in (id_column, fold_column))
         repeat = "0" if repeat_column is None else row[repeat_column]
         yield _Entry(sheet.where(number), sample, fold, repeat)
 
 
-def _list_entries(folder: str) -> Iterator[_Entry]:
+def _list_entries(folder: str, encoding: str | None) -> Iterator[_Entry]:
     """A text file of ids for each fold, as in Pascal VOC's ImageSets."""
     lists = {
-        file.name[: -len(".txt")]: [
-            line.strip() for line in decode_text(file.read_bytes()).split("\n")
-        ]
+        file.name[: -len(".txt")]: [line.strip() for line in text_of(file, encoding).split("\n")]
         for file in list_files(folder, (".txt",))
     }
     for fold, samples in _without_unions(lists).items():

@@ -7,15 +7,13 @@ from dataclasses import dataclass, field
 from ioulab.errors import Problem, input_error, refuse
 from ioulab.phrases import some_names
 from ioulab.readers.files import split_extension
+from ioulab.readers.headings import SAMPLE as ID_HEADINGS
+from ioulab.readers.headings import column_key
 from ioulab.readers.masks import MASK_EXTENSIONS
 from ioulab.readers.naming import folded
 from ioulab.readers.pairing import pair_samples
-from ioulab.readers.spreadsheet import Sheet, column_key, read_sheet
+from ioulab.readers.spreadsheet import Sheet, read_sheet
 
-ID_HEADINGS = (
-    *("id", "sample id", "sample", "image id", "image", "image name"),
-    *("file", "file name", "mask", "path", "name", "case id", "case"),
-)
 _LIKE_A_GROUP = re.compile("(patient|subject|video|sequence)(id|name)?$")
 _TOP_FOLDER = "."
 _BLANK = "(blank)"
@@ -31,7 +29,9 @@ class SampleInfo:
     warnings: list[str] = field(default_factory=list)
 
 
-def describe_samples(ids: Sequence[str], group: str | None, manifest: str | None) -> SampleInfo:
+def describe_samples(
+    ids: Sequence[str], group: str | None, manifest: str | None, encoding: str | None = None
+) -> SampleInfo:
     """Groups come from `group`, else the manifest's `group` column, else the folders.
 
     `group` is a column of the manifest, or a regular expression to search for in each id. The
@@ -40,7 +40,7 @@ def describe_samples(ids: Sequence[str], group: str | None, manifest: str | None
     columns: dict[str, list[str]] = {}
     groups = None
     if manifest is not None:
-        sheet = read_sheet(manifest, ID_HEADINGS)
+        sheet = read_sheet(manifest, ID_HEADINGS, encoding=encoding)
         id_column = sheet.require(*ID_HEADINGS)
         rows = rows_of_samples(sheet, id_column, ids)
         is_pattern = group is not None and not re.fullmatch(r"[\w -]+", group)

@@ -1,20 +1,39 @@
 """Tables as people type them and as spreadsheets save them. Cells stay text until asked for."""
 
-import codecs
 import csv
 import io
 import os
 import re
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from decimal import Decimal
 from itertools import islice
 from typing import TypeVar
 
-from ioulab.errors import Problem, input_error, refuse
-from ioulab.limits import MAX_TABLE_BYTES
-from ioulab.readers.files import one_file
+from ioulab.errors import InputError, Problem, input_error, refuse
+from ioulab.readers.files import SourceFile
+from ioulab.readers.headings import column_key
+from ioulab.readers.numbers import number_parser, parse_integer, parse_number
+from ioulab.readers.text import decode_text, typed_file
+from ioulab.readers.workbooks import (
+    WORKBOOK_EXTENSIONS,
+    is_workbook,
+    several_sheets,
+    workbook_sheets,
+)
+
+__all__ = [
+    "TABLE_EXTENSIONS",
+    "Sheet",
+    "decode_text",
+    "parse_integer",
+    "parse_number",
+    "parse_sheet",
+    "read_sheet",
+    "sheet_of",
+]
+
+TABLE_EXTENSIONS = (".csv", ".tsv", *WORKBOOK_EXTENSIONS)
 
 _Value = TypeVar("_Value")
 _Row = tuple[int, list[str]]  # a line number and its cells
@@ -22,85 +41,6 @@ _Row = tuple[int, list[str]]  # a line number and its cells
 _DELIMITERS = ("\t", ";", ",", "|")
 _ROWS_TO_SNIFF = 50
 _INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f\u2060\x1a"))
-_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,3})?", re.ASCII)
-_GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([,. '])\d{3}(\1\d{3})*(?P<fraction>(?!\1)[.,]\d+)?")
-_PLAIN_SIGNS = str.maketrans("−\u00a0\u202f\u2009’０１２３４５６７８９", "-   '0123456789")
-
-
-def decode_text(data: bytes) -> str:
-    """Text in UTF-8, UTF-16, UTF-32 or Windows-1252, without its mark and with plain newlines."""
-    if data.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-        text = data.decode("utf-32", "replace")
-    elif data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        text = data.decode("utf-16", "replace")
-    elif 4 * data[:200].count(0) > len(data[:200]):
-        is_little = data[1:200:2].count(0) > data[:200:2].count(0)
-        text = data.decode("utf-16-le" if is_little else "utf-16-be", "replace")
-    else:
-        try:
-            text = data.decode()
-        except UnicodeDecodeError:
-            text = data.removeprefix(codecs.BOM_UTF8).decode("cp1252", "replace")
-    return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
-
-
-def read_text(location: str | os.PathLike[str]) -> str:
-    """The content of a typed file, on disk or in a bucket."""
-    file = one_file(location)
-    if file.size > MAX_TABLE_BYTES:
-        raise input_error(
-            file,
-            f"holds {file.size:,} bytes, over the limit of {MAX_TABLE_BYTES:,} for a table",
-            "check that this is the right file.",
-        )
-    data = file.read_bytes()
-    if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-        raise input_error(file, "is a workbook", "save the sheet as CSV, and give that file.")
-    text = decode_text(data)
-    if "\0" in text:
-        raise input_error(file, "is not text", "give a CSV file.")
-    return text
-
-
-def parse_number(text: str) -> float:
-    """A finite number, with a decimal point or comma. Raises ValueError."""
-    plain = text.translate(_PLAIN_SIGNS).strip()
-    grouped = _GROUPED.fullmatch(plain)
-    # A lone comma or point before three digits is a decimal mark here, as in 0,125 and 12,125.
-    if grouped and (grouped[1] in " '" or grouped[2] or grouped["fraction"]):
-        plain = plain.replace(grouped[1], "")
-    plain = plain.replace(",", ".")
-    if not _NUMBER.fullmatch(plain) or abs(float(plain)) == float("inf"):
-        raise ValueError("is not a number")
-    return float(plain)
-
-
-def parse_integer(text: str) -> int:
-    """A whole number such as 12, 12.0, 1e3 or 1,234,567. Raises ValueError."""
-    plain = text.translate(_PLAIN_SIGNS).strip()
-    if grouped := _GROUPED.fullmatch(plain):
-        if (
-            grouped[1] in ",."
-            and not grouped[2]
-            and not grouped["fraction"]
-            and plain[-3:] == "000"
-        ):
-            raise ValueError(f"may mean {plain[:-4]} or {plain[:-4]}000; write it in digits alone")
-        plain = plain.replace(grouped[1], "")
-        if grouped[1] == "." and not grouped[2] and not grouped["fraction"]:
-            raise ValueError(f"may be a fraction or mean {plain}; write it in digits alone")
-    plain = plain.replace(",", ".")
-    if not _NUMBER.fullmatch(plain):
-        raise ValueError("is not a whole number")
-    value = Decimal(plain)
-    if abs(value) >= 2**63 or value != value.to_integral_value():
-        raise ValueError("is not a whole number of at most 18 digits")
-    return int(value)
-
-
-def column_key(name: str) -> str:
-    """A heading without its letter case, spaces and punctuation: 'Sample ID' is 'sampleid'."""
-    return re.sub(r"[\W_]+", "", name.casefold())
 
 
 @dataclass(frozen=True)
@@ -151,20 +91,75 @@ class Sheet:
         refuse(problems)
         return values
 
+    def numbers(self, columns: Sequence[int]) -> list[list[float]]:
+        """The values of each column. Give all numeric columns, so that 0.9 can settle 1,100."""
+        parse = number_parser(row[column] for row in self.rows for column in columns)
+        return self.parsed_columns(columns, parse)
+
+    def parsed_columns(
+        self, columns: Iterable[int], parse: Callable[[str], _Value]
+    ) -> list[list[_Value]]:
+        """Like `parsed` for several columns, whose faults are reported together."""
+        values: list[list[_Value]] = []
+        problems: list[Problem] = []
+        for column in columns:
+            try:
+                values.append(self.parsed(column, parse))
+            except InputError as error:
+                problems += error.problems
+        refuse(problems)
+        return values
+
     def where(self, row: int) -> str:
         """The file and line of a row, for messages."""
         return f"{self.location}, line {self.lines[row]}"
 
 
 def read_sheet(
-    location: str | os.PathLike[str], expect: Collection[str] = (), *, headerless: bool = False
+    location: str | os.PathLike[str],
+    expect: Collection[str] = (),
+    *,
+    headerless: bool = False,
+    encoding: str | None = None,
 ) -> Sheet:
-    """Read a table whose header is the first row with one of the `expect`ed headings.
+    """Read CSV or a workbook, whose header is the first row with one of the `expect`ed headings.
 
     Titles above the header, blank rows and blank columns are dropped. If no row has such a
     heading, the first full row is the header, or with `headerless` the first row of data.
     """
-    return parse_sheet(read_text(location), os.fspath(location), expect, headerless=headerless)
+    return sheet_of(typed_file(location), expect, headerless=headerless, encoding=encoding)
+
+
+def sheet_of(
+    file: SourceFile,
+    expect: Collection[str] = (),
+    *,
+    headerless: bool = False,
+    encoding: str | None = None,
+) -> Sheet:
+    """Like `read_sheet`, for a file that has been listed."""
+    return parse_sheet(table_text(file, expect, encoding), str(file), expect, headerless=headerless)
+
+
+def table_text(file: SourceFile, expect: Collection[str] = (), encoding: str | None = None) -> str:
+    """A file's text. Of a workbook, the one sheet with an `expect`ed heading, as CSV."""
+    data = file.read_bytes()
+    if not is_workbook(data):
+        return decode_text(data, file, encoding)
+    sheets = workbook_sheets(data, str(file))
+    keys = set(map(column_key, expect))
+    fitting = [
+        name
+        for name, rows in sheets.items()
+        if any(keys & set(map(column_key, row)) for row in rows[:_ROWS_TO_SNIFF])
+    ] or list(sheets)
+    if len(fitting) > 1:
+        raise several_sheets(str(file), fitting)
+    text = io.StringIO()
+    csv.writer(text, delimiter="\t", lineterminator="\n").writerows(
+        sheets[fitting[0]] if fitting else []
+    )
+    return text.getvalue()
 
 
 def parse_sheet(

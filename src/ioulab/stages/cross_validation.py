@@ -140,7 +140,9 @@ def _planned_folds(dataset: Dataset, split: Any) -> dict[str, list[str]]:
     """The names of the folds of each repeat, by the repeat's name."""
     settings = dataset.splits[split]
     if settings.file:
-        repeats = [fold_names(folds.values()) for folds in read_folds(settings.file)]
+        repeats = [
+            fold_names(folds.values()) for folds in read_folds(settings.file, dataset.encoding)
+        ]
     else:
         repeats = [list(settings.parts)] * settings.repeats
     return dict(zip(repeat_names(split, len(repeats)), repeats, strict=True))

@@ -59,7 +59,7 @@ def evaluate_matrices(
         matrices = name_paths([(None, matrices)]) if is_path(matrices) else {"prediction": matrices}
     files = {model: source for model, source in matrices.items() if is_path(source)}
     chosen = _validated({**settings, "files": files, "transposed": transposed})
-    read = _read_all({**matrices, **chosen.files})
+    read = _read_all({**matrices, **chosen.files}, chosen.encoding)
     scorers = _scorers(read, chosen)
     space = next(iter(scorers.values())).space
     document = summarise(
@@ -97,7 +97,7 @@ def evaluate_matrices(
 def reopen_matrices(document: Mapping[str, Any]) -> dict[str, LabelMapScorer]:
     """The scorers behind such results, from their files as they are now."""
     settings = _validated(document["provenance"]["config"])
-    return _scorers(_read_all(settings.files), settings)
+    return _scorers(_read_all(settings.files, settings.encoding), settings)
 
 
 def _validated(settings: Mapping[str, Any]) -> _MatrixSettings:
@@ -108,7 +108,7 @@ def _validated(settings: Mapping[str, Any]) -> _MatrixSettings:
     return chosen
 
 
-def _read_all(sources: Mapping[str, Any]) -> dict[str, ConfusionMatrix]:
+def _read_all(sources: Mapping[str, Any], encoding: str | None) -> dict[str, ConfusionMatrix]:
     if not sources:
         raise input_error("matrices", "there are no files or arrays", "give at least one.")
     matrices = {}
@@ -116,7 +116,9 @@ def _read_all(sources: Mapping[str, Any]) -> dict[str, ConfusionMatrix]:
     for model, source in sources.items():
         try:
             matrices[model] = (
-                read_confusion(source) if is_path(source) else confusion_from_array(source, model)
+                read_confusion(source, encoding)
+                if is_path(source)
+                else confusion_from_array(source, model)
             )
         except InputError as error:
             problems += error.problems

@@ -7,7 +7,8 @@ from ioulab.stages.job import Job
 
 
 def sample_info(job: Job, sample_ids: Sequence[str]) -> SampleInfo:
-    return describe_samples(sample_ids, job.dataset.group, job.dataset.manifest)
+    dataset = job.dataset
+    return describe_samples(sample_ids, dataset.group, dataset.manifest, dataset.encoding)
 
 
 def sample_groups(job: Job, sample_ids: Sequence[str]) -> dict[str, str]:

@@ -71,8 +71,10 @@ def _update(
     job: Job, name: str, settings: Split, census: Census
 ) -> tuple[list[dict[str, str]], list[dict[str, Any]]]:
     location = f"{job.stores}/splits/{folder_name(name)}/state.json"
-    given, warnings = read_repeats(settings.file, census.ids) if settings.file else ([], [])
-    pins = read_pins(settings.pins, census.ids)
+    given, warnings = (
+        read_repeats(settings.file, census.ids, job.dataset.encoding) if settings.file else ([], [])
+    )
+    pins = read_pins(settings.pins, census.ids, job.dataset.encoding)
     key = digest_json([_digest(census), settings.model_dump(), given, warnings, pins, __version__])
     # A change to any of these asks for another split, not for an extension of the last.
     recipe = digest_json(

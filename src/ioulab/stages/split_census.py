@@ -25,7 +25,7 @@ from ioulab.store.group import DamagedStoreError
 from ioulab.store.masks import MaskStore
 
 # What a table of counts can make use of.
-_TABLE_SETTINGS = {"group", "manifest", "ignore", "cluster"}
+_TABLE_SETTINGS = {"group", "manifest", "ignore", "cluster", "encoding"}
 
 
 @remembered
@@ -43,7 +43,9 @@ def census_of_source(source: Any, settings: Mapping[str, Any]) -> Census:
     if is_semantic and path.lower().endswith(COUNT_TABLE_EXTENSIONS):
         if unused := [k for k, v in settings.items() if v and k not in _TABLE_SETTINGS]:
             raise input_error(unused[0], "does not apply to a table of counts", "leave it out.")
-        return _census_of_table(path, dataset.group, dataset.manifest, settings.get("ignore"))
+        return _census_of_table(
+            path, dataset.group, dataset.manifest, settings.get("ignore"), dataset.encoding
+        )
     with single_job(config, arrays=arrays) as job:
         if store := is_semantic and not arrays and _mask_store_at(path):
             job = _JobOnStore(config, job.name, job.out, store, job.runner, is_ingested=True)
@@ -122,11 +124,13 @@ def _footprint(grid: str) -> Footprint | None:
     return place["system"] or "", x - across, y - up, x + across, y + up
 
 
-def _census_of_table(path: str, group: str | None, manifest: str | None, ignore: Any) -> Census:
-    table = read_class_counts(path, None if manifest else group)
+def _census_of_table(
+    path: str, group: str | None, manifest: str | None, ignore: Any, encoding: str | None
+) -> Census:
+    table = read_class_counts(path, None if manifest else group, encoding)
     groups = table.groups
     if manifest or (group and not table.is_grouped_by(group)):
-        info = describe_samples(table.ids, group, manifest)
+        info = describe_samples(table.ids, group, manifest, encoding)
         groups = info.groups if info.groups_declared else groups
     names, counts = table.class_names, table.counts
     if ignore is not None:

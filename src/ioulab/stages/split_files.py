@@ -14,20 +14,24 @@ from ioulab.store.folder import read_file, write_file
 Repeats = Sequence[Mapping[str, str]]  # each sample's fold, for each repeat
 
 
-def read_repeats(location: str, ids: Sequence[str]) -> tuple[list[dict[str, str]], list[str]]:
+def read_repeats(
+    location: str, ids: Sequence[str], encoding: str | None = None
+) -> tuple[list[dict[str, str]], list[str]]:
     """The folds that a file gives these samples, and a warning if it lists others too."""
-    listed = read_folds(location)
+    listed = read_folds(location, encoding)
     repeats = [folds_of_samples(folds, ids, location) for folds in listed]
     others = len(listed[0]) - len(repeats[0])
     warning = f"{others:,} of the {len(listed[0]):,} ids in {location} are not in the dataset."
     return repeats, [warning] if others else []
 
 
-def read_pins(location: str | None, ids: Sequence[str]) -> dict[str, str]:
+def read_pins(
+    location: str | None, ids: Sequence[str], encoding: str | None = None
+) -> dict[str, str]:
     """A pin that fits no sample is refused, since a typing error would quietly free a sample."""
     if location is None:
         return {}
-    listed, *others = read_folds(location)
+    listed, *others = read_folds(location, encoding)
     if others:
         raise input_error(location, "has several repeats", "list each pin once; it holds in all.")
     pins = folds_of_samples(listed, ids, location)

@@ -46,7 +46,7 @@ def split(source: Any, folds: int | None = None, **options: Any) -> Any:
             raise input_error(f"pin {unknown[0]}", "is not a sample's id", "correct or remove it.")
         pins = {sample: str(fold) for sample, fold in pins.items()}
     else:
-        pins = read_pins(pins and os.fspath(pins), census.ids)
+        pins = read_pins(pins and os.fspath(pins), census.ids, options.get("encoding"))
     (placed,) = make_folds(census, settings, pins)
     return {sample: int(fold) if fold.isdecimal() else fold for sample, fold in placed.items()}
 
@@ -60,12 +60,14 @@ def split_and_assess(
 
     settings = split_settings(**options)
     census = census_of_source(source, dataset)
-    location = settings.file or extend
-    repeats, warnings = read_repeats(location, census.ids) if location else ([], [])
+    location, encoding = settings.file or extend, dataset.get("encoding")
+    repeats, warnings = read_repeats(location, census.ids, encoding) if location else ([], [])
     if not settings.file:
         if extend:
             settings = _like_earlier(options, repeats)
-        repeats = make_folds(census, settings, read_pins(settings.pins, census.ids), repeats)
+        repeats = make_folds(
+            census, settings, read_pins(settings.pins, census.ids, encoding), repeats
+        )
     return repeats, assess_repeats(census, repeats, settings, warnings)
 
 

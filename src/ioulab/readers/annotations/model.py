@@ -92,6 +92,7 @@ class Request:
     wants_masks: bool
     settings: Detection
     void: frozenset[int | str] = frozenset()  # ids, class numbers or class names, for id maps
+    encoding: str | None = None  # of the text files that are not Unicode
     map: Mapper = lambda function, items: list(map(function, items))
     # The shape of each true image by its COCO id, for results that are polygons.
     true_shapes: Callable[[], Mapping[int | str, tuple[int, ...]]] = dict

@@ -151,6 +151,7 @@ def _rule(job: Job, side: Side) -> str:
             job.dataset.detection.model_dump_json(include=_READING_SETTINGS),
             str(job.dataset.task == "boxes"),
             *sorted(map(repr, _void(job))),
+            *filter(None, [job.dataset.encoding]),
         ]
     )
 
@@ -175,6 +176,7 @@ def _request(job: Job, side: Side, source: Source, previous: Annotations | None)
         wants_masks=job.dataset.task != "boxes",
         settings=job.dataset.detection,
         void=_void(job),
+        encoding=job.dataset.encoding,
         map=on_workers,
         true_shapes=dict if side is TRUTH else functools.partial(_true_shapes, job),
         previous=previous,
