@@ -309,5 +309,4 @@ def test_nifti_channels_and_stretched_labels(tmp_path):
 
 def test_the_remedy_fits_the_kind_of_mismatch():
     assert "truth's extra axis" in size_remedy((1, 2, 3), (1, 2))
-    assert "transposed" in size_remedy((1, 2), (2, 1))
-    assert "transposed" not in size_remedy((4, 6), (2, 3))
+    assert "resize: nearest" in size_remedy((4, 6), (2, 3))

@@ -77,9 +77,9 @@ def test_two_kinds_of_file_for_each_sample_need_a_suffix(tmp_path, other):
 
 def test_a_place_without_masks_says_what_it_has(tmp_path):
     assert "is empty" in refusal(found, tmp_path)
-    assert "2 .nrrd" in refusal(found, folder(tmp_path, ["a.nrrd", "b.nrrd"]))
+    assert "2 .stl" in refusal(found, folder(tmp_path, ["a.stl", "b.stl"]))
     assert "does not exist" in refusal(found, tmp_path / "absent")
-    assert "does not exist" in refusal(found, tmp_path / "a.nrrd/below")
+    assert "does not exist" in refusal(found, tmp_path / "a.stl/below")
 
 
 def test_links_are_followed_but_not_in_circles(tmp_path):

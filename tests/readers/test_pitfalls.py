@@ -81,7 +81,7 @@ def test_jpeg_invents_labels(pair):
 
 def test_every_unequal_size_is_listed_and_resizing_is_recorded(tmp_path):
     truth = write_masks(tmp_path / "truth", dict.fromkeys("abc", np.array([[0, 1]])))
-    masks = {"a": np.array([[0], [1]]), "b": np.array([[0, 1]]), "c": np.array([[0, 0, 1, 1]])}
+    masks = {"a": np.array([[0, 1]] * 2), "b": np.array([[0, 1]]), "c": np.array([[0, 0, 1, 1]])}
     prediction = write_masks(tmp_path / "prediction", masks)
     message = refusal(score, truth, prediction, classes=2)
     assert [f"prediction/{name}.png" in message for name in "abc"] == [True, False, True]

@@ -2,10 +2,15 @@
 
 import json
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+
+from ioulab.readers.projections import describe_system, place_alike
+from ioulab.readers.units import metres_in
+
+Facts = dict[str, Any]
 
 GRID_REMEDY = (
     "resample the prediction onto the truth's grid or copy the truth's header to it; if the pixels "
@@ -13,6 +18,10 @@ GRID_REMEDY = (
 )
 # In pixels. Headers are stored in single precision and rewritten by every tool on the way.
 _TOLERANCE = 0.1
+_MAP_DIRECTIONS = {
+    **dict.fromkeys(("x", "lon", "longitude", "easting"), (1, 0)),
+    **dict.fromkeys(("y", "lat", "latitude", "northing"), (0, 1)),
+}
 
 
 def describe_grid(
@@ -42,16 +51,36 @@ def describe_grid(
     return json.dumps(grid, separators=(",", ":"))
 
 
-def labelled_grid(sizes: Mapping[str, int], ends: Mapping[str, tuple[float, float]]) -> str:
-    """The grid of an array with named axes, some of which have a first and last coordinate."""
+class Coordinate(NamedTuple):
+    """The positions of the first and the last pixel along a named axis."""
+
+    first: float
+    last: float
+    unit: str | None = None
+
+
+def labelled_grid(
+    sizes: Mapping[str, int], coordinates: Mapping[str, Coordinate], system: str | None = None
+) -> str:
+    """The grid of an array with named axes, some of which have coordinates."""
     axes = [name for name, size in sizes.items() if size > 1]
     # Each axis is a grid of its own, since they may have different units, or no coordinates.
     along = {}
-    for name in filter(ends.__contains__, axes):
-        first, last = np.array(ends[name], np.float64).reshape(2, 1)
+    for name in filter(coordinates.__contains__, axes):
+        first, last = np.array(coordinates[name][:2], np.float64).reshape(2, 1)
         step = (last - first) / (sizes[name] - 1)
-        along[name] = describe_grid("coordinate", (sizes[name],), first, step[None])
-    return json.dumps({"axes": axes, "along": along}) if axes else ""
+        line = json.loads(describe_grid("coordinate", (sizes[name],), first, step[None]))
+        along[name] = line | {"metres": metres_in(coordinates[name].unit)}
+    return json.dumps({"axes": axes, "along": along, "system": system}) if axes else ""
+
+
+def with_facts(grid: str, **facts: Any) -> str:
+    """A grid with more that the two masks of a pair must agree on, such as their axes' `order`."""
+    return json.dumps(facts_of(grid) | facts, separators=(",", ":"))
+
+
+def facts_of(grid: str) -> Facts:
+    return json.loads(grid or "{}")
 
 
 def grids_disagree(a: str, b: str) -> str | None:
@@ -61,52 +90,91 @@ def grids_disagree(a: str, b: str) -> str | None:
     """
     if a == b:
         return None
-    truth, prediction = json.loads(a or "{}"), json.loads(b or "{}")
+    truth, prediction = facts_of(a), facts_of(b)
     names = truth.get("axes", []), prediction.get("axes", [])
     if names[0] != names[1] and sorted(names[0]) == sorted(names[1]):
         return "the truth's axes are ({}) and the prediction's ({})".format(*map(", ".join, names))
-    for name, own in truth.get("along", {}).items():
-        if cause := grids_disagree(own, prediction.get("along", {}).get(name, "")):
+    lines = truth.get("along", {}), prediction.get("along", {})
+    for name in filter(lines[1].__contains__, lines[0]):
+        if cause := _displacement(*_in_one_unit(lines[0][name], lines[1][name])):
             return f"along {name}, {cause}"
-    if truth.get("space") != prediction.get("space"):
-        turned = [
-            side
-            for side, g in (("truth", truth), ("prediction", prediction))
-            if g.get("reoriented")
-        ]
-        if turned:
+    maps = _as_map(truth), _as_map(prediction)
+    if maps[0] and maps[1] and (cause := _other_system(maps[0], maps[1])):
+        return cause
+    if truth.get("space") == prediction.get("space"):
+        return _displacement(truth, prediction) if "space" in truth else None
+    if maps[0] and maps[1]:
+        return _displacement(maps[0], maps[1])
+    for side, grid in (("truth", truth), ("prediction", prediction)):
+        if grid.get("reoriented"):
             return (
-                f"the {turned[0]} is stored flipped or transposed, and the other mask does not say "
-                "how it is oriented"
+                f"the {side} is stored flipped or transposed, and the other mask does not say how "
+                "it is oriented"
             )
+    return None
+
+
+def _in_one_unit(truth: Facts, prediction: Facts) -> tuple[Facts, Facts]:
+    """Numbers without a known unit are taken to be in the other side's."""
+    if not (truth["metres"] and prediction["metres"]):
+        return truth, prediction
+    factor = prediction["metres"] / truth["metres"]
+    return truth, prediction | {k: np.multiply(prediction[k], factor) for k in ("centre", "edges")}
+
+
+def _as_map(grid: Facts) -> Facts | None:
+    """A GeoTIFF's grid, or the same for an array whose two coordinates place it on a map."""
+    if grid.get("space") == "map":
+        return grid
+    lines = grid.get("along", {})
+    directions = [_MAP_DIRECTIONS.get(name.lower()) for name in lines]
+    if len(grid.get("axes", ())) != 2 or set(directions) != {(1, 0), (0, 1)}:
         return None
-    if "space" not in truth:
-        return None
+    shape, centres, edges = (
+        np.ravel([line[part] for line in lines.values()]) for part in ("shape", "centre", "edges")
+    )
+    if (np.abs(edges) == shape).all() and (np.abs(centres - shape / 2) <= 0.5).all():
+        return None  # the coordinates only count the pixels
+    return {
+        "system": grid["system"],
+        "shape": shape.tolist(),
+        "centre": centres @ np.array(directions),
+        "edges": edges[:, None] * np.array(directions),
+    }
+
+
+def _other_system(truth: Facts, prediction: Facts) -> str | None:
     systems = truth["system"], prediction["system"]
-    if all(systems) and systems[0] != systems[1]:
-        return f"the truth's coordinates are {systems[0]} and the prediction's {systems[1]}"
-    if not truth["shape"] or len(truth["shape"]) != len(prediction["shape"]):
+    if not all(systems) or systems[0] == systems[1]:
         return None
-    return _displacement(truth, prediction)
+    edges = np.reshape(truth["edges"], (-1, 2))
+    points = np.add(truth["centre"], [np.zeros(2), *edges / 2, *-edges / 2])
+    pixel = (np.linalg.norm(edges, axis=1) / truth["shape"]).min(initial=np.inf)
+    if place_alike(*systems, points, _TOLERANCE * pixel):
+        return None
+    return "the truth's coordinates are {} and the prediction's {}".format(
+        *map(describe_system, systems)
+    )
 
 
-def _displacement(truth: dict[str, Any], prediction: dict[str, Any]) -> str | None:
+def _displacement(truth: Facts, prediction: Facts) -> str | None:
     edges = [np.array(grid["edges"]) for grid in (truth, prediction)]
-    if edges[0].shape != edges[1].shape:
+    if not truth["shape"] or edges[0].shape != edges[1].shape:
         return None
     lengths = [np.linalg.norm(sides, axis=1) for sides in edges]
     pixels = [lengths[0] / truth["shape"], lengths[1] / prediction["shape"]]
-    if truth["shape"] == prediction["shape"]:
-        tolerance = _TOLERANCE * pixels[0].min()
-    else:  # resampling rounds the extent to whole pixels
-        tolerance = max(pixels[0].max(), pixels[1].max())
-    if np.abs(lengths[0] - lengths[1]).max() > 2 * tolerance:
+    # Resampling rounds the extent to whole pixels. Cropping and padding keep the pixels' size.
+    keeps_pixel_size = np.isclose(pixels[0], pixels[1], rtol=1e-5, atol=0)
+    is_resampled = np.not_equal(truth["shape"], prediction["shape"]) & ~keeps_pixel_size
+    rounding = np.maximum(*pixels) * is_resampled
+    tolerance = _TOLERANCE * pixels[0].min()
+    if (np.abs(lengths[0] - lengths[1]) > rounding + 2 * tolerance).any():
         spans = [" x ".join(f"{n:.6g}" for n in sides) for sides in lengths]
-        return f"the truth's grid spans {spans[0]} and the prediction's {spans[1]}"
-    if np.linalg.norm(edges[0] - edges[1], axis=1).max() > 2 * tolerance:
+        return f"their extents differ: the truth spans {spans[0]} and the prediction {spans[1]}"
+    if (np.linalg.norm(edges[0] - edges[1], axis=1) > rounding + 2 * tolerance).any():
         return "the axes of the two grids point in different directions"
     shift = np.linalg.norm(np.subtract(truth["centre"], prediction["centre"]))
-    if shift > tolerance:
+    if shift > max(tolerance, float(np.linalg.norm(rounding))):
         pixel = pixels[0].min() or 1.0
         return f"the prediction's grid is shifted from the truth's by {shift / pixel:.3g} pixels"
     return None

@@ -24,6 +24,8 @@ ROLE_SUFFIX = re.compile(
     rf"|[_.-](?:{_ROLE})|^(?:{_ROLE}))$"
 )
 ROLE_PREFIX = re.compile(rf"^(?:{_ROLE})[_-]")
+PART_NUMBER = re.compile(r"(?:[_ -]?\d+| ?\(\d+\))$")  # of x_mask_1, x_mask2 or x_mask (2)
+_ROLE_FOLDER = re.compile(rf"(?:{_ROLE})s?")
 _CITYSCAPES = re.compile(rf"_(?:gtfine|gtcoarse|gt)_({_CITYSCAPES_KINDS}|invids|invgray)$")
 
 
@@ -39,12 +41,18 @@ def files_by_id(
 ) -> dict[str, File | SourceFile]:
     """Key files by sample id: the path less the extension and the declared prefix and suffix."""
     declared = source.suffix is not None or source.prefix is not None
+    if instances and source.key is None and files and files[0].name.lower().endswith(".label"):
+        raise input_error(
+            source.path,
+            "holds SemanticKITTI labels, which have both a class and an instance for each point",
+            "declare 'key: panoptic' for this source with --id-divisor 65536, or 'key: instance'.",
+        )
     if not declared:
         files = _one_cityscapes_kind(files, instances)
     by_id: dict[str, File | SourceFile] = {}
     twins: dict[str, list[SourceFile]] = {}
     for file in files:
-        sample_id = _sample_id(file, source)
+        sample_id = id_from_name(file.name, source, file.is_store)
         if sample_id is not None and by_id.setdefault(sample_id, file) is not file:
             twins.setdefault(sample_id, [by_id[sample_id].examine()]).append(file.examine())
     if not by_id:
@@ -70,14 +78,12 @@ def _refused(sample_id: str, file: SourceFile, *twins: SourceFile) -> SourceFile
     return RefusedFile(file.name, file.location, 0, file.modified, stamp, problem=problem)
 
 
-def _sample_id(file: Entry, source: Source) -> str | None:
-    name = file.name
+def id_from_name(name: str, source: Source, is_store: bool = False) -> str | None:
+    """None for a name that lacks the source's prefix or suffix."""
     if not name.isascii():
         # Bytes that are not UTF-8 could not be written to JSON.
         name = unicodedata.normalize("NFC", name.encode(errors="backslashreplace").decode())
-    stem = (
-        name if file.is_store and not name.lower().endswith(".zarr") else split_extension(name)[0]
-    )
+    stem = name if is_store and not name.lower().endswith(".zarr") else split_extension(name)[0]
     if source.suffix:
         suffix = folded(source.suffix)
         whole = next(
@@ -125,3 +131,9 @@ def _refuse_side_by_side(ids: Collection[str], source: Source) -> None:
             f"say which are the masks, as in 'suffix: {example[len(stem) :]}' for this source, "
             "or read them all with an empty suffix.",
         )
+
+
+def without_role_folder(folder: str) -> str:
+    """case_1/segmentations is the folder of the sample case_1."""
+    parent, _, last = folder.rpartition("/")
+    return parent if _ROLE_FOLDER.fullmatch(last.lower()) else folder

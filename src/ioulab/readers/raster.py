@@ -3,7 +3,7 @@
 import math
 import sys
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -15,7 +15,8 @@ from ioulab.errors import input_error
 from ioulab.limits import MAX_PIXELS
 from ioulab.readers.source_file import SourceFile
 
-# Given an axis, a start and a stop, that range of that axis and the whole of every other.
+# Given an axis, a start and a stop, that range of that axis and the whole of every other. A window
+# is a masked array where the file marks pixels as having no data.
 Window = Callable[[int, int, int], NDArray[Any]]
 
 
@@ -42,14 +43,24 @@ class Raster:
     is_colour: bool = False  # its channels are red, green, blue and perhaps alpha
     is_lossy: bool = False
     is_volume: bool = False  # the file says that every other axis is spatial
-    nodata: float | None = None
+    nodata: tuple[float, ...] = ()  # stored values that stand for no data
+    scale: tuple[float, float] = (1, 0)  # the slope and offset that give stored values meaning
+    palette: NDArray[np.uint8] | None = None  # an RGB row for each stored value
     grid: str = ""
     flipped: tuple[int, ...] = ()  # axes to reverse, to reach the orientation of `grid`
+    notes: tuple[str, ...] = ()  # as those of a mask
 
     @classmethod
     def of(cls, array: Any, **facts: Any) -> "Raster":
         """From anything that is sliced as a NumPy array is."""
         return cls(tuple(array.shape), np.dtype(array.dtype), partial(_slice_of, array), **facts)
+
+    def noting(self, *notes: str) -> "Raster":
+        return replace(self, notes=(*self.notes, *notes))
+
+    def mapped(self, change: Callable[[NDArray[Any]], NDArray[Any]], **facts: Any) -> "Raster":
+        """The same raster, with a change that is made to each window as it is read."""
+        return replace(self, window=lambda *span: change(self.window(*span)), **facts)
 
 
 def along(axis: int, start: int, stop: int) -> tuple[slice, ...]:
@@ -63,7 +74,7 @@ def _slice_of(array: Any, axis: int, start: int, stop: int) -> NDArray[Any]:
     distributed = sys.modules.get("distributed")
     if is_lazy and not (distributed and distributed.futures_of(window)):
         window = window.compute(scheduler="synchronous")
-    return np.asarray(window)
+    return window if isinstance(window, np.ma.MaskedArray) else np.asarray(window)
 
 
 def check_size(subject: object, shape: tuple[int, ...], piece: str = "") -> None:

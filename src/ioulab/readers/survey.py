@@ -11,10 +11,11 @@ from PIL import PngImagePlugin
 
 from ioulab.config.source import Source
 from ioulab.errors import InputError
+from ioulab.readers.channels import first_values
 from ioulab.readers.masks import open_raster
+from ioulab.readers.metadata import with_metadata_applied
 from ioulab.readers.source_file import SourceFile, reading
 from ioulab.readers.values import first_fraction
-from ioulab.readers.windows import first_values
 
 Item = TypeVar("Item")
 _FILES_TO_PROBE = 8
@@ -28,12 +29,12 @@ def spread(items: Sequence[Item], most: int) -> list[Item]:
 
 def suggest_reading(files: Sequence[SourceFile], source: Source) -> dict[str, tuple[Any, str]]:
     """The settings that these files need and the source lacks, each with its reason."""
-    if source.threshold is not None or source.channels is not None:
+    if source.threshold is not None or source.channels is not None or source.channel is not None:
         return {}
     scores: list[NDArray[Any]] = []
     for file in spread(files, _FILES_TO_PROBE):
         with suppress(InputError), reading(file):  # a check of all the files will name it
-            raster, _ = open_raster(file, source)
+            raster = with_metadata_applied(open_raster(file, source)[0], source, str(file))
             if raster.is_lossy:
                 return {"threshold": (127, "the files are lossy, so 0 and 255 are blurred")}
             if (

@@ -1,4 +1,4 @@
-"""Stored values to raw labels: colours, scores, channels and no-data."""
+"""Stored values to raw labels: colours, scores and channels."""
 
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -36,13 +36,12 @@ class LabelRule:
     subject: str
     reading: Reading
     threshold: float | None
-    nodata: float | None
 
     def runs(self, block: NDArray[Any]) -> Runs:
-        is_plain = self.reading == "labels" and self.threshold is None and self.nodata is None
+        block, absent = np.ma.getdata(block), self._absent(block)
+        is_plain = self.reading == "labels" and self.threshold is None and absent is None
         if is_plain and (runs := plain_runs(block)) is not None:
             return runs
-        absent = self._absent(block)
         if absent is not None:
             block = np.where(absent, block.dtype.type(0), block)
         if block.dtype.kind == "f" and np.isnan(block.max()):
@@ -51,7 +50,7 @@ class LabelRule:
                 "check the program that wrote it; if NaN means no data, replace it by a value that "
                 "you ignore.",
             )
-        labels = self._labels(block)
+        labels = self._argmax(block, absent) if self.reading == "argmax" else self._labels(block)
         if absent is not None:
             labels = np.where(absent, np.int32(NO_DATA), labels.astype(np.int32, copy=False))
         return encode(labels)
@@ -60,23 +59,14 @@ class LabelRule:
         return input_error(self.subject, cause, remedy)
 
     def _absent(self, block: NDArray[Any]) -> NDArray[np.bool_] | None:
-        if self.nodata is None:
+        if not np.ma.is_masked(block):
             return None
-        if block.dtype.kind == "f":
-            # Tools print the lowest float32 with too few digits to match it exactly.
-            if abs(self.nodata) > 1e38 and block.itemsize <= 4:
-                absent = block * np.sign(self.nodata) > np.float64(1e38)
-            else:
-                absent = np.isnan(block) if np.isnan(self.nodata) else block == self.nodata
-        else:
-            absent = block == self.nodata
+        absent = np.ma.getmaskarray(block)
         if self.reading != "labels":
-            absent = absent.all(axis=0)
+            absent = np.asarray(absent.all(axis=0))
         return absent if absent.any() else None
 
     def _labels(self, block: NDArray[Any]) -> NDArray[Any]:
-        if self.reading == "argmax":
-            return self._argmax(block)
         if self.reading == "overlapping":
             bits = np.zeros(block.shape[1:], np.int32)
             for channel, present in enumerate(self._values(block) != 0):
@@ -93,6 +83,8 @@ class LabelRule:
         return self._packed(planes) if self.threshold is None else self._values(planes.max(axis=0))
 
     def _values(self, block: NDArray[Any]) -> NDArray[Any]:
+        if block.dtype.kind == "b":  # one bit is already decided, on any scale of threshold
+            return block
         if self.threshold is not None:
             self._check_threshold(block, self.threshold)
             return block > self.threshold
@@ -113,6 +105,11 @@ class LabelRule:
         return block.astype(np.int32) if block.dtype.kind == "f" else block
 
     def _check_threshold(self, block: NDArray[Any], threshold: float) -> None:
+        if block.dtype.kind in "iu" and threshold >= (highest := np.iinfo(block.dtype).max):
+            raise self._error(
+                f"can hold no value above {highest}, so a threshold of {threshold:g} keeps nothing",
+                "lower the threshold, since only values above it are foreground.",
+            )
         if block.dtype.kind not in "iu" or block.itemsize > 2 or not 0 < threshold < 1:
             return
         if (top := block.max()) > 127 and len(np.unique(encode(block).values)) > _FEW_LEVELS:
@@ -121,13 +118,14 @@ class LabelRule:
                 "give the threshold on the scale of the stored values, such as 127 for 8 bits.",
             )
 
-    def _argmax(self, block: NDArray[Any]) -> NDArray[Any]:
+    def _argmax(self, block: NDArray[Any], absent: NDArray[np.bool_] | None) -> NDArray[Any]:
         best, labels = block[0].copy(), np.zeros(block.shape[1:], np.int32)
         for channel in range(1, len(block)):  # far faster than np.argmax along a leading axis
             np.putmask(labels, block[channel] > best, channel)
             np.maximum(best, block[channel], out=best)
         are_masks = block.dtype.kind != "f" and ((block == 0) | (block == best.max())).all()
-        if are_masks and self.nodata is None and (np.count_nonzero(block, axis=0) != 1).any():
+        present = True if absent is None else ~absent
+        if are_masks and ((np.count_nonzero(block, axis=0) != 1) & present).any():
             raise self._error(
                 "is not one-hot: some pixels are set in several channels or in none",
                 "declare 'channels: overlapping' for this source.",

@@ -1,20 +1,13 @@
 """Arrays that a Python caller holds: NumPy, xarray, Dask, Zarr, torch and Pillow."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from ioulab.config.source import Source
 from ioulab.errors import input_error
-from ioulab.readers.grids import labelled_grid
+from ioulab.readers.formats.labelled import coordinate_of, described
 from ioulab.readers.raster import Raster
-
-_CHANNEL_NAMES = {"c", "channel", "channels", "band", "bands", "class", "classes"}
-
-
-def channel_dimension(names: Sequence[object]) -> int | None:
-    return next((i for i, name in enumerate(names) if str(name).lower() in _CHANNEL_NAMES), None)
 
 
 def open_array(array: Any, source: Source, name: str) -> Raster:
@@ -26,7 +19,7 @@ def open_array(array: Any, source: Source, name: str) -> Raster:
     if hasattr(array, "__cuda_array_interface__") and hasattr(array, "get"):
         return Raster.of(array.get())
     if isinstance(array, np.ma.MaskedArray):
-        return Raster.of(np.ma.filled(array.astype(np.float64), np.nan), nodata=np.nan)
+        return Raster.of(array)
     if hasattr(array, "chunks") or isinstance(array, np.memmap):
         return Raster.of(array, chunks=_chunks(array))
     try:
@@ -46,20 +39,18 @@ def _chunks(array: Any) -> tuple[int, ...]:
 
 
 def _open_xarray(array: Any, source: Source) -> Raster:
-    channel_axis = channel_dimension(array.dims)
-    fill = array.attrs.get("_FillValue", array.attrs.get("nodata"))
-    if fill is None and array.encoding.get("_FillValue") is not None:
-        fill = np.nan  # xarray has already replaced the file's no-data value
-    sizes = {str(d): n for axis, (d, n) in enumerate(array.sizes.items()) if axis != channel_axis}
-    ends = {
-        name: (array[name].values[0], array[name].values[-1])
-        for name, size in sizes.items()
-        if size and name in array.coords and array[name].dtype.kind in "iuf"
+    # Unlike .data, .variable leaves an array that is backed by a file unread.
+    raster = Raster.of(array.variable, chunks=_chunks(array))
+    attributes = dict(array.attrs)
+    if any(array.encoding.get(name) is not None for name in ("_FillValue", "missing_value")):
+        attributes["missing_value"] = np.nan  # xarray has already replaced the file's value
+    coordinates = {
+        str(name): coordinate
+        for name in array.dims
+        if name in array.coords
+        and (coordinate := coordinate_of(array[name].values, array[name].attrs))
     }
-    return Raster.of(
-        array.variable,  # unlike .data, this leaves an array that is backed by a file unread
-        chunks=_chunks(array),
-        channel_axis=channel_axis,
-        nodata=None if fill is None else float(fill),
-        grid=labelled_grid(sizes, ends) if source.geometry == "check" else "",
-    )
+    projections = (coordinate.attrs.get("crs_wkt") for coordinate in array.coords.values())
+    names = [str(name) for name in array.dims]
+    projection = next(filter(None, projections), None)
+    return described(raster, source, names, attributes, coordinates, projection)

@@ -11,11 +11,12 @@ from numpy.lib import format as npy
 from ioulab.config.source import Source
 from ioulab.errors import input_error
 from ioulab.readers.formats.choice import choose_array
+from ioulab.readers.formats.format import Format
 from ioulab.readers.raster import Raster, check_size, uncompressed_window
 from ioulab.readers.source_file import SourceFile
 
 
-def open_npy(file: SourceFile, _source: Source) -> Raster:
+def _open_npy(file: SourceFile, _source: Source) -> Raster:
     with file.open() as stream:
         shape, is_fortran, dtype = _header(file, stream)
         offset = stream.tell()
@@ -26,7 +27,7 @@ def open_npy(file: SourceFile, _source: Source) -> Raster:
     return Raster(shape, dtype, lambda axis, *span: stored(len(shape) - 1 - axis, *span).T, chunks)
 
 
-def open_npz(file: SourceFile, source: Source) -> Raster:
+def _open_npz(file: SourceFile, source: Source) -> Raster:
     with zipfile.ZipFile(io.BytesIO(file.read_bytes())) as archive:
         names = [name[:-4] for name in archive.namelist() if name.endswith(".npy")]
         with archive.open(choose_array(file, names, source.key) + ".npy") as stream:
@@ -42,7 +43,15 @@ def _header(file: SourceFile, stream: IO[bytes]) -> tuple[tuple[int, ...], bool,
     shape, is_fortran, dtype = read_header(stream)
     if dtype.kind not in "biuf":
         holds = "pickled Python objects, which are never loaded" if dtype.hasobject else dtype
-        raise input_error(file, f"holds {holds}", "save one plain array of numbers with np.save.")
+        remedy = (
+            "save one plain array of numbers with np.save. Of a Cellpose _seg.npy that you trust, "
+            "that is np.load(path, allow_pickle=True).item()['masks']."
+        )
+        raise input_error(file, f"holds {holds}", remedy)
     if min(shape, default=0) < 0:
         raise ValueError(f"its shape is {shape}")
     return shape, is_fortran, dtype
+
+
+NPY = Format(".npy file", (".npy",), (b"\x93NUMPY",), _open_npy)
+NPZ = Format(".npz file", (".npz",), (b"PK",), _open_npz, ("key",))

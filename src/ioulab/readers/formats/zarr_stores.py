@@ -1,43 +1,46 @@
 """Zarr arrays and groups, and the labels of OME-Zarr images, at full resolution."""
 
+import base64
+import struct
 import zipfile
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-import zarr
 
 from ioulab.config.base import is_url
 from ioulab.config.source import Source
 from ioulab.errors import input_error
 from ioulab.object_store import reaching
 from ioulab.readers.archives import ArchiveMember
-from ioulab.readers.formats.arrays import channel_dimension
 from ioulab.readers.formats.choice import choose_array
-from ioulab.readers.grids import labelled_grid
+from ioulab.readers.formats.format import Format
+from ioulab.readers.formats.labelled import coordinate_of, described
+from ioulab.readers.grids import Coordinate
 from ioulab.readers.raster import Raster
 from ioulab.readers.source_file import SourceFile
 
-# An array, the names of its axes, and the first and last coordinate of those that have them.
-_Found = tuple[Any, list[str], dict[str, tuple[float, float]]]
+
+class _Found(NamedTuple):
+    array: Any
+    names: list[str]  # of its axes, if they all have one
+    coordinates: dict[str, Coordinate]
+    projection: str | None = None
 
 
-def open_zarr(file: SourceFile, source: Source) -> Raster:
+def _open(file: SourceFile, source: Source) -> Raster:
     node = _root(file)
     if "ioulab_format" in node.attrs:
         raise input_error(file, "is one of ioulab's own stores", "give the masks it was made from.")
-    array, names, ends = _find(file, node, source.key)
-    channel_axis = channel_dimension(names)
-    sizes = {n: array.shape[axis] for axis, n in enumerate(names) if axis != channel_axis}
-    return Raster.of(
-        array,
-        chunks=tuple(array.chunks),
-        channel_axis=channel_axis,
-        is_volume="z" in names,
-        grid=labelled_grid(sizes, ends) if source.geometry == "check" else "",
-    )
+    array, names, coordinates, projection = _find(file, node, source.key)
+    raster = Raster.of(array, chunks=tuple(array.chunks))
+    if source.key and not _is_group(node):
+        raster = raster.noting("is a single Zarr array, to which 'key' does not apply.")
+    return described(raster, source, names, _cf_attributes(array), coordinates, projection)
 
 
 def _root(file: SourceFile) -> Any:
+    import zarr
+
     if isinstance(file, ArchiveMember):
         archive = file.archive.location
         if is_url(archive) or not zipfile.is_zipfile(archive):
@@ -54,24 +57,29 @@ def _root(file: SourceFile) -> Any:
 
 
 def _find(file: SourceFile, node: Any, key: str | None) -> _Found:
-    if not isinstance(node, zarr.Group):
-        return node, _dimension_names(node), {}
-    if key is not None and isinstance(node.get(key), zarr.Group):
+    if not _is_group(node):
+        return _Found(node, _dimension_names(node), {})
+    if key is not None and _is_group(node.get(key)):
         return _find(file, node[key], None)
-    if isinstance(labels := node.get("labels"), zarr.Group) and not (key and key in node):
+    if _is_group(labels := node.get("labels")) and not (key and key in node):
         listed = _ome(labels).get("labels") or list(labels.keys())
         return _find(file, labels[choose_array(file, listed, key)], None)
-    if (scales := _ome(node).get("multiscales")) and not (key and key in node):
+    if (scales := _ome(node).get("multiscales")) and key is None:
         return _finest_scale(node, scales[0])
     if key is None or key not in node:
         masks = [name for name, member in node.members() if not _is_coordinate(name, member)]
         key = choose_array(file, masks, key)
-    array, names, ends = _find(file, node[key], None)
-    for name in names:
-        along: Any = node.get(name)
-        if _is_coordinate(name, along) and along.dtype.kind in "iuf":
-            ends[name] = float(along[0]), float(along[-1])
-    return array, names, ends
+    found = _find(file, node[key], None)
+    for name in found.names:
+        along = node.get(name)
+        if _is_coordinate(name, along) and (coordinate := coordinate_of(along, along.attrs)):
+            found.coordinates[name] = coordinate
+    mapping = node.get(found.array.attrs.get("grid_mapping", "spatial_ref"))
+    return found if mapping is None else found._replace(projection=mapping.attrs.get("crs_wkt"))
+
+
+def _is_group(node: Any) -> bool:
+    return hasattr(node, "members")
 
 
 def _ome(group: Any) -> Any:
@@ -81,25 +89,38 @@ def _ome(group: Any) -> Any:
 def _finest_scale(group: Any, pyramid: Any) -> _Found:
     level = pyramid["datasets"][0]
     array = group[level["path"]]
-    names = [axis if isinstance(axis, str) else axis["name"] for axis in pyramid.get("axes", [])]
+    axes = [{"name": axis} if isinstance(axis, str) else axis for axis in pyramid.get("axes", [])]
     ends = np.array([np.zeros(array.ndim), np.array(array.shape) - 1])
     steps = [s for part in (level, pyramid) for s in part.get("coordinateTransformations", [])]
     for step in steps:
         ends = ends * step.get("scale", 1) + step.get("translation", 0)
-    return (
-        array,
-        names,
-        dict(zip(names, map(tuple, ends.T.tolist()), strict=False)) if steps else {},
-    )
+    names = ["c" if axis.get("type") == "channel" else axis["name"] for axis in axes]
+    coordinates = {
+        name: Coordinate(first, last, axis.get("unit"))
+        for name, axis, first, last in zip(names, axes, *ends.tolist(), strict=False)
+    }
+    return _Found(array, names, coordinates if steps else {})
 
 
 def _is_coordinate(name: str, member: Any) -> bool:
     """Whether this is one of the small arrays that xarray saves beside its data."""
-    return isinstance(member, zarr.Array) and (
-        member.ndim == 0 or _dimension_names(member) == [name]
-    )
+    is_array = hasattr(member, "ndim")
+    return is_array and (member.ndim == 0 or _dimension_names(member) == [name])
 
 
 def _dimension_names(array: Any) -> list[str]:
     names = getattr(array.metadata, "dimension_names", None) or array.attrs.get("_ARRAY_DIMENSIONS")
     return list(names) if names and all(names) else []
+
+
+def _cf_attributes(array: Any) -> dict[str, Any]:
+    """The attributes, with the _FillValue taken from where xarray puts it in each version."""
+    attributes = dict(array.attrs)
+    if array.metadata.zarr_format == 2 and "_ARRAY_DIMENSIONS" in attributes:
+        attributes.setdefault("_FillValue", array.metadata.fill_value)
+    elif isinstance(fill := attributes.get("_FillValue"), str) and fill.endswith("="):
+        (attributes["_FillValue"],) = struct.unpack("<d", base64.b64decode(fill))
+    return attributes
+
+
+ZARR = Format("Zarr store", (".zarr",), (), _open, ("key",))

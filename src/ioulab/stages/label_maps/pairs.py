@@ -11,7 +11,7 @@ from ioulab.counting.runs import NO_PREDICTION, Runs
 from ioulab.errors import InputError, Problem, refuse
 from ioulab.labels.space import LabelSpace
 from ioulab.phrases import some_names
-from ioulab.readers.masks import GRID_REMEDY, grids_disagree, size_remedy
+from ioulab.readers.mismatches import axis_doubts, mismatches
 from ioulab.readers.pairing import Pairing, pair_samples
 from ioulab.stages.job import INSTANCES, TRUTH, Job, Side, remembered
 from ioulab.stages.label_maps.labels import label_space, undeclared_values
@@ -93,6 +93,12 @@ def pair_with_truth(job: Job, model: str) -> Paired:
         masks = ingest(job, side).store.masks.values()
         warnings += job.memo.get(("notes", side), ())
         warnings += [f"{mask.file} {note}" for mask in masks for note in mask.notes]
+    warnings += [
+        f"{prediction.file} {doubt}"
+        for true, prediction, _ in pairs.values()
+        if prediction is not None
+        for doubt in axis_doubts(true, prediction)
+    ]
     return Paired(pairs, space, len(pairing.missing), warnings, strays)
 
 
@@ -132,18 +138,9 @@ def _missing_predictions(job: Job, model: str, sample_ids: list[str]) -> Iterato
 
 
 def _mismatches(job: Job, pair: Pair) -> Iterator[Problem]:
-    truth = pair.truth
-    for other in (pair.prediction, pair.instances):
-        if other is None:
-            continue
-        can_resize = other is pair.prediction and len(other.shape) == len(truth.shape)
-        if other.shape == truth.shape or (can_resize and job.dataset.resize):
-            if cause := grids_disagree(truth.grid, other.grid):
-                yield Problem(other.file, f"is off the grid of {truth.file}: {cause}", GRID_REMEDY)
-        else:
-            sizes = [" × ".join(map(str, mask.shape)) for mask in (other, truth)]
-            cause = f"has size {sizes[0]}, but its truth {truth.file} has {sizes[1]}"
-            yield Problem(other.file, cause, size_remedy(truth.shape, other.shape))
+    for other in filter(None, (pair.prediction, pair.instances)):
+        resize = other is pair.prediction and job.dataset.resize is not None
+        yield from mismatches(pair.truth, other, resize)
 
 
 def _unsettled(ingested: Ingested, what: str) -> Iterator[str]:
