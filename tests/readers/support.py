@@ -1,15 +1,19 @@
 """Writing masks in every format with other people's writers, and reading them back."""
 
 import io
+import re
 import struct
 import tarfile
 import zipfile
 import zlib
 
+import h5py
 import nibabel
 import numpy as np
 import pytest
+import SimpleITK
 import tifffile
+import yaml
 from PIL import Image
 from typer.testing import CliRunner
 
@@ -133,3 +137,37 @@ def command(*arguments):
     if not isinstance(result.exception, InputError | None):
         raise AssertionError(result.output) from result.exception
     return result.output, str(result.exception or "")
+
+
+def notes(path, **settings):
+    """What is said of one file, as one text."""
+    return " ".join(opened(path, **settings).notes)
+
+
+def warnings_of(truth, prediction, **settings):
+    return " ".join(evaluated(truth, prediction, **settings)[0]["warnings"])
+
+
+def advised(message, setting):
+    """The first value that a message advises for a setting, as a config file would have it."""
+    return yaml.safe_load(re.search(rf"'({setting}: [^']*)'", message)[1])
+
+
+def save_itk(path, volume, spacing=None, origin=None, direction=None, fields=(), **options):
+    """`volume` runs x, y, z, as in NIfTI."""
+    image = SimpleITK.GetImageFromArray(volume.T)
+    image.SetSpacing(spacing or image.GetSpacing())
+    image.SetOrigin(origin or image.GetOrigin())
+    image.SetDirection(direction or image.GetDirection())
+    for name, value in dict(fields).items():
+        image.SetMetaData(name, value)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    SimpleITK.WriteImage(image, str(path), **options)
+    return path
+
+
+def save_hdf5(path, **arrays):
+    with h5py.File(path, "w") as root:
+        for name, array in arrays.items():
+            root.create_dataset(name, data=array, compression="gzip", fletcher32=True)
+    return path

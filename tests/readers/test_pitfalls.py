@@ -13,6 +13,7 @@ from tests.readers.support import (
     save_nifti,
     saved,
     score,
+    warnings_of,
 )
 from tests.support import write_masks
 
@@ -26,10 +27,6 @@ def pair(tmp_path):
         return [write_masks(tmp_path / side, {"a": np.array(mask)}) for side, mask in sides.items()]
 
     return save
-
-
-def warnings_of(*folders, **settings):
-    return " ".join(evaluated(*folders, **settings)[0]["warnings"])
 
 
 def test_foreground_taken_for_the_ignore_value(pair):
