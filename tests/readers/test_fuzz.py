@@ -7,15 +7,19 @@ from contextlib import suppress
 
 import numpy as np
 import pytest
+import rasterio
 import tifffile
 import zarr
 from numpy.testing import assert_array_equal
 from PIL import Image
+from scipy.io import savemat
 
+from ioulab.config.source import Source
 from ioulab.errors import InputError
 from ioulab.readers import raster
 from ioulab.readers.classes import read_class_table
 from ioulab.readers.files import list_files
+from ioulab.readers.masks import find_masks, open_mask
 from ioulab.readers.png import read_plain_png
 from ioulab.readers.samples import describe_samples
 from tests.readers.damage import ROUNDS, corruptions, truncations
@@ -27,6 +31,8 @@ from tests.readers.support import (
     png_chunk,
     read,
     save_geotiff,
+    save_hdf5,
+    save_itk,
     save_nifti,
     saved,
 )
@@ -39,6 +45,14 @@ pytestmark = pytest.mark.filterwarnings("ignore")  # the libraries warn of much 
 
 def _picture(array, kind, **options):
     return lambda path: saved(path, picture_bytes(array, kind, **options))
+
+
+def _masked_geotiff(path):
+    place = {"crs": "+proj=laea +lat_0=52", "transform": rasterio.Affine(9, 0, 5, 0, -9, 5)}
+    options = {"dtype": "float32", "compress": "lerc", "blockysize": 8, **place}
+    with rasterio.open(path, "w", "GTiff", 70, 19, 1, **options) as dataset:
+        dataset.write(np.where(IMAGE == 1, np.nan, IMAGE), 1)
+        dataset.write_mask(IMAGE != 2)
 
 
 # The last field says whether a checksum covers every pixel and every field that places one.
@@ -60,6 +74,15 @@ FILES = {
     "packed.nii.gz": (lambda path: save_nifti(path, VOLUME), True),
     "plain.npy": (lambda path: np.save(path, IMAGE), False),
     "packed.npz": (lambda path: np.savez_compressed(path, IMAGE), True),
+    "grey.gif": (_picture(IMAGE, "GIF"), False),
+    "plain.nrrd": (lambda path: save_itk(path, VOLUME), False),
+    "packed.nrrd": (lambda path: save_itk(path, VOLUME, useCompression=True), False),
+    "plain.mha": (lambda path: save_itk(path, VOLUME), False),
+    "packed.mha": (lambda path: save_itk(path, VOLUME, useCompression=True), False),
+    "plain.mat": (lambda path: savemat(path, {"a": {"mask": IMAGE}}), False),
+    "packed.mat": (lambda path: savemat(path, {"mask": IMAGE}, do_compression=True), True),
+    "packed.h5": (lambda path: save_hdf5(path, mask=IMAGE), False),
+    "masked.tif": (_masked_geotiff, False),
 }
 
 
@@ -117,6 +140,45 @@ def test_png_fast_path_on_damage_that_the_checksums_do_not_see(tmp_path):
             with suppress(InputError):
                 read(saved(tmp_path / "a.png", data))
     assert ROUNDS // 2 < accepted < ROUNDS * 4
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        (
+            "a.csv",
+            "ImageId,ClassId,EncodedPixels,height,width\na.jpg,1,2 3 9 4,4,5\nb.jpg,2,,4,5\n",
+        ),
+        ("a.csv", "Image_Label,EncodedPixels,h,w\na.jpg_Fish,2 3 9 4,4,5\na.jpg_Sugar,1 9,4,5\n"),
+        (
+            "a.json",
+            '{"images":[{"id":1,"file_name":"a.jpg","height":4,"width":5}],"annotations":['
+            '{"image_id":1,"category_id":2,"segmentation":[[0,0,4,0,2,3]]},'
+            '{"image_id":1,"category_id":0,"segmentation":{"size":[4,5],"counts":[3,9,8]}},'
+            '{"image_id":1,"category_id":2,"segmentation":{"size":[4,5],"counts":"398"}}]}',
+        ),
+        ("a.label", "\1\0\7\0" * 9),
+    ],
+)
+def test_files_of_many_masks_or_of_points(tmp_path, name, text):
+    pieces = [bytes([c]) for c in b'",;\n[]{}_-.09e '] + [b"9" * 20, b"-1", b"null"]
+    source, outcomes = Source(path=tmp_path / name), set()
+    for damaged in [
+        text.encode(),
+        *truncations(text.encode()),
+        *corruptions(text.encode(), pieces),
+    ]:
+        saved(tmp_path / name, damaged)
+        try:
+            masks = [open_mask(file, source) for file in find_masks(source).values()]
+        except InputError as error:
+            assert name in str(error)
+            outcomes.add("refused")
+            continue
+        for runs in (mask.read(0, mask.shape[0]) for mask in masks):
+            assert runs.ends[-1] == runs.size and runs.lengths.min() > 0
+            outcomes.add("read")
+    assert outcomes == {"read", "refused"}
 
 
 @pytest.mark.parametrize("part", ["zarr.json", "c/0/0"])

@@ -213,3 +213,21 @@ def test_a_setting_that_the_format_has_no_use_for(tmp_path, setting):
     path = saved(tmp_path / "a.png", picture_bytes(IMAGE))
     assert f"PNG files, to which '{next(iter(setting))}' does not apply" in notes(path, **setting)
     assert_array_equal(read(path, **setting), IMAGE)
+
+
+@pytest.mark.parametrize("name", ["a.nrrd", "a.mha"])
+def test_no_damage_to_compressed_voxels_passes(tmp_path, name):
+    path = save_itk(tmp_path / name, VOLUME, useCompression=True)
+    data = path.read_bytes()
+    for at in range(len(data) - 150, len(data), 5):
+        saved(path, data[:at] + bytes([data[at] ^ 4]) + data[at + 1 :])
+        assert "not a readable" in refusal(read, path)
+
+
+def test_headers_that_would_crash_their_libraries(tmp_path):
+    data = save_itk(tmp_path / "a.mha", VOLUME).read_bytes().replace(b"NDims = 3", b"NDims = 73")
+    assert "NDims" in refusal(read, saved(tmp_path / "a.mha", data))
+    scipy.io.savemat(tmp_path / "a.mat", {"a": IMAGE})
+    data = bytearray((tmp_path / "a.mat").read_bytes())
+    data[176] = 200  # the type of the values, after the array's flags, shape and name
+    assert "lacks its values" in refusal(read, saved(tmp_path / "a.mat", data))

@@ -3,6 +3,7 @@
 import posixpath
 import re
 import tempfile
+import zlib
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,7 @@ from numpy.typing import NDArray
 from ioulab.config.source import Source
 from ioulab.errors import input_error, missing_extra
 from ioulab.labels.names import name_key
+from ioulab.limits import MAX_FILE_BYTES
 from ioulab.readers.formats.format import Format
 from ioulab.readers.formats.volumes import volume_raster
 from ioulab.readers.grids import describe_grid, with_facts
@@ -25,6 +27,10 @@ _NRRD_SIGNATURE = b"NRRD000"
 _END_OF_HEADER = re.compile(rb"\n\r?\n|\Z")
 _NRRD_DATA_FILE = re.compile(rb"^data ?file: *(.*?)\s*$", re.MULTILINE | re.IGNORECASE)
 _META_DATA_FILE = re.compile(rb"^\s*ElementDataFile\s*[=:] *(.*?)\s*$", re.MULTILINE)
+_META_DIMENSIONS = re.compile(rb"NDims[^=:]*[=:]\s*(\S*)")
+_IS_DEFLATED = re.compile(rb"\n(encoding: *gz|\s*CompressedData\s*[=:]\s*[t1])", re.IGNORECASE)
+_ZLIB_OR_GZIP = 32 + zlib.MAX_WBITS
+_PIECE_BYTES = 2**16
 
 
 def _open(file: SourceFile, source: Source) -> Raster:
@@ -60,12 +66,15 @@ def _read(file: SourceFile) -> tuple[Any, bytes]:
     end = (_END_OF_HEADER if is_nrrd else _META_DATA_FILE).search(data)
     if end is None:
         raise ValueError("it has no ElementDataFile")
-    header = data[: end.end()]
+    header, body = data[: end.end()], data[end.end() :]
+    if not is_nrrd and not re.fullmatch(rb"[1-5]", b"".join(_META_DIMENSIONS.findall(header))):
+        raise ValueError("its NDims is not from 1 to 5")  # far more would crash ITK
     with tempfile.TemporaryDirectory() as folder:
         for named in (_NRRD_DATA_FILE if is_nrrd else _META_DATA_FILE).findall(header):
             if is_nrrd or named.upper() != b"LOCAL":
                 voxels = _sidecar(file, named.decode(errors="replace"))
-                Path(folder, posixpath.basename(voxels.name)).write_bytes(voxels.read_bytes())
+                body = voxels.read_bytes()
+                Path(folder, posixpath.basename(voxels.name)).write_bytes(body)
         copy = Path(folder, "mask.nrrd" if is_nrrd else "mask.mha")
         copy.write_bytes(data)
         reader.SetFileName(str(copy))
@@ -73,9 +82,22 @@ def _read(file: SourceFile) -> tuple[Any, bytes]:
         try:
             reader.ReadImageInformation()
             check_size(file, (*reader.GetSize(), reader.GetNumberOfComponents()))
+            if _IS_DEFLATED.search(header):
+                _verify_checksum(body.lstrip())
             return reader.Execute(), header
         except RuntimeError as error:  # its first lines name only ITK's own source files
             raise ValueError(str(error).strip().splitlines()[-1].replace(folder, "")) from None
+
+
+def _verify_checksum(deflated: bytes) -> None:
+    """ITK returns wrong voxels from a damaged stream, without a word."""
+    inflater, size = zlib.decompressobj(_ZLIB_OR_GZIP), 0
+    for start in range(0, len(deflated), _PIECE_BYTES):
+        size += len(inflater.decompress(deflated[start : start + _PIECE_BYTES]))
+        if inflater.eof or size > MAX_FILE_BYTES:
+            break
+    if not inflater.eof:
+        raise EOFError("its compressed voxels do not end where they should")
 
 
 def _sidecar(file: SourceFile, name: str) -> SourceFile:
