@@ -1,5 +1,6 @@
 """Small sets of objects, random or written by hand, and ways to score them."""
 
+import io
 import json
 from pathlib import Path
 
@@ -197,3 +198,45 @@ def perturbed(images, labels, seed):
         present = np.unique(ids[ids > 0]).tolist()
         predictions[image] = (ids, [{"id": own, "category_id": label_of[own]} for own in present])
     return predictions
+
+
+def voc(*objects, width=200, height=100, head=""):
+    """Pascal VOC's XML. An object is a name, two corners and any further elements."""
+    boxes = "".join(
+        f"<object><name>{name}</name>{extra}<bndbox><xmin>{x}</xmin><ymin>{y}</ymin>"
+        f"<xmax>{right}</xmax><ymax>{bottom}</ymax></bndbox></object>"
+        for name, (x, y, right, bottom), extra in objects
+    )
+    size = f"<size><width>{width}</width><height>{height}</height></size>"
+    return f"<annotation>{head}{size}{boxes}</annotation>"
+
+
+def named_coco(boxes, categories, first_id=1):
+    """COCO annotations from {file name: [(category id, box), ...]} and {category id: name}."""
+    images, annotations = [], []
+    for image_id, (name, objects) in enumerate(boxes.items(), first_id):
+        images.append({"id": image_id, "file_name": name, "width": 100, "height": 100})
+        for label, box in objects:
+            own = {"id": len(annotations) + 1, "image_id": image_id, "category_id": label}
+            annotations.append(own | {"bbox": box, "area": box[2] * box[3], "iscrowd": 0})
+    listed = [{"id": number, "name": name} for number, name in categories.items()]
+    return {"images": images, "categories": listed, "annotations": annotations}
+
+
+def picture(width=100, height=100, kind="JPEG"):
+    stream = io.BytesIO()
+    Image.new("RGB", (width, height), "teal").save(stream, kind)
+    return stream.getvalue()
+
+
+def block(left, top, right, bottom, shape=(100, 100)):
+    mask = np.zeros(shape, np.uint8)
+    mask[top:bottom, left:right] = 1
+    return mask
+
+
+def score_files(folder, files, truth="t", prediction="p", task="boxes", settings=(), **detection):
+    """Write {path: content}, and score one of those files or folders against another."""
+    write(folder / "files", files)
+    sides = (folder / "files" / side for side in (truth, prediction))
+    return Outcome(*sides, task, detection=detection, **dict(settings))

@@ -19,6 +19,7 @@ from tests.detection.scenes import (
     rle,
     score_coco,
     score_text,
+    voc,
     write,
     write_panoptic,
 )
@@ -26,16 +27,6 @@ from tests.support import write_masks
 
 CAT = {"a.txt": "cat 10 10 30 50\n"}
 HALF_A_CAT = {"a.txt": "cat 0.9 10 10 30 30\n"}
-
-
-def voc(*objects, width=200, height=100):
-    boxes = "".join(
-        f"<object><name>{name}</name>{extra}<bndbox><xmin>{x}</xmin><ymin>{y}</ymin>"
-        f"<xmax>{right}</xmax><ymax>{bottom}</ymax></bndbox></object>"
-        for name, (x, y, right, bottom), extra in objects
-    )
-    size = f"<size><width>{width}</width><height>{height}</height></size>"
-    return f"<annotation>{size}{boxes}</annotation>"
 
 
 @pytest.mark.parametrize(
@@ -104,8 +95,8 @@ def test_the_faults_of_both_sides_come_at_once_but_not_without_end(tmp_path):
     with pytest.raises(InputError) as raised:
         score_text(tmp_path, HALF_A_CAT, {"a.txt": "cat 1 2\n" * 5000})
     assert "give the truth first" in str(raised.value)
-    assert "4,980 more" in str(raised.value)
-    assert len(raised.value.problems) == 22
+    assert "4,995 more" in str(raised.value)
+    assert len(raised.value.problems) == 7
 
 
 def test_corners_that_are_read_as_sizes_bring_a_warning(tmp_path):

@@ -1,5 +1,6 @@
 """Damaged annotation files give a result or an `InputError`, and never anything else."""
 
+import base64
 import json
 import random
 import re
@@ -8,9 +9,19 @@ import numpy as np
 import pytest
 
 from ioulab.errors import InputError
-from tests.detection.scenes import Outcome, federated, random_scene, write, write_panoptic
+from tests.detection.scenes import (
+    Outcome,
+    federated,
+    named_coco,
+    picture,
+    random_scene,
+    result,
+    write,
+    write_panoptic,
+)
+from tests.readers.damage import ROUNDS as FILE_ROUNDS
 
-ROUNDS = 40
+ROUNDS = FILE_ROUNDS // 3
 TOKENS = [
     *("0", "-1", "1e308", "1e-320", "99999999999999999999", "0.5", "NaN", '"1"', '""', "null"),
     *("[]", "{}", "[[]]", "true", "", "é", "<a>", "2147483647", "\0", ",", "\n"),
@@ -19,6 +30,31 @@ BOX = "<bndbox><xmin>1</xmin><ymin>2</ymin><xmax>30</xmax><ymax>40</ymax></bndbo
 SIZE = "<size><width>50</width><height>60</height></size>"
 CVAT = '<box label="cat" xtl="1" ytl="2" xbr="30" ybr="40"/>'
 TEXT = "cat 0.9 1 2 30 40\ndog 0.5 3 4 20 20\n"
+CVAT_OUTLINES = (
+    '<annotations><image name="a.jpg" width="50" height="60">'
+    '<polygon label="cat" points="1,2;30,2;9,40" group_id="1"/>'
+    '<ellipse label="cat" cx="9" cy="9" rx="4" ry="3" rotation="20" group_id="1"/>'
+    '<mask label="cat" rle="1, 4, 1" left="5" top="6" width="3" height="2"/></image></annotations>'
+)
+LABELME = json.dumps(
+    {
+        "shapes": [
+            {"label": "cat", "points": [[1, 2], [30, 40]], "shape_type": "rectangle", "score": 1},
+            {"label": "cat", "points": [[9, 9], [9, 12]], "shape_type": "circle", "score": 1},
+            {"label": "__ignore__", "points": [[1, 2], [5, 2], [5, 9]], "group_id": 1},
+            {"label": "cat", "points": [[1, 2], [3, 3]], "shape_type": "mask", "score": 1}
+            | {"mask": base64.b64encode(picture(3, 2, "PNG")).decode()},
+        ],
+        "imagePath": "a.jpg", "imageHeight": 60, "imageWidth": 50,
+    }
+)
+KITTI = "cat 0.00 0 -1.58 1 2 30 40 1.65 1.67 3.64 -0.65 1.71 46.70 -1.59"
+DONT_CARE = "DontCare -1 -1 -10 5 5 20 20 -1 -1 -1 -1000 -1000 -1000 -10"
+POLYGON = "0 0.1 0.1 0.6 0.1 0.5 0.7 0.2 0.6"
+ULTRALYTICS = (
+    json.dumps(named_coco({"02.jpg": [(0, [1, 2, 30, 40])], "01.jpg": []}, {0: "cat", 1: "dog"})),
+    json.dumps([result([1, 2, 30, 40], image_id=2, file_name="02.jpg")]),
+)
 
 
 def scene(masks):
@@ -43,6 +79,26 @@ CASES = {
         "p/a.txt",
         f'<annotations><image name="a.jpg" width="50">{CVAT}</image></annotations>',
         TEXT,
+    ),
+    "cvat-outlines": ("instances", "t/all.xml", "p/all.xml", *[CVAT_OUTLINES] * 2),
+    "labelme-boxes": ("boxes", "t/a.json", "p/a.json", *[LABELME] * 2),
+    "labelme-masks": ("instances", "t/a.json", "p/a.json", *[LABELME] * 2),
+    "kitti": ("boxes", "t/a.txt", "p/a.txt", KITTI + "\n" + DONT_CARE, KITTI + " 0.9"),
+    "voc-results": (
+        "boxes",
+        "t/a.txt",
+        "p/comp4_det_val_cat.txt",
+        "cat 1 2 30 40",
+        "a .9 1 2 30 40",
+    ),
+    "yolo-polygons-as-boxes": ("boxes", "t/a.txt", "p/a.txt", POLYGON, POLYGON + " 0.9"),
+    "yolo-polygons": ("instances", "t/a.txt", "p/a.txt", POLYGON, POLYGON + " 0.9"),
+    "ultralytics": ("boxes", "t.json", "p.json", *ULTRALYTICS),
+    "table-of-sizes": (
+        "boxes",
+        "t.csv",
+        "p.csv",
+        *["file,width,height,class,name,xc,yc,w,h,difficult\na,50,60,1,cat,20,20,9,9,0\n"] * 2,
     ),
     "table": (
         "boxes",
@@ -83,7 +139,23 @@ def test_damaged_annotations(case, tmp_path):
     task, truth, prediction, *texts = CASES[case]
     files = [write(tmp_path / n, text) for n, text in zip((truth, prediction), texts, strict=True)]
     sides = [tmp_path / name.partition("/")[0] for name in (truth, prediction)]
-    fuzz(files, lambda: Outcome(*sides, task, detection={"box_format": "xyxy"}))
+    fuzz(
+        files,
+        lambda: Outcome(*sides, task, detection={"box_format": "xyxy", "image_sizes": (50, 60)}),
+    )
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_damaged_descriptions_of_yolo_datasets(tmp_path):
+    described = (
+        'path: "."\nval: ["val.txt", "images/val"]\nnc: 1\nnames: [cat]\nkpt_shape: [1, 2]\n'
+    )
+    files = {"data.yaml": described, "val.txt": "./images/val/1.jpg\n./images/val/2.jpg\n"}
+    truth = write(tmp_path / "t", files | {"labels/val/1.txt": "0 0.5 0.5 0.2 0.2 0.5 0.5"})
+    sides = truth / "data.yaml", write(tmp_path / "p", {"1.txt": "0 0.5 0.5 0.2 0.2"})
+    fuzz(
+        [truth / name for name in files], lambda: Outcome(*sides, detection={"box_format": "yolo"})
+    )
 
 
 @pytest.mark.filterwarnings("error::RuntimeWarning")

@@ -45,7 +45,10 @@ def evaluate(
     truth_box_format: options.TruthBoxFormat = None,
     score_column: options.ScoreColumn = None,
     image_sizes: options.ImageSizes = None,
+    subset: options.Subset = None,
+    voc_pixels: options.VocPixels = None,
     id_divisor: options.IdDivisor = None,
+    components: options.Components = None,
     iou_threshold: Annotated[
         list[float] | None, Option(metavar="T", help="Also give AP at this threshold.")
     ] = None,

@@ -92,6 +92,17 @@ ScoreColumn = Annotated[
 ImageSizes = Annotated[
     str | None, _option("--image-sizes", "WxH|PATH", "For relative boxes: a size, images or table.")
 ]
+Subset = Annotated[
+    str | None, _option("--subset", "NAME", "The part of a YOLO, VOC or CVAT truth, such as test.")
+]
+VocPixels = Annotated[
+    str | None,
+    _option("--voc-pixels", "zero-based|edges", "How to convert VOC's pixels, which count from 1."),
+]
+Components = Annotated[
+    str | None,
+    _option("--components", "truth|prediction|both", "Each connected region is an object."),
+]
 IdDivisor = Annotated[
     int | None, _option("--id-divisor", "N", "An instance id is class × N + instance.")
 ]
@@ -118,7 +129,7 @@ _PLAIN_KEYS = (
 _READING_KEYS = ("threshold", "channels", "suffix")
 _DETECTION_KEYS = (
     *("box_format", "truth_box_format", "score_column", "id_divisor", "max_detections"),
-    *("min_score", "area"),
+    *("min_score", "area", "subset", "voc_pixels", "components"),
 )
 
 

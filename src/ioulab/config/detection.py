@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from pydantic import BeforeValidator, Field, PositiveInt
+from pydantic import BeforeValidator, Field, NonNegativeInt, PositiveInt
 
 from ioulab.config.base import Location, Settings, as_tuple
 
@@ -14,7 +14,14 @@ Rule = Literal["coco", "voc", "optimal"]
 Crowd = Literal["absorb", "excuse", "ignore", "drop", "count"]
 Integration = Literal["101-point", "11-point", "all-point", "trapezoid", "trapezoid-ramp"]
 Statistic = Literal["ap", "recall", "pq", "sq", "rq", "object-iou", "pooled-iou"]
+VocPixels = Literal["as-written", "zero-based", "edges"]
 
+# The settings that change what is read from the same files, for use in cache keys.
+READING_SETTINGS = {
+    *("box_format", "truth_box_format", "results_box_format", "score_column", "file_per"),
+    *("kpt_shape", "voc_pixels", "subset", "image_sizes", "area", "truth_area"),
+    *("id_divisor", "class_channel", "components"),
+}
 
 Thresholds = Annotated[
     tuple[Annotated[float, Field(ge=0, le=1)], ...],
@@ -69,15 +76,35 @@ class Detection(Settings):
     centre and size (cxcywh), or centre and size as fractions of the image (yolo)."""
     truth_box_format: BoxFormat | None = None
     """The format of the truth's text files, where it differs from `box_format`."""
+    results_box_format: Literal["xyxy", "xywh", "cxcywh"] | None = None
+    """What `bbox` holds in predictions in COCO's JSON, if they depart from its xywh."""
     score_column: Literal["second", "last"] | None = None
     """Where a text line has its score. It is second, except that YOLO files have it in either
     place and are read in whichever way keeps the boxes inside the image."""
+    file_per: Literal["image", "class"] | None = None
+    """Whether predictions have a text file for each image, or as in the VOC devkit for each class.
+    By default, for each class if the files are named as the devkit names them."""
+    kpt_shape: tuple[PositiveInt, Literal[2, 3]] | None = None
+    """For YOLO lines in which keypoints follow the box: how many, and the numbers of each. By
+    default as in data.yaml; without either, a long line is a polygon."""
+    voc_pixels: VocPixels = "as-written"
+    """VOC's XML and the devkit's results count pixels from 1. `zero-based` takes 1 from all four
+    numbers; `edges` takes it from xmin and ymin only, which gives the outer edges of the pixels."""
+    subset: str | None = None
+    """The part of the truth to score: a key of its data.yaml (by default val), a list in VOC's
+    ImageSets/Main, a subset of a CVAT project, or all."""
     image_sizes: tuple[PositiveInt, PositiveInt] | Location | None = None
     """For relative boxes: [width, height], a folder of the images, or a table with the columns
     id, width and height. Not needed if either side's files state the sizes."""
     id_divisor: Annotated[int, Field(gt=1)] | None = None
     """For instance maps that hold classes: an id is class * id_divisor + instance, and a smaller
     id is a whole class, as in Cityscapes (1000). Without it all instances are of one class."""
+    class_channel: NonNegativeInt | None = None
+    """For instance maps whose ids are in the source's `channel`: the channel that holds the
+    classes. An object has the class of most of its pixels."""
+    components: Literal["truth", "prediction", "both"] | None = None
+    """The sides whose id maps are divided into connected regions, each of which is an object.
+    Pixels that touch at a corner are connected."""
     iou_thresholds: Annotated[
         tuple[Annotated[float, Field(gt=0, le=1)], ...], BeforeValidator(as_tuple)
     ] = ()
@@ -93,5 +120,8 @@ class Detection(Settings):
     area: Literal["coco", "box", "mask"] = "coco"
     """What makes a predicted mask small, medium or large: its box, its pixels, or as in
     pycocotools its box if the first result states one."""
+    truth_area: Literal["stated", "measured"] = "stated"
+    """Whether a true object in COCO's JSON has the `area` that it states, as in pycocotools, or
+    that of its box or mask."""
     conventions: dict[str, CustomMatching] = Field(default_factory=dict)
     """Your own conventions, by name."""

@@ -1,28 +1,25 @@
 """Bring a prediction onto the truth's images, classes and units."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ioulab.counting.matching.objects import BOX, NOT_EXHAUSTIVE, UNVERIFIED, VOID_LABEL
+from ioulab.counting.matching.objects import CROWD, NOT_EXHAUSTIVE, UNVERIFIED, VOID_LABEL
 from ioulab.counting.tables import SampleTable, offsets_of
-from ioulab.errors import Problem, input_error, refuse
-from ioulab.phrases import some_names
+from ioulab.errors import Problem, input_error
 from ioulab.readers.annotations.classes import ObjectClasses
-from ioulab.readers.annotations.model import (
-    MAX_RELATIVE,
-    VOID_CODE,
-    Annotations,
-    Header,
-    Image,
-    refuse_some,
-)
+from ioulab.readers.annotations.doubts import box_doubts, unused_settings
+from ioulab.readers.annotations.image_pairs import pair_images
+from ioulab.readers.annotations.model import Annotations, Header, Image, refuse_some
+from ioulab.readers.annotations.numbering import predicted_classes
+from ioulab.readers.annotations.object_tables import labelled, take_or_none
+from ioulab.readers.annotations.units import in_same_units, with_polygons_drawn
+from ioulab.readers.annotations.yolo_lines import check_long_lines
 from ioulab.readers.masks import GRID_REMEDY, grids_disagree
-from ioulab.readers.pairing import pair_samples
 
-_SURELY_PIXELS = 16
+__all__ = ["Aligned", "align", "is_federated", "labelled", "merged"]
 
 
 @dataclass(frozen=True)
@@ -38,18 +35,6 @@ class Aligned:
     header: Header  # the prediction's
 
 
-def labelled(objects: SampleTable, classes: Mapping[int, int]) -> SampleTable:
-    """The objects with their codes turned into classes, less those that have none."""
-    codes, labels = np.array(sorted({VOID_CODE: VOID_LABEL, **classes}.items())).T
-    places = np.searchsorted(codes, objects["label"]).clip(max=len(codes) - 1)
-    is_kept = codes[places] == objects["label"]
-    columns = {**objects.columns, "label": labels[places].astype(np.int32)}
-    if is_kept.all():
-        return SampleTable(objects.offsets, columns)
-    sizes = np.bincount(objects.sample_of_row[is_kept], minlength=len(objects))
-    return SampleTable(offsets_of(sizes), {name: own[is_kept] for name, own in columns.items()})
-
-
 def align(
     truth: Annotations,
     prediction: Annotations,
@@ -59,11 +44,12 @@ def align(
     wants_masks: bool,
 ) -> Aligned:
     """`places` are the two sides' paths, for messages."""
-    partners, warnings = _pair_images(truth.header, prediction.header, places)
-    predicted = _take_or_none(prediction.objects, partners)
-    used = {c: prediction.header.categories[c] for c in np.unique(predicted["label"]).tolist()}
-    labels, class_warnings = classes.of_prediction(used, places[1])
-    true, predicted = labelled(truth.objects, classes.of_truth), labelled(predicted, labels)
+    check_long_lines(truth.header, prediction.header, places[1])
+    partners, warnings = pair_images(truth, prediction, classes, places)
+    true, predicted = (
+        labelled(truth.objects, classes.of_truth),
+        take_or_none(prediction.objects, partners),
+    )
 
     images = truth.header.images
     others = [prediction.header.images[p] if p >= 0 else Image("") for p in partners.tolist()]
@@ -79,16 +65,31 @@ def align(
     if not wants_masks and any(len(shape) > 2 for shape in shapes):
         raise input_error(places[0], "holds volumes, not images", "use --task instances.")
     sides = ((true, truth.header), (predicted, prediction.header))
-    true, predicted, in_pixels = _in_same_units(sides, shapes, images, places)
+    if wants_masks:
+        true, predicted = (
+            with_polygons_drawn(table, header, shapes, images, place)
+            for (table, header), place in zip(sides, places, strict=True)
+        )
+        in_pixels = True
+    else:
+        true, predicted, in_pixels = in_same_units(sides, shapes, images, places)
+        warnings += box_doubts(
+            ((true, truth.header), (predicted, prediction.header)), shapes, places
+        )
+    labels, class_warnings = predicted_classes(
+        true, predicted, prediction.header, classes, places[1]
+    )
+    true, predicted = _with_regions_as_crowds(true, len(classes.names)), labelled(predicted, labels)
     if is_federated(truth.header):
         predicted = _with_federation(true, predicted, images, classes)
+    warnings += [*class_warnings, *unused_settings(truth.header, prediction.header, places)]
     return Aligned(
         _as_scored(true, wants_masks),
         _as_scored(predicted, wants_masks),
         partners >= 0,
         [Image("", shape=shape).layout for shape in shapes],
         in_pixels,
-        [*truth.header.notes, *prediction.header.notes, *warnings, *class_warnings],
+        [*truth.header.notes, *prediction.header.notes, *warnings],
         prediction.header,
     )
 
@@ -100,7 +101,7 @@ def merged(parts: Sequence[Aligned], part_of_image: NDArray[np.int64]) -> Aligne
     predictions = SampleTable.joined([part.prediction for part in parts])
     return Aligned(
         SampleTable.joined([part.truth for part in parts]).take(rows),
-        _take_or_none(predictions, np.where(part_of_image < 0, -1, rows)),
+        take_or_none(predictions, np.where(part_of_image < 0, -1, rows)),
         part_of_image >= 0,
         [parts[max(part, 0)].layouts[image] for image, part in enumerate(part_of_image.tolist())],
         all(part.in_pixels for part in parts),
@@ -109,12 +110,15 @@ def merged(parts: Sequence[Aligned], part_of_image: NDArray[np.int64]) -> Aligne
     )
 
 
-def _take_or_none(table: SampleTable, samples: NDArray[np.int64]) -> SampleTable:
-    """Like `take`, but -1 gives a sample with no rows."""
-    if np.array_equal(samples, np.arange(len(table))):
-        return table
-    padded = SampleTable(np.append(table.offsets, table.offsets[-1]), table.columns)
-    return padded.take(samples % len(padded))
+def _with_regions_as_crowds(true: SampleTable, classes: int) -> SampleTable:
+    """A region to ignore, such as KITTI's DontCare, excuses detections of any class."""
+    is_region = (true["label"] == VOID_LABEL) & (true["flags"] & CROWD != 0)
+    if not is_region.any():
+        return true
+    copies = np.where(is_region, classes, 1)
+    columns = {name: np.repeat(column, copies) for name, column in true.columns.items()}
+    columns["label"][np.repeat(is_region, copies)] = np.tile(np.arange(classes), is_region.sum())
+    return SampleTable(offsets_of(copies)[true.offsets], columns)
 
 
 def is_federated(truth: Header) -> bool:
@@ -124,53 +128,6 @@ def is_federated(truth: Header) -> bool:
 def _as_scored(table: SampleTable, wants_masks: bool) -> SampleTable:
     kept = {name: own for name, own in table.columns.items() if wants_masks or name != "mask"}
     return SampleTable(table.offsets, kept)
-
-
-def _pair_images(
-    truth: Header, prediction: Header, places: tuple[str, str]
-) -> tuple[NDArray[np.int64], list[str]]:
-    """The position in the prediction of each true image, or -1."""
-    true_ids, ids = ([image.id for image in header.images] for header in (truth, prediction))
-    has_coco_ids = [
-        all(image.coco_id is not None for image in header.images) for header in (truth, prediction)
-    ]
-    if truth.is_one_file and prediction.is_one_file:
-        return np.zeros(1, np.int64), []
-    if all(has_coco_ids) and not (truth.names_images and prediction.names_images):
-        return _pair_by_coco_id(truth.images, prediction.images, places)
-    if not prediction.names_images:  # results name 000139.jpg by the number 139
-        by_number = {own.rpartition("/")[2].lstrip("0") or "0": own for own in true_ids}
-        ids = [by_number.get(own, own) if len(by_number) == len(true_ids) else own for own in ids]
-    pairing = pair_samples(true_ids, ids)
-    refuse(Problem(f"{places[1]}: {p.subject}", p.cause, p.remedy) for p in pairing.problems)
-    position = {sample_id: index for index, sample_id in enumerate(ids)}
-    partners = [
-        position[pairing.matches[own]] if own in pairing.matches else -1 for own in true_ids
-    ]
-    warnings = list(pairing.warnings)
-    if pairing.extra and truth.format in ("text", "table"):
-        warnings[0] += " An image without objects needs an empty truth for them to count as false."
-    return np.array(partners, np.int64), warnings
-
-
-def _pair_by_coco_id(
-    truths: Sequence[Image], predictions: Sequence[Image], places: tuple[str, str]
-) -> tuple[NDArray[np.int64], list[str]]:
-    position = {image.coco_id: index for index, image in enumerate(predictions)}
-    known = [image.coco_id for image in truths]
-    partners = np.array([position.pop(own, -1) for own in known], np.int64)
-    if not position:
-        return partners, []
-    extra = some_names(list(map(repr, position)), 5)
-    as_text = {str(own): own for own in known}
-    if twin := next(((own, as_text[str(own)]) for own in position if str(own) in as_text), None):
-        cause = f"has image id {twin[0]!r} where the truth has {twin[1]!r}: a string and a number"
-        raise input_error(places[1], cause, "write the ids as the same JSON type in both files.")
-    if len(position) == len(predictions):
-        cause = f"has image ids {extra}, and the truth {some_names(list(map(repr, known)), 5)}"
-        remedy = "check that both are of the same split, and use the truth's ids as image_id."
-        raise input_error(places[1], cause, remedy)
-    return partners, [f"{len(position):,} image ids have no truth and are left out: {extra}."]
 
 
 def _size_mismatches(
@@ -188,60 +145,6 @@ def _size_mismatches(
             )
         elif wants_masks and (cause := grids_disagree(truth.grid, other.grid)):
             yield Problem(other.file, f"is not on the grid of {truth.file}: {cause}", GRID_REMEDY)
-
-
-def _in_same_units(
-    sides: Sequence[tuple[SampleTable, Header]],
-    shapes: Sequence[tuple[int, ...]],
-    images: Sequence[Image],
-    places: tuple[str, str],
-) -> tuple[SampleTable, SampleTable, bool]:
-    """Pixels where possible. Fractions on both sides will do, since they keep IoU the same."""
-    (true, _), (predicted, _) = sides
-    reaches = [max(table[name].max(initial=0) for name in BOX) for table, _ in sides]
-    is_relative = [
-        header.is_relative
-        or (header.format == "text" and reach <= MAX_RELATIVE and (table["width"] % 1).any())
-        for (table, header), reach in zip(sides, reaches, strict=True)
-    ]
-    for side, (_, header) in enumerate(sides):
-        if is_relative[side] and not header.is_relative:
-            if reaches[1 - side] > _SURELY_PIXELS:
-                flag = "--box-format" if side else "--truth-box-format"
-                cause = "has boxes in fractions of the image, and the other side in pixels"
-                raise input_error(places[side], cause, f"pass {flag} yolo, or write pixels.")
-            is_relative[side] = is_relative[1 - side] or not reaches[1 - side]
-    if not any(is_relative):
-        return true, predicted, True
-    has_boxes = [np.diff(table.offsets) > 0 for table, _ in sides]
-    is_unsized = np.array([not shape for shape in shapes])
-    in_pixels = not any(
-        (is_unsized & has_boxes[side]).any() for side in (0, 1) if is_relative[side]
-    )
-    if not all(is_relative) and len(
-        stuck := np.flatnonzero(is_unsized & has_boxes[0] & has_boxes[1])
-    ):
-        names = some_names([images[row].id for row in stuck.tolist()])
-        raise input_error(
-            places[is_relative.index(True)],
-            f"has relative boxes, but the size of {names} is unknown",
-            "pass --image-sizes with WIDTHxHEIGHT, a folder of the images, or a table with the "
-            "columns id, width and height.",
-        )
-    sizes = np.array([shape or (1, 1) for shape in shapes], np.float64)
-    true, predicted = (
-        _scaled(table, sizes) if own else table
-        for (table, _), own in zip(sides, is_relative, strict=True)
-    )
-    return true, predicted, in_pixels
-
-
-def _scaled(table: SampleTable, sizes: NDArray[np.float64]) -> SampleTable:
-    height, width = sizes[table.sample_of_row].T
-    box = {name: table[name] * by for name, by in zip(BOX, (width, height) * 2, strict=True)}
-    return SampleTable(
-        table.offsets, {**table.columns, **box, "area": box["width"] * box["height"]}
-    )
 
 
 def _with_federation(

@@ -9,13 +9,15 @@ from numpy.typing import NDArray
 
 from ioulab.config.classes import ClassSettings
 from ioulab.errors import InputError, input_error
+from ioulab.labels.names import name_key, plain_name
 from ioulab.labels.presets import PRESETS, ClassSet, ClassTable
 from ioulab.limits import MAX_CLASSES
 from ioulab.phrases import some_names
 from ioulab.readers.annotations.model import ANY_OBJECT, Category, Header
 from ioulab.readers.classes import declared_table
 
-Step = Mapping[int | str, int | str | tuple[int | str, ...] | None] | str
+Renaming = Mapping[int | str, int | str | tuple[int | str, ...] | None]
+Step = Renaming | str
 
 
 def declared_classes(settings: ClassSettings) -> ClassSet | None:
@@ -29,9 +31,8 @@ def declared_classes(settings: ClassSettings) -> ClassSet | None:
 
 def void_labels(settings: ClassSettings, declared: ClassSet | None) -> frozenset[int | str]:
     """The numbers and names that stand for no class in an id map."""
-    named = [
-        c.number for c in _rows(declared) if c.name in settings.ignore and c.number is not None
-    ]
+    keys = {name_key(str(label)) for label in settings.ignore}
+    named = [c.number for c in _rows(declared) if name_key(str(c)) in keys and c.number is not None]
     return frozenset([*settings.ignore, *named, *(declared.void_ids if declared else ())])
 
 
@@ -51,7 +52,10 @@ class ObjectClasses:
         if isinstance(settings.classes, int) and is_numbered and not truth.declares_classes:
             self._declared = [Category(str(n), n) for n in range(settings.classes)]
         self._is_closed = truth.declares_classes or bool(self._declared)
-        own = self._mapped(truth.categories, settings.truth_map, [*truth.categories.values()])
+        # Where the classes are merely the numbers that occur, their order means nothing.
+        self._is_listed = self._is_closed or not is_numbered
+        self._of_files = [*truth.categories.values()]
+        own = self._mapped(truth.categories, settings.truth_map, self._of_files)
         follows_declared = self._declared and (is_numbered or not truth.declares_classes)
         # The truth's own classes come first, and give a prediction's numbers a meaning.
         self._own = (
@@ -87,12 +91,39 @@ class ObjectClasses:
             remedy = "say how ids hold classes with --id-divisor, or disregard them with --binary."
             raise input_error(place, "has no classes, but the truth has several", remedy)
         mapped = self._mapped(used, self._settings.prediction_map, self._own)
-        return self._resolve(mapped, place, "prediction")
+        labels, warnings = self._resolve(mapped, place, "prediction")
+        steps = [step for step in self._settings.prediction_map if isinstance(step, str)]
+        if steps and (lost := [str(used[code]) for code in used if code not in mapped]):
+            warnings.append(
+                f"--prediction-map {steps[0]} leaves out detections of class {some_names(lost)}."
+            )
+        return labels, warnings
+
+    @property
+    def has_prediction_map(self) -> bool:
+        return bool(self._settings.prediction_map)
+
+    @property
+    def are_declared(self) -> bool:
+        """Whether the user listed the classes, and so said what a prediction's numbers mean."""
+        return bool(self._declared)
+
+    def is_class(self, name: str) -> bool:
+        return self._index(Category(name)) is not None or self._is_ignored(Category(name))
+
+    def at_place(self, place: int) -> Category | None:
+        """The class at that place, from 0, of the list on which a model would be trained."""
+        if not self._is_listed:
+            return Category(number=place) if place >= 0 else None
+        listed = (self._declared or self._of_files) if self._is_closed else []
+        if place not in range(len(listed)) or _is_background(listed[0]):
+            return None
+        return listed[place] if listed[place] != ANY_OBJECT else None
 
     def _all_names(self, place: str) -> list[str]:
         names = _distinct_names(self._own)
-        taken = {name.casefold() for name in names}
-        names += dict.fromkeys(str(c) for c in self._declared if str(c).casefold() not in taken)
+        taken = set(map(name_key, names))
+        names += dict.fromkeys(str(c) for c in self._declared if name_key(str(c)) not in taken)
         if len(names) > MAX_CLASSES:
             cause = f"has {len(names):,} classes, over the limit of {MAX_CLASSES:,}"
             raise input_error(place, cause, "check that the first column is the class.")
@@ -134,21 +165,21 @@ class ObjectClasses:
         return dict.fromkeys(self._void_ids) | declared
 
     def _is_ignored(self, category: Category) -> bool:
-        labels = {str(label).casefold() for label in self._settings.ignore}
-        return not labels.isdisjoint({str(category).casefold(), str(category.number)})
+        labels = {name_key(str(label)) for label in self._settings.ignore}
+        return not labels.isdisjoint({name_key(str(category)), str(category.number)})
 
     @cached_property
     def _indices(self) -> dict[object, int]:
         """By name and number together, since COCO files may repeat a name, and by name alone."""
         indices: dict[object, int] = {}
         for index, name in enumerate(self.names):
-            indices.setdefault(name.casefold(), index)
+            indices.setdefault(name_key(name), index)
         indices |= {name: index for index, name in enumerate(self.names)}
         return indices | {(c.name, c.number): index for index, c in enumerate(self._own)}
 
     def _index(self, category: Category) -> int | None:
         keys: list[object] = [(category.name, category.number)]
-        keys += [category.name, category.name.casefold()] if category.name else []
+        keys += [plain_name(category.name), name_key(category.name)] if category.name else []
         return next((self._indices[key] for key in keys if key in self._indices), None)
 
     def _unknown_error(
@@ -163,7 +194,8 @@ class ObjectClasses:
         if are_numbers:
             remedy = (
                 "pass --classes with a list of the names that these numbers stand for; if they "
-                f"count the classes from 0, --{side}-map train-ids says so."
+                f"count the classes from 0, --{side}-map train-ids says so, and if from 1, "
+                f"--{side}-map reduce-zero."
             )
         return input_error(place, cause, remedy)
 
@@ -175,10 +207,22 @@ class ObjectClasses:
         for code, original in categories.items():
             category: Category | None = original
             for step in steps:
-                category = category and _apply(step, category, self._declared or known)
+                category = category and self._apply(step, category, self._declared or known)
             if category:
                 mapped[code] = Category(category.name, category.number, original.kind)
         return mapped
+
+    def _apply(self, step: Step, category: Category, known: Sequence[Category]) -> Category | None:
+        if not isinstance(step, str):
+            return _renamed(step, category, known)
+        if step == "label-ids" or category.number is None:
+            return category
+        position = category.number - (step == "reduce-zero")
+        if position in (-1, 255) and position not in range(len(known)):
+            return None
+        if step == "reduce-zero" and not self._is_listed:
+            return Category(number=position)
+        return known[position] if position in range(len(known)) else Category(f"#{category}")
 
 
 def _is_background(category: Category) -> bool:
@@ -188,27 +232,24 @@ def _is_background(category: Category) -> bool:
 def _rows(declared: ClassSet | None) -> list[Category]:
     names = declared.table.names if declared else ()
     numbers = (declared and declared.table.ids) or range(len(names))
-    return [Category(name, int(number)) for name, number in zip(names, numbers, strict=True)]
+    return [Category(plain_name(name), int(n)) for name, n in zip(names, numbers, strict=True)]
 
 
-def _apply(step: Step, category: Category, known: Sequence[Category]) -> Category | None:
-    if isinstance(step, str):
-        if step == "label-ids" or category.number is None:
-            return category
-        position = category.number - (step == "reduce-zero")
-        if position in (-1, 255) and position not in range(len(known)):
-            return None
-        return known[position] if position in range(len(known)) else Category(f"#{category}")
-    key = category.name if category.name in step else category.number
-    if key is None or key not in step:
+def _renamed(renaming: Renaming, category: Category, known: Sequence[Category]) -> Category | None:
+    own = name_key(category.name or "")
+    by_name = (key for key in renaming if category.name and name_key(str(key)) == own)
+    key = category.name if category.name in renaming else next(by_name, category.number)
+    if category.number in renaming and not isinstance(key, str):
+        key = category.number
+    if key is None or key not in renaming:
         return category
-    target = step[key]
+    target = renaming[key]
     if isinstance(target, tuple):
         raise input_error(f"the map of {key}", "gives an object several classes", "give it one.")
     if target is None or target in ("void", "ignore"):
         return None
-    new = Category(number=target) if isinstance(target, int) else Category(target)
-    return next((c for c in known if target in (c.name, c.number)), new)
+    new = Category(number=target) if isinstance(target, int) else Category(plain_name(target))
+    return next((c for c in known if (new.name or target) in (c.name, c.number)), new)
 
 
 def _distinct_names(categories: Iterable[Category]) -> list[str]:

@@ -1,9 +1,7 @@
 """COCO and LVIS annotations, and lists of COCO results."""
 
-from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from operator import attrgetter
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import msgspec
 import numpy as np
@@ -11,34 +9,28 @@ from numpy.typing import NDArray
 
 from ioulab.array_types import Floats
 from ioulab.counting.matching.objects import CROWD, DIFFICULT
-from ioulab.errors import Problem, input_error
+from ioulab.errors import Problem
 from ioulab.phrases import some_names
-from ioulab.readers.annotations.coco_schema import (
-    NO_CATEGORY,
-    Annotation,
-    CocoImage,
-    Content,
-    Document,
-    Id,
-)
+from ioulab.readers.annotations.attributes import ROTATED_REMEDY, Attributes
+from ioulab.readers.annotations.coco_header import coco_header, repeated
+from ioulab.readers.annotations.coco_masks import Drawn, read_masks
+from ioulab.readers.annotations.coco_schema import NO_CATEGORY, Annotation, Content, decode_coco
+from ioulab.readers.annotations.format import Files, Format, base_name
 from ioulab.readers.annotations.model import (
     Annotations,
-    Category,
-    Header,
-    Image,
     Request,
+    as_xywh,
     check_boxes,
-    image_id,
+    corners_doubt,
     object_table,
     refuse_some,
 )
+from ioulab.readers.annotations.panoptic import read_panoptic
 from ioulab.readers.files import SourceFile
 
-if TYPE_CHECKING:
-    from ioulab.readers.annotations.coco_masks import Drawn
-
-
-_FREQUENCIES = {"r": "rare", "c": "common", "f": "frequent"}
+_SIZE_LIMITS = (32**2, 96**2)
+_CORNER_MODES = (0, "XYXY_ABS", "BoxMode.XYXY_ABS")
+_AS_CORNERS = "--set detection.results_box_format=xyxy"
 
 
 class _Shapes(NamedTuple):
@@ -49,12 +41,31 @@ class _Shapes(NamedTuple):
     notes: list[str]
 
 
+def _claim(files: Files, request: Request) -> Files:
+    """Label Studio puts a notes.json beside its YOLO files."""
+    return [f for f in files if base_name(f) != "notes.json" or f.location == request.source.path]
+
+
+def _holds_masks(files: Files) -> bool:
+    contents = (file.read_bytes() for file in files)
+    return any(b'"segments_info"' in data or b'"segmentation"' in data for data in contents)
+
+
+def _read(files: Files, beside: Files, request: Request) -> Annotations:
+    content = decode_coco(files[0], request.encoding)
+    entries = content.document.annotations
+    if entries and entries[0].segments_info is not None:
+        panoptic = read_panoptic(files[0], content, beside, request)
+        return panoptic.changed(unused_settings=list(COCO.settings))
+    return read_coco(files[0], content, request)
+
+
 def read_coco(file: SourceFile, content: Content, request: Request) -> Annotations:
-    true, codes = content.document.annotations, content.categories
+    entries, codes = content.document.annotations, content.categories
 
     def where(row: int) -> str:
-        has_id = true and true[row].id is not None
-        name = f"annotation {true[row].id}" if has_id else f"entry {row + 1}"
+        has_id = entries and entries[row].id is not None
+        name = f"annotation {entries[row].id}" if has_id else f"entry {row + 1}"
         return f"{file}, {name} (image {content.image_ids[content.images[row]]})"
 
     refuse_some(
@@ -63,21 +74,36 @@ def read_coco(file: SourceFile, content: Content, request: Request) -> Annotatio
     )
     header, owners = coco_header(file, content, codes, request)
     scores = 1.0 if request.is_truth else _scores(content.scores, where)
-    boxes, has_box = _stated_boxes(content, where)
+    attributes = {
+        row: Attributes(entry.attributes)
+        for row, entry in enumerate(entries)
+        if isinstance(entry.attributes, dict)
+    }
+    refuse_some(
+        Problem(where(row), "is rotated", ROTATED_REMEDY)
+        for row, own in attributes.items()
+        if own.is_rotated and not request.wants_masks
+    )
+    boxes, has_box = _stated_boxes(content, where, request)
     shapes = _Shapes(boxes, boxes[:, 2] * boxes[:, 3], None, "box", [])
+    notes = list(_box_doubts(boxes[has_box], file, request))
     if request.wants_masks or not has_box.all():
-        from ioulab.readers.annotations.coco_masks import read_masks
-
         rows = np.flatnonzero(request.wants_masks | ~has_box)
         drawn = read_masks(content.segmentations, rows, owners, header.images, where, request)
         header = msgspec.structs.replace(header, images=drawn.images)
         shapes = _with_masks(shapes, has_box, rows, drawn, request)
-    areas, flags, notes = shapes.areas, [0], shapes.notes
+    areas, flags = shapes.areas, [0]
     if request.is_truth:
-        stated = np.array([entry.area for entry in true], np.float64)
-        areas = np.where(np.isnan(stated), areas, stated)
-        flags = [CROWD * bool(e.iscrowd) | DIFFICULT * bool(e.ignore or e.difficult) for e in true]
-        notes += _differences_from_pycocotools(true)
+        flags = [
+            CROWD * bool(e.iscrowd) | DIFFICULT * bool(e.ignore or e.difficult) for e in entries
+        ]
+        for row, own in attributes.items():
+            flags[row] |= own.flags
+        notes += _differences_from_pycocotools(entries)
+    if request.is_truth and request.settings.truth_area == "stated":
+        stated = [sum(e.area) if isinstance(e.area, list) else e.area for e in entries]
+        areas = np.where(np.isnan(given := np.array(stated, np.float64)), areas, given)
+        notes += _area_doubts(areas, shapes, where)
     table = object_table(
         len(header.images),
         *(owners, codes, shapes.boxes),
@@ -86,71 +112,11 @@ def read_coco(file: SourceFile, content: Content, request: Request) -> Annotatio
         areas=areas,
         masks=shapes.masks,
     )
-    return Annotations(header, table).changed(
-        has_scores=scores is not None, area_source=shapes.area_source, notes=notes
+    return (
+        Annotations(header, table)
+        .changed(has_scores=scores is not None, area_source=shapes.area_source)
+        .noting(*shapes.notes, *notes)
     )
-
-
-def coco_header(
-    file: SourceFile, content: Content, codes: NDArray[np.int64], request: Request
-) -> tuple[Header, NDArray[np.int64]]:
-    """The images and classes, and the position of each entry's image."""
-    document, ids = content.document, content.image_ids
-    if request.is_truth and not document.images:
-        remedy = "give the annotations first and the predictions second."
-        raise input_error(file, "lists no images, as the truth must", remedy)
-    listed = document.images or [CocoImage(own_id) for own_id in ids]
-    listed.sort(key=lambda image: (isinstance(image.id, str), image.id))
-    position = {image.id: index for index, image in enumerate(listed)}
-    used = np.unique(codes).tolist()
-    categories = _categories(document) or {code: Category(number=code) for code in used}
-    remedy = "list every image and category once, under the id that its annotations use."
-    refuse_some(
-        Problem(str(file), f"{cause}: {some_names(list(map(repr, culprits)), 5)}", remedy)
-        for cause, culprits in (
-            ("repeats image ids", _repeated([image.id for image in listed])),
-            ("repeats category ids", _repeated([c.id for c in document.categories])),
-            ("annotates images that it does not list", sorted(set(ids) - set(position), key=str)),
-            ("uses categories that it does not list", [c for c in used if c not in categories]),
-        )
-        if culprits
-    )
-    names = [image_id(i.file_name or (i.coco_url or "").rpartition("/")[2]) for i in listed]
-    has_names = all(names) and len(set(names)) == len(names)
-    images = [
-        Image(
-            name if has_names else str(image.id),
-            image.id,
-            (image.height, image.width) if image.height and image.width else (),
-            absent=image.neg_category_ids,
-            partial=image.not_exhaustive_category_ids,
-        )
-        for name, image in zip(names, listed, strict=True)
-    ]
-    header = Header(
-        "coco" if document.images else "coco-results",
-        images,
-        categories,
-        declares_classes=bool(document.categories),
-        names_images=has_names and bool(names),
-    )
-    return header, np.array([position[own_id] for own_id in ids], np.int64)[content.images]
-
-
-def _repeated(ids: Sequence[Id]) -> list[Id]:
-    return [own_id for own_id, count in Counter(ids).items() if count > 1]
-
-
-def _categories(document: Document) -> dict[int, Category]:
-    def kind(is_thing: object, frequency: str | None) -> str | None:
-        if is_thing is None:
-            return _FREQUENCIES.get(frequency or "")
-        return "things" if is_thing else "stuff"
-
-    return {
-        c.id: Category(None if c.name is None else str(c.name), c.id, kind(c.isthing, c.frequency))
-        for c in sorted(document.categories, key=attrgetter("id"))
-    }
 
 
 def _scores(scores: Floats, where: Callable[[int], str]) -> Floats | None:
@@ -164,7 +130,7 @@ def _scores(scores: Floats, where: Callable[[int], str]) -> Floats | None:
 
 
 def _stated_boxes(
-    content: Content, where: Callable[[int], str]
+    content: Content, where: Callable[[int], str], request: Request
 ) -> tuple[Floats, NDArray[np.bool_]]:
     lengths = content.box_lengths
     remedy = "write each bbox as [x, y, width, height]."
@@ -177,15 +143,46 @@ def _stated_boxes(
     if not has_box.all():
         boxes, stated = np.zeros((len(lengths), 4)), boxes
         boxes[has_box] = stated
+    if not request.is_truth and request.settings.results_box_format:
+        boxes = as_xywh(boxes, request.settings.results_box_format)
+    elif rows := [
+        row
+        for row, own in enumerate(content.document.annotations)
+        if own.bbox_mode in _CORNER_MODES
+    ]:
+        boxes[rows] = as_xywh(boxes[rows], "xyxy")
     check_boxes(boxes, where, remedy)
     return boxes, has_box
+
+
+def _box_doubts(boxes: Floats, file: SourceFile, request: Request) -> Iterator[str]:
+    if request.settings.results_box_format and not request.is_truth:
+        return
+    if doubt := corners_doubt(boxes, "xywh", str(file)):
+        yield doubt if request.is_truth else f"{doubt} If they are corners, pass {_AS_CORNERS}."
+
+
+def _area_doubts(areas: Floats, shapes: _Shapes, where: Callable[[int], str]) -> Iterator[str]:
+    """A mask's area may be far less than its box's, but converters also write placeholders."""
+    of_boxes = shapes.boxes[:, 2] * shapes.boxes[:, 3]
+    is_constant = len(areas) > 1 and areas.min() == areas.max()
+    is_absurd = (areas <= 1) | (areas > 2 * of_boxes) | is_constant
+    changes_size = np.digitize(areas, _SIZE_LIMITS) != np.digitize(shapes.areas, _SIZE_LIMITS)
+    if rows := np.flatnonzero(is_absurd & changes_size | (areas < 0)).tolist():
+        width, height = shapes.boxes[rows[0], 2:]
+        yield (
+            f"{len(rows):,} true objects state an area that their box contradicts: "
+            f"{where(rows[0])} has area {areas[rows[0]]:g} and a box of {width:g} × {height:g}. As "
+            "in pycocotools, the stated area makes an object small, medium or large; --set "
+            "detection.truth_area=measured uses its box or mask."
+        )
 
 
 def _with_masks(
     stated: _Shapes,
     has_box: NDArray[np.bool_],
     rows: NDArray[np.int64],
-    drawn: "Drawn",
+    drawn: Drawn,
     request: Request,
 ) -> _Shapes:
     """Those rows take the boxes of their masks, and their areas from wherever is asked for."""
@@ -206,8 +203,20 @@ def _differences_from_pycocotools(annotations: Sequence[Annotation]) -> Iterator
             "The truth has an annotation with id 0. It is matched like any other; pycocotools "
             "takes a match with it for a miss, and so may score lower."
         )
-    if repeated := _repeated(ids):
+    if twice := repeated(ids):
         yield (
-            f"The truth repeats annotation ids ({some_names(list(map(str, repeated)))}). Every "
+            f"The truth repeats annotation ids ({some_names(list(map(str, twice)))}). Every "
             "annotation counts; pycocotools sees only the last with each id, and so may differ."
         )
+
+
+COCO = Format(
+    "COCO JSON",
+    (".json",),
+    _read,
+    _claim,
+    _holds_masks,
+    settings={"results_box_format", "area", "truth_area"},
+    box_format="xywh",
+    is_one_file=True,
+)

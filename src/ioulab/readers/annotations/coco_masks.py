@@ -7,19 +7,15 @@ from dataclasses import dataclass
 import msgspec
 import numpy as np
 from numpy.typing import NDArray
-from pycocotools import mask as coco_mask
 
 from ioulab.array_types import Indices
 from ioulab.counting.matching.masks import Masks
 from ioulab.errors import Problem
 from ioulab.phrases import some_names
 from ioulab.readers.annotations.coco_schema import SEGMENTATION, Rle
+from ioulab.readers.annotations.drawing import drawn, measured
 from ioulab.readers.annotations.model import Image, Request, refuse_some
 
-# COCO's rasteriser keeps lengths in 30 bits, and takes memory in proportion to a polygon's sides.
-MAX_POLYGON_PIXELS = 2**28
-MAX_POLYGON_SIDE = 2**17
-_MASKS_AT_ONCE = 10_000
 _REMEDY = "give each object COCO polygons, or run lengths of its image's size."
 
 
@@ -53,19 +49,14 @@ def read_masks(
                 texts[index] = _compressed(given, shapes[owner])
             else:
                 shapes[owner] = shapes[owner] or _true_shape(images[owner], request)
-                texts[index] = _rasterised(given, shapes[owner])
+                texts[index] = drawn(given, shapes[owner])
                 if min(map(len, given)) < 6:
                     degenerate.append(where(row))
         except (ValueError, msgspec.DecodeError) as error:
             problems.append(Problem(where(row), f"has a bad segmentation: {error}", _REMEDY))
     refuse_some(problems)
     sizes = np.array([shape or (1, 1) for shape in shapes], np.int64).reshape(-1, 2)[owners[rows]]
-    boxes, pixels, totals = np.empty((len(rows), 4)), *np.empty((2, len(rows)), np.int64)
-    for start in range(0, len(rows), _MASKS_AT_ONCE):
-        part = slice(start, start + _MASKS_AT_ONCE)
-        masks = Masks.decoded(texts[part])
-        boxes[part] = masks.boxes(np.ascontiguousarray(sizes[part, 0]))
-        pixels[part], totals[part] = masks.areas, masks.totals
+    boxes, pixels, totals = measured(texts, sizes[:, 0])
     refuse_some(
         Problem(where(row), "has run lengths that do not add up to its size", _REMEDY)
         for row in rows[totals != sizes.prod(1)].tolist()
@@ -96,21 +87,3 @@ def _compressed(rle: Rle, shape: tuple[int, ...]) -> bytes:
         raise ValueError("its run lengths do not add up to its size")
     spans = edges[: len(edges) // 2 * 2].reshape(-1, 2)
     return Masks(np.array([0, len(spans)]), spans, edges[-1:].copy()).encoded()[0]
-
-
-def _rasterised(polygons: list[list[float]], shape: tuple[int, ...]) -> bytes:
-    if len(shape) != 2:
-        raise ValueError("polygons need the image's height and width, which the truth lacks")
-    if math.prod(shape) > MAX_POLYGON_PIXELS or max(shape) > MAX_POLYGON_SIDE:
-        raise ValueError(
-            f"polygons are limited to images of {MAX_POLYGON_PIXELS:,} pixels and sides of "
-            f"{MAX_POLYGON_SIDE:,}"
-        )
-    for polygon in polygons:
-        if len(polygon) % 2:
-            raise ValueError("a polygon has an odd count of numbers")
-        if not max(map(abs, polygon), default=0) <= 2 * max(shape) or math.isnan(sum(polygon)):
-            raise ValueError("a polygon reaches far beyond its image")
-    # pycocotools takes four numbers for a box. This triangle stands for no pixels at all.
-    drawable = [polygon for polygon in polygons if len(polygon) >= 6] or [[0.0] * 6]
-    return bytes(coco_mask.merge(coco_mask.frPyObjects(drawable, *shape))["counts"])

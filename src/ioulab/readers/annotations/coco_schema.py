@@ -1,23 +1,19 @@
 """The parts of COCO's, LVIS's and COCO panoptic's JSON that matter, and how to decode them."""
 
-import contextlib
 import math
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, count
 from operator import attrgetter
-from typing import Annotated
+from typing import Annotated, Any
 
 import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from ioulab.errors import input_error
+from ioulab.readers.annotations.json_files import json_bytes, parsing_json
 from ioulab.readers.files import SourceFile
-from ioulab.readers.source_file import reading
-from ioulab.readers.spreadsheet import decode_text
 
 Id = int | str
 Number = Annotated[int, msgspec.Meta(ge=-(2**53), le=2**53)]
@@ -25,8 +21,7 @@ Side = Annotated[int, msgspec.Meta(ge=0, lt=2**31)]
 Flag = bool | int | None
 
 NO_CATEGORY = -(2**60)
-_PIECE_BYTES = 2**18
-_BETWEEN_ENTRIES = re.compile(rb"\}\s*,\s*\{")
+_RESULTS_AT_ONCE = 4096
 
 
 class Result(msgspec.Struct, gc=False):
@@ -37,15 +32,20 @@ class Result(msgspec.Struct, gc=False):
     bbox: tuple[float, ...] | None = None
     score: float = math.nan
     segmentation: msgspec.Raw = msgspec.Raw()
+    # Not COCO's, but Ultralytics, SAHI and people's own scripts write them.
+    file_name: Id | None = None
+    category_name: Id | None = None
+    confidence: float | None = None
 
 
 class Annotation(Result, gc=False):
     id: Id | None = None
-    area: float | None = None
+    area: float | list[float] | None = None  # pycocotools' area() of a list of masks gives a list
     iscrowd: Flag = None
     ignore: Flag = None
     difficult: Flag = None
-    file_name: str | None = None
+    attributes: Any = None  # CVAT's
+    bbox_mode: Id | None = None  # Detectron2's
     segments_info: "list[Segment] | None" = None
 
 
@@ -70,6 +70,7 @@ class CocoImage(msgspec.Struct, gc=False):
 class CocoCategory(msgspec.Struct, gc=False):
     id: Number
     name: str | int | None = None
+    supercategory: Any = None
     isthing: Flag = None
     frequency: str | None = None
 
@@ -94,7 +95,9 @@ class Content:
     """A file's entries as columns. A list of results has an empty `document`."""
 
     document: Document
-    image_ids: list[Id]  # each once
+    image_ids: list[Id]  # each once, or once for each file name that its entries state
+    file_names: list[Id | None]  # for each of `image_ids`
+    class_names: dict[int, Id | None]  # by category id, if the entries state them
     images: NDArray[np.int64]  # each entry's position in `image_ids`
     categories: NDArray[np.int64]
     scores: NDArray[np.float64]
@@ -104,16 +107,19 @@ class Content:
 
     @classmethod
     def of(cls, document: Document, pieces: Iterable[Sequence[Result]]) -> "Content":
-        position: dict[Id, int] = defaultdict(count().__next__)
-        columns, segmentations = [], list[msgspec.Raw]()
+        position: dict[tuple[Id, Id | None], int] = defaultdict(count().__next__)
+        columns, segmentations, class_names = [], list[msgspec.Raw](), dict[int, Id | None]()
         for piece in pieces:
             boxes = [entry.bbox or () for entry in piece]
             segmentations += map(attrgetter("segmentation"), piece)
+            if piece and piece[0].category_name is not None:
+                class_names.update(map(attrgetter("category_id", "category_name"), piece))
+            keys = map(attrgetter("image_id", "file_name"), piece)
             columns.append(
                 (
-                    np.fromiter([position[entry.image_id] for entry in piece], np.int64),
+                    np.fromiter(map(position.__getitem__, keys), np.int64),
                     np.fromiter(map(attrgetter("category_id"), piece), np.int64),
-                    np.fromiter(map(attrgetter("score"), piece), np.float64),
+                    _scores(piece),
                     np.fromiter(map(len, boxes), np.int64),
                     np.fromiter(chain.from_iterable(boxes), np.float64),
                 )
@@ -121,50 +127,38 @@ class Content:
         images, categories, scores, lengths, numbers = map(
             np.concatenate, zip(*columns, strict=True)
         )
-        return cls(
-            document, list(position), images, categories, scores, lengths, numbers, segmentations
-        )
+        ids, names = [own_id for own_id, _ in position], [name for _, name in position]
+        joined = images, categories, scores, lengths, numbers
+        return cls(document, ids, names, class_names, *joined, segmentations)
 
 
-def decode_coco(file: SourceFile) -> Content:
-    data = file.read_bytes()
-    if not data or data.isspace():
-        raise input_error(file, "is empty", "write it again; no detections at all is [].")
-    with reading(file, "JSON file"):
+def _scores(entries: Sequence[Result]) -> NDArray[np.float64]:
+    scores = np.fromiter(map(attrgetter("score"), entries), np.float64)
+    if np.isnan(scores).all():
+        return np.array([entry.confidence for entry in entries], np.float64)
+    return scores
+
+
+def decode_coco(file: SourceFile, encoding: str | None = None) -> Content:
+    data = json_bytes(file, encoding)
+    remedy = "give COCO annotations, or a list of COCO results."
+    with parsing_json(file, data, "COCO's JSON", remedy):
+        whole = msgspec.json.decode(data, type=Document | list[msgspec.Raw], strict=False)
+        if isinstance(whole, Document):
+            return Content.of(whole, [whole.annotations])
+        return Content.of(Document([]), _pieces(whole))
+
+
+def _pieces(entries: list[msgspec.Raw]) -> Iterator[list[Result]]:
+    """Results a cacheful at a time, which takes far less memory than all at once."""
+    decode = msgspec.json.Decoder(Result, strict=False).decode
+    for start in range(0, len(entries) or 1, _RESULTS_AT_ONCE):
+        piece = []
         try:
-            try:
-                return _decode(data)
-            except (msgspec.DecodeError, UnicodeDecodeError):  # perhaps only its encoding
-                data = decode_text(data).encode()
-                return _decode(data)
+            for entry in entries[start : start + _RESULTS_AT_ONCE]:
+                piece.append(decode(entry))
         except msgspec.ValidationError as error:
-            remedy = "give COCO annotations, or a list of COCO results."
-            raise input_error(file, f"is not COCO's JSON: {error}", remedy) from None
-        except msgspec.DecodeError:
-            if found := re.search(rb"[\[:,]\s*(NaN|-?Infinity)\b", data):
-                cause = f"holds {found[1].decode()} at byte {found.start(1):,}"
-                raise input_error(file, cause, "leave out objects that are not finite.") from None
-            raise
-
-
-def _decode(data: bytes) -> Content:
-    if data[:100].lstrip().startswith(b"["):
-        with contextlib.suppress(msgspec.DecodeError):
-            return Content.of(Document([]), _pieces(data))
-    whole = msgspec.json.decode(data, type=Document | list[Result], strict=False)
-    if isinstance(whole, Document):
-        return Content.of(whole, [whole.annotations])
-    return Content.of(Document([]), [whole])
-
-
-def _pieces(data: bytes) -> Iterator[list[Result]]:
-    """A list of results, a cacheful at a time, which is faster and takes far less memory.
-
-    A cut inside an entry leaves a piece that is not valid JSON, so it cannot go unnoticed.
-    """
-    decoder = msgspec.json.Decoder(list[Result], strict=False)
-    opening, start = b"", 0
-    while cut := _BETWEEN_ENTRIES.search(data, start + _PIECE_BYTES):
-        yield decoder.decode(opening + data[start : cut.start()] + b"}]")
-        opening, start = b"[{", cut.end()
-    yield decoder.decode(opening + data[start:])
+            cause, _, field = str(error).partition(" - at `$")
+            place = f"`$[{start + len(piece)}]{field or '`'}"
+            raise msgspec.ValidationError(f"{cause} - at {place}") from None
+        yield piece

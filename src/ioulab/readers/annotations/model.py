@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
-from typing import Any, Protocol, TypeVar
+from typing import Any, Literal, Protocol, TypeVar
 
 import msgspec
 import numpy as np
@@ -14,6 +14,7 @@ from ioulab.config.source import Source
 from ioulab.counting.matching.objects import BOX
 from ioulab.counting.tables import SampleTable, offsets_of
 from ioulab.errors import InputError, Problem, refuse
+from ioulab.labels.names import plain_name
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -22,7 +23,9 @@ VOID_CODE = -(2**62)  # the void's label until classes are resolved, since -1 ma
 MAX_COORDINATE = 1e12
 # Rounding and unclipped detections take relative boxes somewhat out of the unit square.
 MAX_RELATIVE = 2.0
-_MOST_PROBLEMS = 20
+_TELLING_COUNT = 20  # so many boxes do not all have a property by chance
+_MOST_PROBLEMS = 5
+MOST_COUNTED = 100_000  # problems beyond these are not even worded
 
 
 class Image(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -34,6 +37,7 @@ class Image(msgspec.Struct, frozen=True, omit_defaults=True):
     stamp: str = ""
     absent: tuple[int, ...] | None = None  # LVIS: classes known not to be here
     partial: tuple[int, ...] = ()  # LVIS: classes that are not exhaustively annotated
+    stated_id: str = ""  # the picture that its annotation file names, if not the file's namesake
 
     @property
     def layout(self) -> tuple[int, ...]:
@@ -66,17 +70,30 @@ class Header(msgspec.Struct, frozen=True, omit_defaults=True):
     has_scores: bool = False
     area_source: str = "box"
     notes: list[str] = []
+    # What class numbers mean: ids, labels that may be names, or places in a list from 0 or from 1.
+    numbering: Literal["ids", "labels", "yolo", "ultralytics"] = "ids"
+    is_one_based: bool = False  # its format counts pixels from 1, and they are left as written
+    long_lines: Literal["", "polygons", "keypoints"] = ""  # what YOLO's lines held beyond boxes
+    subset: str = ""  # the part of the dataset that was read, if not all of it
+    unused_settings: list[str] = []  # given by the user, but without effect on this side
 
 
 @dataclass(frozen=True)
 class Annotations:
-    """`objects` is as `counting.matching.objects` describes, but labelled with codes."""
+    """`objects` is as `counting.matching.objects` describes, but labelled with codes.
+
+    A crowd with `VOID_CODE` is a region to ignore. Where boxes are relative, `mask` holds a
+    polygon's coordinates as float64, since it cannot be drawn until its image's size is known.
+    """
 
     header: Header
     objects: SampleTable
 
     def changed(self, **of_header: Any) -> "Annotations":
         return Annotations(msgspec.structs.replace(self.header, **of_header), self.objects)
+
+    def noting(self, *notes: str) -> "Annotations":
+        return self.changed(notes=[*self.header.notes, *notes])
 
 
 class Mapper(Protocol):
@@ -97,6 +114,16 @@ class Request:
     # The shape of each true image by its COCO id, for results that are polygons.
     true_shapes: Callable[[], Mapping[int | str, tuple[int, ...]]] = dict
     previous: Annotations | None = None  # an earlier reading with the same settings
+
+    @property
+    def box_format_setting(self) -> str:
+        """The setting that speaks of this side's boxes in particular."""
+        return "truth_box_format" if self.is_truth else "box_format"
+
+    @property
+    def mask_area_source(self) -> str:
+        """What gives a mask its area, where its file states neither an area nor a box."""
+        return "box" if self.settings.area == "box" and not self.is_truth else "mask"
 
     def each(self, read: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
         """Read the items on the workers, and raise the problems of all of them at once."""
@@ -119,12 +146,14 @@ class _Attempt:
 
 def refuse_some(problems: Iterable[Problem]) -> None:
     """Like `refuse`, but a fault that half a million boxes share is not listed for each."""
+    counted = list(islice(problems, MOST_COUNTED))
+    bound = "at least " if len(counted) == MOST_COUNTED else ""
     by_remedy: dict[str, list[Problem]] = {}
-    for problem in islice(problems, 100_000):
+    for problem in counted:
         by_remedy.setdefault(problem.remedy, []).append(problem)
     for remedy, alike in by_remedy.items():
         if len(alike) > _MOST_PROBLEMS + 1:
-            rest = f"and at least {len(alike) - _MOST_PROBLEMS:,} more"
+            rest = f"and {bound}{len(alike) - _MOST_PROBLEMS:,} more"
             alike[_MOST_PROBLEMS:] = [Problem(rest, "likewise", remedy)]
     refuse(problem for alike in by_remedy.values() for problem in alike)
 
@@ -135,6 +164,17 @@ def as_xywh(numbers: NDArray[np.float64], box_format: BoxFormat) -> NDArray[np.f
         if box_format == "xyxy":
             return np.hstack([first, second - first])
         return numbers if box_format == "xywh" else np.hstack([first - second / 2, second])
+
+
+def corners_doubt(numbers: NDArray[np.float64], box_format: BoxFormat, place: str) -> str | None:
+    """A sentence to start a warning, if boxes that are read as sizes all look like two corners."""
+    is_telling = box_format != "xyxy" and len(numbers) >= _TELLING_COUNT
+    if not (is_telling and (numbers[:, 2:] >= numbers[:, :2]).all()):
+        return None
+    return (
+        f"The boxes of {place} are read as {box_format}, but in all {len(numbers):,} the last two "
+        "numbers are at least the first two, as in xyxy."
+    )
 
 
 def check_boxes(boxes: NDArray[np.float64], where: Callable[[int], str], remedy: str) -> None:
@@ -180,8 +220,9 @@ def coded(labels: Sequence[str]) -> tuple[list[int], dict[int, Category]]:
     """Codes for labels that were written as text, which are numbers if all of them are."""
     numbers = {label: _whole_number(label) for label in dict.fromkeys(labels)}
     if None in numbers.values():
-        codes = {label: code for code, label in enumerate(sorted(numbers))}
-        categories = {code: Category(label) for label, code in codes.items()}
+        by_name = {name: code for code, name in enumerate(sorted(set(map(plain_name, numbers))))}
+        codes = {label: by_name[plain_name(label)] for label in numbers}
+        categories = {code: Category(name) for name, code in by_name.items()}
     else:
         codes = {label: number or 0 for label, number in numbers.items()}
         categories = {number: Category(number=number) for number in sorted(codes.values())}
@@ -196,9 +237,30 @@ def _whole_number(label: str) -> int | None:
     return int(number) if number.is_integer() and abs(number) < 2**53 and "_" not in label else None
 
 
+def image_shape(height: float | None, width: float | None) -> tuple[int, ...]:
+    """Empty if unknown: labelling tools write 0 where they could not open the image."""
+    if height and width and all(1 <= side < 2**31 for side in (height, width)):
+        return round(height), round(width)
+    return ()
+
+
 def image_id(file_name: str) -> str:
     """The sample id of an image that an annotation file names."""
     path = file_name.replace("\\", "/").removeprefix("./")
     stem, dot, extension = path.rpartition(".")
     is_extension = dot and stem and extension[:1].isalpha() and extension.isalnum()
     return stem if is_extension and len(extension) <= 4 else path
+
+
+def named_image(sample_id: str, shape: tuple[int, ...], stated_name: str | None) -> Image:
+    """The image of an annotation file that also states its picture's file name."""
+    stated = image_id((stated_name or "").strip()).rpartition("/")[2]
+    is_namesake = stated == sample_id.rpartition("/")[2]
+    return Image(sample_id, shape=shape, stated_id="" if is_namesake else stated)
+
+
+def images_named(names: Sequence[str]) -> tuple[list[Image], list[int]]:
+    """The images that rows name, in order of their ids, and the position of each row's."""
+    ids = {name: image_id(name) for name in set(names)}
+    position = {sample_id: index for index, sample_id in enumerate(sorted(set(ids.values())))}
+    return [Image(sample_id) for sample_id in position], [position[ids[name]] for name in names]

@@ -1,25 +1,42 @@
-"""Which format a source holds, and the reader for it."""
+"""Which format a source holds, and what is common to reading any of them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
+import msgspec
+
+from ioulab.config.detection import READING_SETTINGS
 from ioulab.config.source import Source
 from ioulab.errors import InputError, input_error
 from ioulab.phrases import some_names
-from ioulab.readers.annotations.model import Annotations, Request
-from ioulab.readers.annotations.sizes import with_declared_sizes, with_picture_sizes
+from ioulab.readers.annotations.foreign import FOREIGN_EXTENSIONS, refuse_foreign
+from ioulab.readers.annotations.format import Files, Format
+from ioulab.readers.annotations.id_maps import ID_MAPS
+from ioulab.readers.annotations.model import Annotations, Header, Image, Request
+from ioulab.readers.annotations.registry import FORMATS
+from ioulab.readers.annotations.sizes import PICTURES, with_declared_sizes
+from ioulab.readers.annotations.yolo_dataset import LIST_EXTENSIONS, YAML, list_dataset
 from ioulab.readers.files import SourceFile, describe_contents, list_files, split_extension
-from ioulab.readers.masks import MASK_EXTENSIONS
-from ioulab.readers.naming import files_by_id, folded
+from ioulab.readers.naming import folded
 
-_KINDS = {".json": "json", ".xml": "xml", ".txt": "text", ".csv": "table", ".tsv": "table"}
-_EXTENSIONS = (*_KINDS, *MASK_EXTENSIONS, ".names", ".labels", ".yaml", ".yml", ".webp")
-_FORMATS = "COCO JSON, VOC or CVAT XML, a text file for each image, a CSV table, or id maps"
+_EXTENSIONS = (
+    *(extension for known in FORMATS for extension in known.extensions),
+    *(*PICTURES, *LIST_EXTENSIONS),
+)
+_GIVE_A_FORMAT = f"give one of: {', '.join(known.name for known in FORMATS)}."
+_OF_TRUTH_ONLY = {"truth_box_format", "truth_area", "subset"}
+_OF_PREDICTION_ONLY = {"results_box_format", "score_column", "file_per", "area"}
+
+_Claim = tuple[Format, Files]
 
 
 def list_source(source: Source) -> list[SourceFile]:
-    """Every file that reading may open, none of them opened."""
+    """Every file that reading may open. None is opened, but for a data.yaml that is the source."""
     files = list_files(source.path, _EXTENSIONS)
-    if _is_one_file(files, source) and _kind(files[0]) == "json":
+    if not files or files[0].location != source.path:
+        return files
+    if source.path.lower().endswith(YAML):
+        return list_dataset(files[0], _EXTENSIONS)
+    if source.path.lower().endswith(".json"):
         try:  # COCO panoptic keeps its maps in a folder named like the JSON
             beside = list_files(source.path[: -len(".json")], (".png",))
         except InputError:
@@ -30,103 +47,111 @@ def list_source(source: Source) -> list[SourceFile]:
 
 def read_source(files: Sequence[SourceFile], request: Request) -> Annotations:
     """Read the files that `list_source` gave."""
-    annotations = _read(files, request)
-    images = annotations.header.images
-    if request.is_truth and not images:
+    (known, chosen), passed_over = _choose(files, request)
+    try:
+        annotations = known.read(chosen, files, request)
+    except InputError:
+        refuse_foreign(chosen)
+        raise
+    header = annotations.header
+    if request.is_truth and not header.images:
         raise input_error(request.source.path, "has no images", "give a truth with at least one.")
-    own_id = split_extension(files[0].name)[0]
-    return annotations.changed(
-        images=with_declared_sizes(images, request) if request.is_truth else images,
+    annotations = annotations.changed(
+        images=header.images if known.has_file_per_image else _bare(header.images, request.source),
         is_one_file=_is_one_file(files, request.source)
-        and [i.id for i in images] == [own_id]
-        and images[0].coco_id is None,
-    )
+        and [image.id for image in header.images] == [split_extension(files[0].name)[0]]
+        and header.images[0].coco_id is None,
+        unused_settings=_unused_settings(known, header, request),
+    ).noting(*_left_aside(known, header, passed_over, request.source))
+    return with_declared_sizes(annotations, request) if request.is_truth else annotations
 
 
-def _read(files: Sequence[SourceFile], request: Request) -> Annotations:
-    kind, chosen = _choose(files, request)
-    if kind == "json":
-        return _read_json(chosen[0], files, request)
-    if kind == "maps":
-        from ioulab.readers.annotations.id_maps import read_instance_maps
-
-        return read_instance_maps(files_by_id(chosen, request.source, instances=True), request)
-    if request.wants_masks:
-        cause = "holds boxes, but the task scores masks"
-        raise input_error(request.source.path, cause, "use --task boxes, or give COCO JSON.")
-    if kind == "xml":
-        from ioulab.readers.annotations.xml_boxes import read_xml_boxes
-
-        return read_xml_boxes(chosen, request)
-    if kind == "table":
-        from ioulab.readers.annotations.table_boxes import read_table_boxes
-
-        return read_table_boxes(chosen[0], request)
-    from ioulab.readers.annotations.text import read_text_boxes
-
-    annotations = read_text_boxes(chosen, files, request)
-    if not annotations.header.is_relative:
-        return annotations
-    return annotations.changed(images=with_picture_sizes(annotations.header.images, files, request))
+def _is_one_file(files: Files, source: Source) -> bool:
+    return bool(files) and files[0].location == source.path and not source.path.endswith(YAML)
 
 
-def _is_one_file(files: Sequence[SourceFile], source: Source) -> bool:
-    return bool(files) and files[0].location == source.path
-
-
-def _kind(file: SourceFile) -> str | None:
-    extension = split_extension(file.name)[1].lower() or file.name.rpartition("/")[2]
-    is_map = file.is_store or extension.endswith(MASK_EXTENSIONS)
-    return "maps" if is_map else _KINDS.get(extension)
-
-
-def _choose(files: Sequence[SourceFile], request: Request) -> tuple[str, list[SourceFile]]:
-    """The one kind of annotation among the files. Pictures beside annotations are not maps."""
-    from ioulab.readers.annotations.text import is_other_text
-
-    source, suffix = request.source, folded(request.source.suffix or "")
-    if _is_one_file(files, source):
-        if kind := _kind(files[0]):
-            return kind, [files[0]]
-        raise input_error(source.path, "is not a known kind of annotation", f"give {_FORMATS}.")
-    by_kind: dict[str, list[SourceFile]] = {}
-    for file in files:
-        names = (folded(file.name), folded(split_extension(file.name)[0]))
-        if (kind := _kind(file)) and any(name.endswith(suffix) for name in names):
-            by_kind.setdefault(kind, []).append(file)
-    if not by_kind:
+def _choose(files: Files, request: Request) -> tuple[_Claim, list[_Claim]]:
+    """The one set of annotations among the files, and any lesser ones that are passed over."""
+    source = request.source
+    is_one_file = _is_one_file(files, source)
+    named = files[:1] if is_one_file else [f for f in files if _has_suffix(f, source)] or files
+    claims = list(_claims(named, request))
+    maps = [claim for claim in claims if claim[0] is ID_MAPS]
+    others = [claim for claim in claims if claim[0] is not ID_MAPS]
+    if maps and not any(not request.wants_masks or known.holds_masks(own) for known, own in others):
+        # The pictures beside a labelling tool's own file are photographs.
+        refuse_foreign([file for _, own in others for file in own])
+        return maps[0], others
+    if maps and request.wants_masks:
+        others = [(known, own) for known, own in others if known.holds_masks(own)]
+    if not others:
+        refuse_foreign(list_files(source.path, FOREIGN_EXTENSIONS))
         cause = f"holds no annotations; {describe_contents(source.path)}"
-        raise input_error(source.path, cause, f"give {_FORMATS}.")
-    kinds = [k for k in by_kind if k != "text" or not all(map(is_other_text, by_kind[k]))]
-    if request.wants_masks and "maps" in kinds:
-        kinds = ["json"] if any(map(_describes_masks, by_kind.get("json", ()))) else ["maps"]
-    kinds = [kind for kind in kinds if kind != "maps"] or kinds or ["text"]
+        cause = "is not a known kind of annotation" if is_one_file else cause
+        raise input_error(source.path, cause, _GIVE_A_FORMAT)
     # Exports of a file for each image come with notes and summaries.
-    if per_image := [k for k in kinds if k in ("xml", "text") and len(by_kind[k]) > 2]:
-        kinds = per_image
-    rivals = [by_kind[kind][0] for kind in kinds]
-    if kinds in (["json"], ["table"]):
-        rivals = by_kind[kinds[0]]
+    best = [(known, own) for known, own in others if not known.is_one_file and len(own) > 2]
+    best = best or others
+    rivals = [file for known, own in best for file in (own if known.is_one_file else own[:1])]
     if len(rivals) > 1:
+        refuse_foreign(rivals)
         cause = f"holds several sets of annotations: {some_names([file.name for file in rivals])}"
         remedy = "give one file or folder, or choose with a suffix such as '.xml'."
         raise input_error(source.path, cause, remedy)
-    return kinds[0], by_kind[kinds[0]]
+    return best[0], [claim for claim in others if claim is not best[0]]
 
 
-def _describes_masks(file: SourceFile) -> bool:
-    data = file.read_bytes()
-    return b'"segments_info"' in data or b'"segmentation"' in data
+def _has_suffix(file: SourceFile, source: Source) -> bool:
+    names = (file.name, split_extension(file.name)[0])
+    return not source.suffix or any(folded(n).endswith(folded(source.suffix)) for n in names)
 
 
-def _read_json(file: SourceFile, beside: Sequence[SourceFile], request: Request) -> Annotations:
-    from ioulab.readers.annotations.coco import read_coco
-    from ioulab.readers.annotations.coco_schema import decode_coco
+def _claims(files: Files, request: Request) -> Iterator[_Claim]:
+    taken: set[tuple[str, ...]] = set()
+    for known in FORMATS:
+        fitting = [
+            file
+            for file in files
+            if (known is ID_MAPS if file.is_store else file.name.lower().endswith(known.extensions))
+        ]
+        if fitting and known.extensions not in taken and (own := known.claim(fitting, request)):
+            taken.add(known.extensions)
+            yield known, own
 
-    content = decode_coco(file)
-    entries = content.document.annotations
-    if not entries or entries[0].segments_info is None:
-        return read_coco(file, content, request)
-    from ioulab.readers.annotations.id_maps import read_panoptic
 
-    return read_panoptic(file, content, [f for f in beside if _kind(f) == "maps"], request)
+def _bare(images: list[Image], source: Source) -> list[Image]:
+    """Images that are named inside a file lose the source's prefix and suffix, as files would."""
+    if not (source.prefix or source.suffix):
+        return images
+    parts = (image.id.removesuffix(source.suffix or "").rpartition("/") for image in images)
+    ids = [folder + slash + name.removeprefix(source.prefix or "") for folder, slash, name in parts]
+    if len(set(ids)) < len(ids):
+        return images
+    return [msgspec.structs.replace(image, id=id_) for image, id_ in zip(images, ids, strict=True)]
+
+
+def _unused_settings(known: Format, header: Header, request: Request) -> list[str]:
+    given = request.settings.model_dump(include=READING_SETTINGS, exclude_defaults=True)
+    of_other_side = _OF_PREDICTION_ONLY if request.is_truth else _OF_TRUTH_ONLY
+    used = {"image_sizes", *known.settings} - of_other_side - set(header.unused_settings)
+    if given.get(request.box_format_setting) == known.box_format:
+        used.add(request.box_format_setting)  # it is needless, but true
+    return sorted(given.keys() - used)
+
+
+def _left_aside(
+    known: Format, header: Header, passed_over: Sequence[_Claim], source: Source
+) -> Iterator[str]:
+    if passed_over:
+        names = some_names([file.name for _, own in passed_over for file in own])
+        yield f"{source.path} is read as {known.name}, and so without {names}."
+    of_maps = set(Source.model_fields) - {"path", "prefix", "suffix"}
+    if header.format != "id-maps" and (
+        given := source.model_dump(include=of_maps, exclude_defaults=True)
+    ):
+        yield (
+            f"The settings for label maps ({', '.join(given)}) have no effect on {source.path}, "
+            f"which is {known.name}."
+            + " For detections' scores, see --min-score."
+            * ("threshold" in given)
+        )

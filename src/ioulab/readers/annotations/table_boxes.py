@@ -1,61 +1,190 @@
 """A table with a row for each box, such as Open Images' CSV."""
 
+from dataclasses import replace
+
 import numpy as np
 
-from ioulab.counting.matching.objects import CROWD
-from ioulab.errors import Problem
+from ioulab.array_types import Floats, Indices
+from ioulab.config.detection import BoxFormat
+from ioulab.errors import Problem, input_error
+from ioulab.labels.names import plain_name
+from ioulab.readers.annotations.attributes import FLAG_NAMES, ROTATED_REMEDY, ROTATION, is_true
+from ioulab.readers.annotations.format import Files, Format, no_masks_error
 from ioulab.readers.annotations.model import (
     MAX_RELATIVE,
     Annotations,
+    Category,
     Header,
     Image,
     Request,
     as_xywh,
     check_boxes,
     coded,
-    image_id,
+    image_shape,
+    images_named,
     object_table,
     refuse_some,
 )
-from ioulab.readers.files import SourceFile
-from ioulab.readers.spreadsheet import decode_text, parse_number, parse_sheet
+from ioulab.readers.headings import CLASS, CLASS_ID, CLASS_NAME, HEIGHT, IMAGE, SCORE, WIDTH
+from ioulab.readers.numbers import is_number
+from ioulab.readers.spreadsheet import TABLE_EXTENSIONS, Sheet, sheet_of
 
-_IMAGE = ("ImageID", "filename", "image", "file", "id")
-_LABEL = ("LabelName", "class", "label", "category")
-_CORNERS = (("XMin", "x1"), ("YMin", "y1"), ("XMax", "x2"), ("YMax", "y2"))
+_LEFT, _TOP = ("XMin", "x1", "left", "xtl", "min x"), ("YMin", "y1", "top", "ytl", "min y")
+_RIGHT, _BOTTOM = ("XMax", "x2", "right", "xbr", "max x"), ("YMax", "y2", "bottom", "ybr", "max y")
+_WIDTH, _HEIGHT = (
+    ("bbox width", "box width", "w", "width"),
+    ("bbox height", "box height", "h", "height"),
+)
+_X, _Y = ("x", "bbox x", "box x"), ("y", "bbox y", "box y")
+_CENTRE_X, _CENTRE_Y = (
+    (f"{axis} center", f"{axis} centre", f"center {axis}", f"centre {axis}", f"c{axis}", f"{axis}c")
+    for axis in "xy"
+)
+# The headings of the four numbers, and their format if the headings tell it.
+_LAYOUTS: tuple[tuple[tuple[tuple[str, ...], ...], BoxFormat | None], ...] = (
+    ((_LEFT, _TOP, _RIGHT, _BOTTOM), "xyxy"),
+    ((_LEFT, _TOP, _WIDTH, _HEIGHT), "xywh"),
+    ((_CENTRE_X, _CENTRE_Y, _WIDTH, _HEIGHT), "cxcywh"),
+    ((_X, _Y, _WIDTH, _HEIGHT), None),
+)
 
 
-def read_table_boxes(file: SourceFile, request: Request) -> Annotations:
-    sheet = parse_sheet(decode_text(file.read_bytes()), str(file), _CORNERS[0])
-    names, labels = sheet.column(sheet.require(*_IMAGE)), sheet.column(sheet.require(*_LABEL))
+def read_table_boxes(files: Files, beside: Files, request: Request) -> Annotations:
+    whole = sheet_of(files[0], (*_LEFT, *_CENTRE_X, *_X), encoding=request.encoding)
+    columns, stated_format = _box_columns(whole)
+    if request.wants_masks:
+        raise no_masks_error(request)
+    image_column = whole.require(*IMAGE, "id", "name")
     refuse_some(
-        Problem(sheet.where(row), "names no image or no class", "fill in the row, or remove it.")
-        for row, (name, label) in enumerate(zip(names, labels, strict=True))
-        if not (name and label)
+        Problem(whole.where(row), "names no image", "fill in the row, or remove it.")
+        for row, name in enumerate(whole.column(image_column))
+        if not name
     )
-    corners = np.array([sheet.parsed(sheet.require(*keys), parse_number) for keys in _CORNERS]).T
-    boxes = as_xywh(corners, "xyxy")
+    images, owners = images_named(whole.column(image_column))
+    # A row without a box lists an image that has no objects.
+    rows = [row for row, cells in enumerate(whole.rows) if any(cells[c] for c in columns)]
+    sheet = replace(whole, rows=[whole.rows[r] for r in rows], lines=[whole.lines[r] for r in rows])
+    _refuse_rotated(sheet)
+    score_column = None if request.is_truth else sheet.find(*SCORE)
+    scored = [] if score_column is None or not any(sheet.column(score_column)) else [score_column]
+    numbers = np.array(sheet.numbers([*columns, *scored]), np.float64).T
+    box_format = stated_format or _declared_format(sheet, request)
+    boxes = as_xywh(numbers[:, :4], box_format)
     check_boxes(boxes, sheet.where, "put the smaller coordinates in XMin and YMin.")
-    score_column = None if request.is_truth else sheet.find("Score", "Confidence")
-    has_scores = score_column is not None and any(sheet.column(score_column))
-    crowd_column = sheet.find("IsGroupOf", "iscrowd")
-    crowds = [""] if crowd_column is None else sheet.column(crowd_column)
-    ids = list(map(image_id, names))
-    position = {sample_id: index for index, sample_id in enumerate(sorted(set(ids)))}
-    codes, categories = coded(labels)
+    codes, categories = _classes(sheet, image_column)
     header = Header(
         "table",
-        [Image(sample_id) for sample_id in position],
+        _with_sizes(images, owners, whole, columns, boxes),
         categories,
-        is_relative=bool(ids) and np.abs(corners).max().item() <= MAX_RELATIVE,
-        has_scores=has_scores or not ids,
+        is_relative=bool(rows) and np.abs(numbers[:, :4]).max().item() <= MAX_RELATIVE,
+        has_scores=bool(scored) or not rows,
+        numbering="labels",
+        unused_settings=_unused_settings(stated_format, request),
     )
     table = object_table(
-        len(position),
-        [position[sample_id] for sample_id in ids],
+        len(images),
+        [owners[row] for row in rows],
         codes,
         boxes,
-        scores=sheet.parsed(score_column or 0, parse_number) if has_scores else 1.0,
-        flags=[CROWD * (cell.lower() in ("1", "1.0", "1,0", "true", "yes")) for cell in crowds],
+        scores=numbers[:, 4] if scored else 1.0,
+        flags=_flags(sheet),
     )
     return Annotations(header, table)
+
+
+def _box_columns(sheet: Sheet) -> tuple[list[int], BoxFormat | None]:
+    for headings, box_format in _LAYOUTS:
+        # With half of the second corner, `width` and `height` would be those of the image.
+        has_corner = sheet.find(*_RIGHT, *_BOTTOM) is not None
+        if None not in (sheet.find(*own) for own in headings) and (
+            box_format == "xyxy" or not has_corner
+        ):
+            return [sheet.require(*own) for own in headings], box_format
+    return [sheet.require(*own) for own in _LAYOUTS[0][0]], "xyxy"
+
+
+def _declared_format(sheet: Sheet, request: Request) -> BoxFormat:
+    settings = request.settings
+    declared = (settings.truth_box_format if request.is_truth else None) or settings.box_format
+    if declared in (None, "xyxy"):
+        flag = "--truth-box-format" if request.is_truth else "--box-format"
+        cause = "does not say whether x and y are a box's corner or its centre"
+        raise input_error(sheet.location, cause, f"pass {flag} with xywh or cxcywh.")
+    return declared or "xywh"
+
+
+def _unused_settings(stated_format: BoxFormat | None, request: Request) -> list[str]:
+    unused = set(TABLE.settings) if stated_format else set()
+    if getattr(request.settings, request.box_format_setting) == stated_format:
+        unused.discard(request.box_format_setting)
+    return sorted(unused)
+
+
+def _refuse_rotated(sheet: Sheet) -> None:
+    if (column := sheet.find(*ROTATION)) is not None:
+        refuse_some(
+            Problem(sheet.where(row), f"is rotated, by its {sheet.header[column]}", ROTATED_REMEDY)
+            for row, cell in enumerate(sheet.column(column))
+            if is_number(cell) and cell.strip("+-0.,")
+        )
+
+
+def _classes(sheet: Sheet, image_column: int) -> tuple[list[int], dict[int, Category]]:
+    """From a column of names or of numbers. Where there are both, a class has both."""
+    found = (sheet.find(heading) for heading in ("LabelName", *CLASS, *CLASS_ID, *CLASS_NAME))
+    columns = [column for column in found if column not in (None, image_column)]
+    cells = [sheet.column(column or 0) for column in columns or [sheet.require(*CLASS)]]
+    refuse_some(
+        Problem(sheet.where(row), "names no class", "fill in the row, or remove it.")
+        for row, label in enumerate(cells[0])
+        if not label
+    )
+    codes, categories = coded(cells[0])
+    if any(category.name for category in categories.values()):
+        return codes, categories
+    for names in cells[1:]:
+        pairs = set(zip(codes, map(plain_name, names), strict=True))
+        if len(pairs) == len(categories) and all(name and not is_number(name) for _, name in pairs):
+            return codes, {code: Category(name, code) for code, name in sorted(pairs)}
+    return codes, categories
+
+
+def _with_sizes(
+    images: list[Image], owners: list[int], sheet: Sheet, box_columns: list[int], boxes: Floats
+) -> list[Image]:
+    """TensorFlow's and Roboflow's tables give the image's size in every row.
+
+    In others the same headings repeat the box's size, which then varies or equals it.
+    """
+    cells = [
+        sheet.column(column)
+        for headings in (HEIGHT, WIDTH)
+        for column in [c for c in map(sheet.find, headings) if c not in (None, *box_columns)][:1]
+        if column is not None
+    ]
+    if len(cells) < 2 or not all(cell.isdecimal() for own in cells for cell in own):
+        return images
+    sizes = np.array([list(map(float, own)) for own in cells]).T
+    stated = set(zip(owners, map(tuple, sizes.tolist()), strict=True))
+    are_of_boxes = len(sizes) == len(boxes) and (np.abs(sizes[:, ::-1] - boxes[:, 2:]) <= 1).all()
+    if len(stated) > len(images) or are_of_boxes:
+        return images
+    shapes = {owner: image_shape(*size) for owner, size in stated}
+    return [Image(image.id, shape=shapes[row]) for row, image in enumerate(images)]
+
+
+def _flags(sheet: Sheet) -> Indices:
+    flags = np.zeros(len(sheet.rows), np.int64)
+    for flag, headings in FLAG_NAMES.items():
+        for column in (column for column in map(sheet.find, headings) if column is not None):
+            flags |= flag * np.fromiter(map(is_true, sheet.column(column)), bool)
+    return flags
+
+
+TABLE = Format(
+    "a table of boxes",
+    TABLE_EXTENSIONS,
+    read_table_boxes,
+    settings={"box_format", "truth_box_format"},
+    is_one_file=True,
+)

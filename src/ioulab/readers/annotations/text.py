@@ -1,16 +1,25 @@
 """One text file for each image, with lines of `class [score] four numbers`. YOLO is one kind."""
 
-import math
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterator
+from itertools import islice
 
 import numpy as np
+from numpy.typing import NDArray
 
-from ioulab.array_types import Floats
+from ioulab.array_types import Floats, Indices
 from ioulab.config.detection import BoxFormat
-from ioulab.counting.matching.objects import DIFFICULT
 from ioulab.errors import Problem, input_error
+from ioulab.phrases import some_names
+from ioulab.readers.annotations.format import (
+    Files,
+    Format,
+    base_name,
+    first_lines,
+    no_masks_error,
+    opening,
+)
+from ioulab.readers.annotations.lines import Lines, read_lines, split_line
 from ioulab.readers.annotations.model import (
     MAX_RELATIVE,
     Annotations,
@@ -21,140 +30,132 @@ from ioulab.readers.annotations.model import (
     as_xywh,
     check_boxes,
     coded,
+    corners_doubt,
     object_table,
     refuse_some,
 )
-from ioulab.readers.classes import read_class_table
+from ioulab.readers.annotations.sizes import unannotated_note, with_picture_sizes
+from ioulab.readers.annotations.yolo_dataset import (
+    Description,
+    backgrounds,
+    describe,
+    select,
+)
+from ioulab.readers.annotations.yolo_lines import YoloShapes, yolo_shapes
 from ioulab.readers.files import SourceFile
 from ioulab.readers.naming import files_by_id
-from ioulab.readers.spreadsheet import decode_text, parse_number
 
 _LAYOUT = "write each line as: class, then a score if it is a prediction, then four numbers."
 _OTHER_TEXTS = re.compile(
-    r"(classes|labels|names|train|val|valid|test|trainval|notes|(readme|licen[cs]e).*)\.txt"
+    r"(classes|labels|names|notes|(readme|licen[cs]e).*"
+    r"|(autosplit_)?(train|val|valid|test|trainval|test-dev)(20\d\d)?)\.txt"
 )
-_CLASS_LISTS = re.compile(r".*\.names|_darknet\.labels|classes\.txt|data(set)?\.ya?ml")
 _FORMATS = "xyxy (two corners), xywh (corner and size), cxcywh (centre and size) or yolo"
-_TELLING_COUNT = 20  # so many boxes do not all have a property by chance
+_LINES_TO_SNIFF = 20
+_ULTRALYTICS_LIMIT = 1.01  # it leaves out an image whose labels have a greater value
 
 
-@dataclass
-class _Lines:
-    """The boxes of one file."""
-
-    numbers: list[int] = field(default_factory=list)
-    labels: list[str] = field(default_factory=list)
-    values: list[list[float]] = field(default_factory=list)
-    flags: list[int] = field(default_factory=list)
-
-
-def is_other_text(file: SourceFile) -> bool:
-    """Whether it has the name of a list of classes or images. An image may have that name too."""
-    return bool(_OTHER_TEXTS.fullmatch(_base_name(file)))
-
-
-def read_text_boxes(
-    files: Sequence[SourceFile], beside: Sequence[SourceFile], request: Request
-) -> Annotations:
-    """`beside` is everything in the same place, where a list of classes may be."""
-    files = [file for file in files if len(files) == 1 or not _is_list(file)]
-    if not files:
-        raise input_error(request.source.path, "holds no files of boxes", _LAYOUT)
-    by_id = files_by_id(files, request.source)
-    files = list(by_id.values())
-    parsed = request.each(_parse_file, files)
-    owners = np.repeat(np.arange(len(files)), [len(lines.labels) for lines in parsed])
-    numbers = [number for lines in parsed for number in lines.numbers]
-
-    def where(row: int) -> str:
-        return f"{files[owners[row]]}, line {numbers[row]}"
-
-    rows = [values for lines in parsed for values in lines.values]
-    width = 4 if request.is_truth or not rows else len(rows[0])
-    refuse_some(
-        _wrong_width(where(row), len(values), request.is_truth)
-        for row, values in enumerate(rows)
-        if len(values) != width
-    )
-    values = np.array(rows, np.float64).reshape(-1, width)
-    codes, categories = coded([label for lines in parsed for label in lines.labels])
-    listed = _listed_classes(beside, categories, request)
-    box_format = _box_format(values, listed is not None, request)
-    scores, given = _split_scores(values, box_format, request)
-    boxes = as_xywh(given, box_format)
-    check_boxes(boxes, where, f"check that the boxes are {box_format}; else pass --box-format.")
-    header = Header(
-        "text",
-        [Image(sample_id) for sample_id in by_id],
-        listed or categories,
-        declares_classes=listed is not None,
-        is_relative=box_format == "yolo",
-        has_scores=width == 5 or not rows,
-        notes=list(_doubts(given, box_format, request)),
-    )
-    flags = [flag for lines in parsed for flag in lines.flags]
-    table = object_table(len(files), owners, codes, boxes, scores=scores, flags=flags)
-    return Annotations(header, table)
-
-
-def _base_name(file: SourceFile) -> str:
-    return file.name.rpartition("/")[2].lower()
+def label_files(files: Files, request: Request) -> Files:
+    """The text files, less lists of classes or images, and KITTI's camera calibrations."""
+    if files[0].location == request.source.path:
+        return files
+    others = re.compile(r"(^|/)(ImageSets|calib|planes)/")
+    return [file for file in files if not others.search(file.name) and not _is_list(file)]
 
 
 def _is_list(file: SourceFile) -> bool:
-    if not is_other_text(file):
+    """An image may have the name of such a list, so the content decides."""
+    if not _OTHER_TEXTS.fullmatch(base_name(file)):
         return False
-    lines = [line for line in decode_text(file.read_bytes()).split("\n") if line.strip()]
-    return bool(lines) and all(len(_parse_line(line)[1]) < 4 for line in lines[:20])
+    lines = [line for line in opening(file).splitlines() if line.strip()]
+    return bool(lines) and all(len(split_line(line)[1]) < 4 for line in lines[:_LINES_TO_SNIFF])
 
 
-def _parse_file(file: SourceFile) -> _Lines:
-    text = decode_text(file.read_bytes())
-    if "\0" in text:
-        raise input_error(file, "is not text", "write it again, or remove it.")
-    lines, problems, headings = _Lines(), list[Problem](), list[Problem]()
-    for number, line in enumerate(text.split("\n"), 1):
-        if not (line := line.strip(" \t,;\x1a")) or line[0] == "#":
-            continue
-        is_difficult = line.endswith("difficult")
-        label, values = _parse_line(line.removesuffix("difficult"))
-        if label and len(values) in (4, 5):
-            lines.numbers.append(number)
-            lines.labels.append(label)
-            lines.values.append(values)
-            lines.flags.append(DIFFICULT * is_difficult)
-        else:
-            problem = Problem(f"{file}, line {number}", f"is not a box: {line[:70]!r}", _LAYOUT)
-            is_heading = not lines.labels and not re.search(r"(^|[\s,;])[-+.]?\d", line)
-            (headings if is_heading else problems).append(problem)
-    refuse_some(problems if lines.labels else headings + problems)
-    return lines
+def _holds_polygons(files: Files) -> bool:
+    return any(len(split_line(line)[1]) > 5 for line in islice(first_lines(files), _LINES_TO_SNIFF))
 
 
-def _parse_line(line: str) -> tuple[str, list[float]]:
-    """The class, which may be several words, and the numbers that end the line."""
-    words = line.split()
-    try:
-        values = list(map(float, words[1:]))
-        if len(values) >= 4 and math.isfinite(sum(values)) and words[0][-1] not in ",;\"'":
-            return words[0], values
-    except ValueError:
-        pass
-    for separators in (r"\s*;\s*|,?\s+", r"[\s,]+"):  # first with commas as decimal marks
-        words = [word.strip("\"'") for word in re.split(separators, line.strip(" \t,;"))]
-        values = []
-        try:
-            while len(words) > 1:
-                values.insert(0, parse_number(words[-1]))
-                words.pop()
-        except ValueError:
-            pass
-        if len(values) >= 4:
-            break
-    # A number among the words means that the line broke at something that is not a number.
-    is_broken = len(words) > 1 and re.fullmatch(r"[-+]?[\d.,]*\d|nan|[-+]?inf", words[-1].lower())
-    has_numbers = any(re.match(r"[-+]?\d*[.,]\d", word) for word in words[1:])
-    return "" if is_broken or has_numbers else " ".join(words), values
+def read_text_boxes(files: Files, beside: Files, request: Request) -> Annotations:
+    description = describe(beside, request)
+    selection = select(files, beside, description, request)
+    by_id = files_by_id(selection.labels, request.source) if selection.labels else {}
+    lines = read_lines(list(by_id.values()), _LAYOUT, request)
+    kpt_shape = request.settings.kpt_shape or (description.kpt_shape if description else None)
+    has_long_lines = any(len(values) > 5 for values in lines.values)
+    shapes = yolo_shapes(lines, kpt_shape, request) if has_long_lines else None
+    masks = _polygons(shapes, lines, request) if request.wants_masks else None
+    values = _same_width(shapes.boxes if shapes else lines.values, lines, request)
+    codes, categories = coded(lines.labels)
+    listed = _listed_classes(description, categories, request)
+    box_format, setting = ("yolo", None) if shapes else _box_format(values, bool(listed), request)
+    scores, given = _split_scores(values, box_format, request, is_last=shapes is not None)
+    boxes = as_xywh(given, box_format)
+    check_boxes(
+        boxes, lines.where, f"check that the boxes are {box_format}; else pass --box-format."
+    )
+
+    is_yolo_truth = box_format == "yolo" and request.is_truth
+    empty = backgrounds(by_id, selection) if is_yolo_truth else []
+    ids = sorted([*by_id, *empty], key=lambda own: f"{own}.txt") if empty else list(by_id)
+    position = {sample_id: index for index, sample_id in enumerate(ids)}
+    owners = np.array([position[sample_id] for sample_id in by_id], np.int64)[lines.owners]
+    kept = _first_of_equals(lines, codes) if is_yolo_truth else np.arange(len(codes))
+    images = [Image(sample_id) for sample_id in ids]
+    notes = [*selection.notes, *(shapes.notes if shapes else ())]
+    if is_yolo_truth:
+        notes += _yolo_notes(lines, kept, given, empty, request)
+    else:
+        notes += unannotated_note(images, selection.pictures, request)
+    if not shapes and (doubt := corners_doubt(given, box_format, request.source.path)):
+        notes.append(doubt)
+    if box_format == "yolo":
+        images = with_picture_sizes(images, selection.pictures, request)
+    header = Header(
+        "text",
+        images,
+        listed or categories,
+        declares_classes=bool(listed),
+        is_relative=box_format == "yolo",
+        has_scores=values.shape[1] == 5 or not len(values),
+        area_source=request.mask_area_source if request.wants_masks else "box",
+        notes=notes,
+        numbering="yolo" if box_format == "yolo" else "labels",
+        long_lines=shapes.kind if shapes else "",
+        subset=selection.subset,
+        unused_settings=_unused_settings(setting, box_format, description, request),
+    )
+    table = object_table(
+        len(ids),
+        owners[kept],
+        np.array(codes, np.int64)[kept],
+        boxes[kept],
+        scores=scores[kept],
+        flags=np.array(lines.flags, np.uint8)[kept],
+        masks=None if masks is None else masks[kept],
+    )
+    return Annotations(header, table)
+
+
+def _polygons(shapes: YoloShapes | None, lines: Lines, request: Request) -> NDArray[np.object_]:
+    polygons = shapes.polygons if shapes else [[]] * len(lines.values)
+    if polygons and not any(polygons):
+        raise no_masks_error(request)
+    refuse_some(
+        Problem(lines.where(row), "is a box among polygons", "outline it, or use --task boxes.")
+        for row, polygon in enumerate(polygons)
+        if not polygon
+    )
+    return np.fromiter((np.array(own).tobytes() for own in polygons), object, len(polygons))
+
+
+def _same_width(rows: list[list[float]], lines: Lines, request: Request) -> Floats:
+    width = 4 if request.is_truth or not rows else len(rows[0])
+    refuse_some(
+        _wrong_width(lines.where(row), len(values), request.is_truth)
+        for row, values in enumerate(rows)
+        if len(values) != width
+    )
+    return np.array(rows, np.float64).reshape(-1, width)
 
 
 def _wrong_width(where: str, count: int, is_truth: bool) -> Problem:
@@ -166,37 +167,34 @@ def _wrong_width(where: str, count: int, is_truth: bool) -> Problem:
 
 
 def _listed_classes(
-    beside: Sequence[SourceFile], found: dict[int, Category], request: Request
-) -> dict[int, Category] | None:
+    description: Description | None, found: dict[int, Category], request: Request
+) -> dict[int, Category]:
     """The names that a YOLO folder gives to its class numbers."""
-    lists = [file for file in beside if _CLASS_LISTS.fullmatch(_base_name(file))]
-    if not lists or any(category.name for category in found.values()):
-        return None
-    nearest = min(lists, key=lambda file: file.name.count("/"))
-    table = read_class_table(nearest.location)
-    numbers = map(int, table.ids or range(len(table.names)))
-    listed = {n: Category(name, n) for n, name in zip(numbers, table.names, strict=True)}
+    if not description or any(category.name for category in found.values()):
+        return {}
+    listed, name = description.classes, description.file.name
     if unknown := sorted(found.keys() - listed.keys()):
-        cause = f"uses class {unknown[0]}, but {nearest.name} lists only {len(listed)} classes"
+        cause = f"uses class {unknown[0]}, but {name} lists only {len(listed)} classes"
         raise input_error(request.source.path, cause, "list every class, the first being class 0.")
     return listed
 
 
-def _box_format(values: Floats, has_class_list: bool, request: Request) -> BoxFormat:
+def _box_format(
+    values: Floats, has_class_list: bool, request: Request
+) -> tuple[BoxFormat, str | None]:
+    """The format, and the setting that gave it."""
     settings, place = request.settings, request.source.path
     is_relative = np.abs(values).max(initial=0) <= MAX_RELATIVE
-    declared = settings.truth_box_format if request.is_truth else None
-    if not declared and request.is_truth and has_class_list and is_relative:
-        return "yolo"
-    declared = declared or settings.box_format
-    flag = (
-        "--box-format" if not (request.is_truth and settings.box_format) else "--truth-box-format"
-    )
+    setting = "truth_box_format" if request.is_truth and settings.truth_box_format else "box_format"
+    if setting == "box_format" and request.is_truth and has_class_list and is_relative:
+        return "yolo", None
+    declared = getattr(settings, setting)
+    flag = "--truth-box-format" if request.is_truth and declared else "--box-format"
     if declared == "yolo" and np.abs(values[:, -4:-1]).max(initial=0) > MAX_RELATIVE:
         cause = "has boxes in pixels, but the format yolo is in fractions of the image"
         raise input_error(place, cause, f"pass {flag} with xyxy, xywh or cxcywh.")
     if declared or not len(values):
-        return declared or "xywh"
+        return declared or "xywh", setting
     if is_relative:
         hint = "all are fractions, so perhaps yolo"
     elif (values[:, -2:] >= values[:, -4:-2]).all():
@@ -207,12 +205,28 @@ def _box_format(values: Floats, has_class_list: bool, request: Request) -> BoxFo
     raise input_error(place, cause, f"pass --box-format with {_FORMATS}.")
 
 
-def _split_scores(values: Floats, box_format: BoxFormat, request: Request) -> tuple[Floats, Floats]:
+def _unused_settings(
+    setting: str | None, box_format: BoxFormat, description: Description | None, request: Request
+) -> list[str]:
+    overruled = [
+        name
+        for name in ("box_format", "truth_box_format")
+        if name != setting and (setting or getattr(request.settings, name) != box_format)
+    ]
+    return overruled if description and description.subsets else [*overruled, "subset"]
+
+
+def _split_scores(
+    values: Floats, box_format: BoxFormat, request: Request, *, is_last: bool
+) -> tuple[Floats, Floats]:
     if values.shape[1] == 4:
         return np.ones(len(values)), values
     readings = {"second": (values[:, 0], values[:, 1:]), "last": (values[:, 4], values[:, :4])}
-    if request.settings.score_column:
-        return readings[request.settings.score_column]
+    if is_last and request.settings.score_column == "second":
+        cause = "has YOLO's polygons, keypoints or tracks, in which the score cannot be second"
+        raise input_error(request.source.path, cause, "write the score after the shape.")
+    if place := "last" if is_last else request.settings.score_column:
+        return readings[place]
     if box_format != "yolo":
         is_score = (values.min(0) >= 0) & (values.max(0) <= 1)
         if not is_score[4] or is_score[0]:
@@ -233,10 +247,50 @@ def _spill(boxes: Floats) -> float:
     return float(np.maximum(reach, 0).sum(1).mean())
 
 
-def _doubts(given: Floats, box_format: BoxFormat, request: Request) -> Iterator[str]:
-    could_be_corners = len(given) >= _TELLING_COUNT and (given[:, 2:] >= given[:, :2]).all()
-    if box_format != "xyxy" and could_be_corners:
+def _first_of_equals(lines: Lines, codes: list[int]) -> Indices:
+    """The rows that do not repeat an earlier line of their file."""
+    first: dict[tuple[float, ...], int] = {}
+    for row, owner in enumerate(lines.owners.tolist()):
+        first.setdefault((owner, codes[row], *lines.values[row]), row)
+    return np.fromiter(first.values(), np.int64, len(first))
+
+
+def _yolo_notes(
+    lines: Lines, kept: Indices, given: Floats, empty: list[str], request: Request
+) -> Iterator[str]:
+    if empty:
         yield (
-            f"The boxes of {request.source.path} are read as {box_format}, but in all "
-            f"{len(given):,} the last two numbers are at least the first two, as in xyxy."
+            f"{len(empty):,} images in {request.source.path} have no label file, and so have no "
+            f"objects, as in YOLO: {some_names(empty)}."
         )
+    if repeats := np.setdiff1d(np.arange(len(given)), kept).tolist():
+        yield (
+            f"{len(repeats):,} true boxes repeat an earlier line of their file, and are left out, "
+            f"as in Ultralytics; the first is {lines.where(repeats[0])}."
+        )
+    if outside := np.flatnonzero(
+        (given > _ULTRALYTICS_LIMIT).any(1) | (given < -0.01).any(1)
+    ).tolist():
+        yield (
+            f"{len(outside):,} true boxes have values beyond 0 to 1; the first is "
+            f"{lines.where(outside[0])}. They count here, but Ultralytics leaves out their images."
+        )
+
+
+TEXT = Format(
+    "a text or YOLO file for each image",
+    (".txt",),
+    read_text_boxes,
+    label_files,
+    _holds_polygons,
+    settings={
+        "box_format",
+        "truth_box_format",
+        "score_column",
+        "file_per",
+        "kpt_shape",
+        "subset",
+        "area",
+    },
+    has_file_per_image=True,
+)

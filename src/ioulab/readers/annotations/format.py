@@ -1,0 +1,54 @@
+"""What a format tells the registry about itself."""
+
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass
+
+from ioulab.config.detection import BoxFormat
+from ioulab.errors import InputError, input_error
+from ioulab.readers.annotations.model import Annotations, Request
+from ioulab.readers.files import SourceFile
+from ioulab.readers.source_file import reading
+
+Files = Sequence[SourceFile]
+
+_OPENING_BYTES = 2**16
+
+
+@dataclass(frozen=True)
+class Format:
+    name: str
+    extensions: tuple[str, ...]
+    # From its own files, and all the source's files, among which are pictures and lists.
+    read: Callable[[Files, Files, Request], Annotations]
+    # Of the files with its extensions, those to read; none if they are in another format.
+    claim: Callable[[Files, Request], Files] = lambda files, request: files
+    # Whether the files hold masks, so that pictures beside them are photographs and not id maps.
+    holds_masks: Callable[[Files], bool] = lambda files: False
+    settings: Collection[str] = ()  # those of READING_SETTINGS that it heeds
+    box_format: BoxFormat | None = None  # where the format itself fixes it
+    has_file_per_image: bool = False
+    is_one_file: bool = False  # a second file would be a second set of annotations
+
+
+def opening(file: SourceFile) -> str:
+    """The start of a file. Only its ASCII is legible, but that is so in every encoding."""
+    with file.open() as stream, reading(file):
+        data = stream.read(_OPENING_BYTES)
+    return data.replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xfe\xff").decode("latin-1")
+
+
+def first_lines(files: Files) -> Iterator[str]:
+    """The first line of each file that has one, comments aside."""
+    for file in (file for file in files if file.size):
+        lines = map(str.strip, opening(file).splitlines())
+        if line := next((line for line in lines if line and line[0] != "#"), None):
+            yield line
+
+
+def base_name(file: SourceFile) -> str:
+    return file.name.rpartition("/")[2].lower()
+
+
+def no_masks_error(request: Request) -> InputError:
+    remedy = "use --task boxes, or give annotations with polygons or masks, such as COCO JSON."
+    return input_error(request.source.path, "holds boxes, but the task scores masks", remedy)

@@ -1,0 +1,25 @@
+"""Every format that objects are read from."""
+
+from ioulab.readers.annotations.coco import COCO
+from ioulab.readers.annotations.cvat import CVAT
+from ioulab.readers.annotations.format import Format
+from ioulab.readers.annotations.id_maps import ID_MAPS
+from ioulab.readers.annotations.kitti import KITTI
+from ioulab.readers.annotations.labelme import LABELME
+from ioulab.readers.annotations.table_boxes import TABLE
+from ioulab.readers.annotations.text import TEXT
+from ioulab.readers.annotations.voc import VOC
+from ioulab.readers.annotations.voc_results import VOC_RESULTS
+
+# Of formats with the same extensions, the first that claims the files reads them.
+FORMATS: tuple[Format, ...] = (
+    LABELME,
+    COCO,
+    CVAT,
+    VOC,
+    VOC_RESULTS,
+    KITTI,
+    TEXT,
+    TABLE,
+    ID_MAPS,
+)
