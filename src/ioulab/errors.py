@@ -3,6 +3,9 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+_LONGEST_LIST = 12  # a longer one is folded
+_EXAMPLES = 5
+
 
 @dataclass(frozen=True)
 class Problem:
@@ -21,14 +24,32 @@ class InputError(ValueError):
         self.problems = problems
 
     def __str__(self) -> str:
-        # A thousand missing files share one remedy, which is said once, after all their names.
-        lines_by_remedy: dict[str, list[str]] = {}
+        """Problems that share a remedy stand together, and a long list shows a few examples."""
+        by_remedy: dict[str, list[Problem]] = {}
         for problem in dict.fromkeys(self.problems):
-            lines = lines_by_remedy.setdefault(problem.remedy, [])
-            lines.append(f"{problem.subject}: {problem.cause}")
-        return "\n".join(
-            "\n".join([*lines, f"  To fix: {remedy}"]) for remedy, lines in lines_by_remedy.items()
-        )
+            by_remedy.setdefault(problem.remedy, []).append(problem)
+        groups = list(by_remedy.values())
+        shown = groups if len(groups) <= _LONGEST_LIST else groups[:_EXAMPLES]
+        lines = [line for alike in shown for line in _lines(alike)]
+        if others := sum(map(len, groups[len(shown) :])):
+            lines.append(f"... and {others:,} other problems")
+        return "\n".join(lines)
+
+
+def _lines(alike: list[Problem]) -> list[str]:
+    shown = alike if len(alike) <= _LONGEST_LIST else _examples(alike)
+    lines = [f"{problem.subject}: {problem.cause}" for problem in shown]
+    if len(shown) < len(alike):
+        lines.append(f"... and {len(alike) - len(shown):,} more like these, {len(alike):,} in all")
+    return [*lines, f"  To fix: {alike[0].remedy}"]
+
+
+def _examples(alike: list[Problem]) -> list[Problem]:
+    """A few problems, different causes first, so that a common one hides no rare one."""
+    first_of_cause: dict[str, Problem] = {}
+    for problem in alike:
+        first_of_cause.setdefault(problem.cause, problem)
+    return list(dict.fromkeys([*first_of_cause.values(), *alike[:_EXAMPLES]]))[:_EXAMPLES]
 
 
 def input_error(subject: object, cause: str, remedy: str) -> InputError:

@@ -36,14 +36,12 @@ def read(tmp_path, text):
         CONFIG.encode("utf-8-sig"),
         CONFIG.replace("\n", "\r\n").encode("utf-16"),
         CONFIG.encode("cp1252"),
-        CONFIG.replace("  ", "\t"),
-        CONFIG.replace("  ", "\xa0\xa0").replace(": ", ":\xa0"),
         CONFIG.replace(": ", ":\t").replace("\n", "\t\n\n"),
         CONFIG.replace("0.9", "0,9").replace("0.5", "'0,5'"),
         CONFIG.replace("skip", "Skip").replace("colours", "COLORS").replace("true", "Yes"),
         CONFIG.replace("data", "Data").replace("path", "PATH").replace("allow_s", "Allow-S"),
     ],
-    ids=range(9),
+    ids=range(7),
 )
 def test_variants_read_as_the_clean_file(tmp_path, variant):
     clean = read(tmp_path, CONFIG)
@@ -61,6 +59,11 @@ def test_variants_read_as_the_clean_file(tmp_path, variant):
         ("skip", "Sometimes", "should be 'error', 'empty' or 'skip'"),
         ("0.9", "", "line 2: uncertainty.level: has no value"),
         ("0.5", "0,5", "0,5"),
+        ("  level", "\tlevel", "line 2: is not valid YAML (it is indented with a tab)"),
+        ("  level", "\xa0\xa0level", "line 2: is set with no-break spaces"),
+        ("level: ", "level:\xa0", "line 2: is set with no-break spaces"),
+        pytest.param("0.9", "[" * 100_000, "not valid YAML", id="deep nesting"),
+        ("0.9", "!!bool maybe", "not valid YAML"),
         ("road]", "road", "not valid YAML"),
         ("0.9", "&a [*a]", "too deeply nested"),
         ("0.9", "!!python/name:os.sep", "not valid YAML"),
@@ -69,6 +72,30 @@ def test_variants_read_as_the_clean_file(tmp_path, variant):
 )
 def test_faults_are_named(tmp_path, old, new, message):
     assert message in refusal(read, tmp_path, CONFIG.replace(old, new))
+
+
+def test_a_misspelt_key_is_not_also_called_missing(tmp_path):
+    message = refusal(read, tmp_path, CONFIG.replace("    truth: d", "    truht: d"))
+    assert "did you mean 'truth'?" in message and "is required" not in message
+
+
+def test_a_config_in_another_code_page_is_not_sent_to_its_own_encoding_key(tmp_path):
+    text = CONFIG.replace("données", "маски")
+    assert refusal(read, tmp_path, text.encode("cp1251")).endswith("To fix: save it as UTF-8.")
+    assert read(tmp_path, text).datasets["truth"].truth.path.endswith("маски")
+
+
+@pytest.mark.parametrize(
+    ("lines", "unused"),
+    [
+        ("", []),
+        ("    detection: {min_score: 0.3}\n", ["detection.min_score"]),
+        ("    task: boxes\n    regions: {all: [sky]}\n", ["regions", "allow_strays"]),
+    ],
+)
+def test_settings_that_the_task_does_not_use_are_named(tmp_path, lines, unused):
+    warnings = read(tmp_path, CONFIG + lines).datasets["truth"].warnings
+    assert [warning.split()[0] for warning in warnings] == unused
 
 
 def test_damaged_configs_never_crash(tmp_path):

@@ -125,7 +125,7 @@ def test_a_class_may_be_named_like_a_heading_or_a_boolean(tmp_path):
         ("name,trainId,rawId\na,0,7\n", "several columns"),
         ("name,name\na,b\n", "two columns named name"),
         ("a,b,1\nc,d,2\n", "no header"),
-        ("{not: [closed", "not valid JSON or YAML"),
+        ("{not: [closed", "not valid YAML"),
     ],
 )
 def test_faults_in_a_class_table_are_named(tmp_path, text, message):

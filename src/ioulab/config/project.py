@@ -70,6 +70,17 @@ class Dataset(ClassSettings):
     splits: dict[str, Split] = Field(default_factory=dict)
     """Folds to make or to read, by name. Scores are also given for each fold."""
 
+    @property
+    def warnings(self) -> list[str]:
+        """Sentences about settings that were given, but that this task does not use."""
+        if self.task == "semantic":
+            given = self.detection.model_dump(exclude_defaults=True)
+            unused = [f"detection.{key}" for key in given]
+        else:
+            keys = ("regions", "categories", "class_weights", "allow_strays", "objects")
+            unused = [key for key in keys if getattr(self, key)]
+        return [f"{key} is not used by the task '{self.task}'." for key in unused]
+
     @field_validator("boundary", mode="before")
     @classmethod
     def _false_is_off(cls, value: Any) -> Any:

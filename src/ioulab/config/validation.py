@@ -36,10 +36,27 @@ def validate(
             break
     # A value that fits no branch of a union fails once for each, and the first is enough.
     problems: dict[KeyPath, Problem] = {}
-    for detail in details:
+    for detail in _causes_first(section, details):
         keys = _typed_keys(data, detail)
         problems.setdefault(keys, Problem(where(keys), *_explain(section, detail)))
     raise InputError(*problems.values())
+
+
+def _causes_first(section: type[BaseModel], details: list[ErrorDetails]) -> list[ErrorDetails]:
+    """Unknown keys come first, and a key is not also called missing where it is misspelt."""
+    unknown = [detail for detail in details if detail["type"] == "extra_forbidden"]
+    meant = {(*d["loc"][:-1], _nearest_key(section, d["loc"])) for d in unknown}
+    return unknown + [
+        detail
+        for detail in details
+        if detail["type"] != "extra_forbidden"
+        and not (detail["type"] == "missing" and detail["loc"] in meant)
+    ]
+
+
+def _nearest_key(section: type[BaseModel], path: KeyPath) -> str | None:
+    known = _known_keys(section, path[:-1])
+    return next(iter(difflib.get_close_matches(_plain_key(path[-1]), known, 1, 0.5)), None)
 
 
 def _respelt(section: type[BaseModel], data: Any, detail: ErrorDetails) -> Any:
@@ -96,10 +113,9 @@ def _explain(section: type[BaseModel], detail: ErrorDetails) -> tuple[str, str]:
     if detail["type"] == "extra_forbidden":
         if str(key).isdigit() and detail["input"] is None:
             return "is not a known key", "inside { }, write 0.5 for 0,5: a comma ends the value."
+        if nearest := _nearest_key(section, detail["loc"]):
+            return "is not a known key", f"did you mean '{nearest}'?"
         known = _known_keys(section, parents)
-        nearest = difflib.get_close_matches(_plain_key(key), known, 1, 0.5)
-        if nearest:
-            return "is not a known key", f"did you mean '{nearest[0]}'?"
         return "is not a known key", f"remove it, or use one of: {', '.join(known)}."
     if detail["type"] == "missing":
         return "is required", f"add '{key}'."

@@ -49,8 +49,13 @@ def _said(assumed: str) -> str:
 
 def _ask(values: set[int], consequence: str) -> InputError:
     shown = some_names([describe_raw(value) for value in sorted(values)], 12)
+    remedy = (
+        "give --classes a number, a preset, or a table of names with ids or colours; or --binary."
+    )
+    if {0, 255} < values:
+        remedy += " If the shades between 0 and 255 are soft edges, add --truth-threshold 127."
     return input_error(
         "classes",
         f"none are declared, {consequence} (it holds {shown})",
-        "give --classes a number, a preset, or a table of names with ids or colours; or --binary.",
+        remedy,
     )

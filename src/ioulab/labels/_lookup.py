@@ -9,6 +9,7 @@ from typing import Any
 from ioulab.counting.runs import COLOUR_BASE
 from ioulab.errors import Problem
 from ioulab.labels.maps import GREY_STEP, STRAY, VOID, LabelMap
+from ioulab.labels.names import is_background, name_key, plain_name
 from ioulab.labels.presets import ClassSet, Colour, parse_colour
 from ioulab.phrases import some_names
 
@@ -64,15 +65,27 @@ class ClassIndex:
         """Without the colours that classes share, as two do in ADE20K."""
         return {raw: min(found) for raw, found in self.classes_of_colour.items() if len(found) == 1}
 
+    @cached_property
+    def background(self) -> int:
+        """The class so named; in a table of colours alone, black; else that of 0, or the first."""
+        table = self.classes.table
+        if table.background in self.names:
+            return self.names.index(table.background)
+        at_zero = self.by_id.get(0, 0)
+        named = [c for c, name in enumerate(self.names) if is_background(name)]
+        if named:
+            return at_zero if at_zero in named else named[0]
+        return at_zero if table.ids else self.by_colour.get(raw_colour((0, 0, 0)), at_zero)
+
     def find(self, label: int | str) -> int | None:
-        if label in self.names:
-            return self.names.index(str(label))
+        if isinstance(label, int) and label in self.by_id:
+            return self.by_id[label]
+        if (name := plain_name(str(label))) in self.names:
+            return self.names.index(name)
         if (raw := raw_value(label)) is not None:
-            return self.by_id.get(raw, self.by_colour.get(raw))
-        folded = [
-            i for i, name in enumerate(self.names) if name.casefold() == str(label).casefold()
-        ]
-        return folded[0] if len(folded) == 1 else None
+            return self.by_colour.get(raw)
+        alike = [c for c, known in enumerate(self.names) if name_key(known) == name_key(name)]
+        return alike[0] if len(alike) == 1 else None
 
     def unknown(self, setting: str, label: int | str) -> Problem:
         shown = some_names(self.names, 25)

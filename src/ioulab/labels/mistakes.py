@@ -1,7 +1,6 @@
 """Settings and files that give a plausible score, but most likely not the one that was meant."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,47 +9,14 @@ from ioulab.config.classes import ClassSettings
 from ioulab.counting.pairs import pooled_pairs
 from ioulab.counting.runs import NO_PREDICTION
 from ioulab.counting.tables import SampleTable
-from ioulab.labels.maps import VOID, LabelMap, describe_raw, greys_as_values
+from ioulab.labels._pictures import picture_mistakes
+from ioulab.labels._seen import Mistake, SeenValues
+from ioulab.labels.maps import STRAY, VOID, describe_raw
+from ioulab.labels.names import is_background
 from ioulab.labels.presets import PRESETS
 from ioulab.labels.space import LabelSpace
 
 __all__ = ["Mistake", "likely_mistakes"]
-
-_BACKGROUND_NAMES = {"background", "bg", "_background_", "__background__"}
-# Instance ids start at 1 and stop well short of white; a soft edge fades all the way up to it.
-_LEAST_SOFT_LEVELS = 8
-
-
-@dataclass(frozen=True)
-class Mistake:
-    message: str
-    remedy: str
-    fatal: bool = False  # the score would be meaningless, so the evaluation must stop
-
-    def __str__(self) -> str:
-        return f"{self.message[0].upper()}{self.message[1:]}. To fix: {self.remedy}"
-
-
-@dataclass(frozen=True)
-class _Side:
-    """The distinct raw values of one side, and for each row of counts which of them it has."""
-
-    name: str
-    values: NDArray[np.int64]  # greys saved as RGB are their plain value
-    classes: NDArray[np.int32]
-    of_row: NDArray[np.intp]
-
-    @classmethod
-    def of(cls, name: str, raw: NDArray[np.int32], lookup: LabelMap) -> "_Side":
-        distinct = np.unique(raw)
-        values = greys_as_values(distinct).astype(np.int64)
-        return cls(name, values, lookup.classes(distinct), np.searchsorted(distinct, raw))
-
-    def pixels(self, counts: NDArray[np.int64]) -> NDArray[np.float64]:
-        return np.bincount(self.of_row, counts, len(self.values)).astype(np.float64)
-
-    def values_of(self, index: int) -> set[int]:
-        return set(self.values[self.classes == index].tolist())
 
 
 def likely_mistakes(
@@ -60,23 +26,24 @@ def likely_mistakes(
     if space.overlaps or not len(pairs["count"]):
         return []
     totals = pooled_pairs(pairs.columns)
-    truth = _Side.of("truth", totals["truth"], space.truth)
-    prediction = _Side.of("prediction", totals["prediction"], space.prediction)
+    truth = SeenValues.of("truth", totals["truth"], space.truth)
+    prediction = SeenValues.of("prediction", totals["prediction"], space.prediction)
     counts = totals["count"]
     if voided := list(_voided_foreground(truth, space, settings)):
         return voided
-    mistakes = [
+    # A picture in place of a mask is a cause, so it comes before what follows from it.
+    pictures = [m for side in (truth, prediction) for m in picture_mistakes(side, counts, settings)]
+    return [
+        *pictures,
+        *(() if settings.truth_map else _unlisted_zero(truth, space)),
         *_voided_background(truth, counts, space),
         *_renumbered(truth, prediction, counts),
-        *_constant_prediction(truth, prediction, space),
+        *(() if pictures else _constant_prediction(truth, prediction, space)),
     ]
-    if settings.binary:
-        mistakes += [*_not_binary(truth), *_not_binary(prediction)]
-    return mistakes
 
 
 def _voided_foreground(
-    truth: _Side, space: LabelSpace, settings: ClassSettings
+    truth: SeenValues, space: LabelSpace, settings: ClassSettings
 ) -> Iterator[Mistake]:
     void = truth.values_of(VOID)
     if (truth.classes == VOID).all():
@@ -99,22 +66,34 @@ def _voided_foreground(
 
 
 def _voided_background(
-    truth: _Side, counts: NDArray[np.int64], space: LabelSpace
+    truth: SeenValues, counts: NDArray[np.int64], space: LabelSpace
 ) -> Iterator[Mistake]:
-    share = truth.pixels(counts)[(truth.values == 0) & (truth.classes == VOID)].sum() / counts.sum()
-    index = space.index.by_id.get(0)
-    is_named = index in space.ignored and space.names[index].lower() in _BACKGROUND_NAMES
+    index = space.index
+    name = space.names[space.background]
+    is_named = space.background in space.ignored and is_background(name)
+    is_under = truth.values == 0
+    if is_named:
+        own = [v for v, c in (index.by_id | index.by_colour).items() if c == space.background]
+        is_under = np.isin(truth.raw, own) | np.isin(truth.values, own)
+    share = truth.pixels(counts)[is_under & (truth.classes == VOID)].sum() / counts.sum()
     # Many datasets use 0 for a few unlabelled pixels; a background is most of the image.
     if share > 0.5 or (share > 0 and (is_named or len(space.names) <= 2)):
+        value = index.ids[space.background] if is_named else 0
+        remedy = (
+            f"use 'exclude: {value}' or the foreground conventions in place of --ignore {value}."
+        )
+        if value not in index.by_id:
+            remedy = "list it as a class, and use 'exclude: 0' or the foreground conventions."
         yield Mistake(
-            f"the background, 0, is void ({share:.0%} of the truth), so false positives on it are "
-            "not counted and IoU rises towards recall",
-            "to leave the background out of the mean but still count those errors, use "
-            "'exclude: 0' or the foreground conventions in place of --ignore 0.",
+            f"the background, {value}, is void ({share:.0%} of the truth), so false positives on "
+            "it are not counted and IoU rises towards recall",
+            f"to leave the background out of the mean but still count those errors, {remedy}",
         )
 
 
-def _renumbered(truth: _Side, prediction: _Side, counts: NDArray[np.int64]) -> Iterator[Mistake]:
+def _renumbered(
+    truth: SeenValues, prediction: SeenValues, counts: NDArray[np.int64]
+) -> Iterator[Mistake]:
     """Regions that the prediction has found, but for the most part calls by other classes."""
     counted = (truth.classes != VOID)[truth.of_row]
     counts = counts * (counted & (prediction.values != NO_PREDICTION)[prediction.of_row])
@@ -167,7 +146,9 @@ def _renumbering(predicted_as: dict[int, int]) -> Mistake:
     )
 
 
-def _constant_prediction(truth: _Side, prediction: _Side, space: LabelSpace) -> Iterator[Mistake]:
+def _constant_prediction(
+    truth: SeenValues, prediction: SeenValues, space: LabelSpace
+) -> Iterator[Mistake]:
     predicted = set(prediction.classes[prediction.values != NO_PREDICTION].tolist())
     if len(predicted) == 1 and len(set(truth.classes[truth.classes >= 0].tolist())) > 1:
         index = predicted.pop()
@@ -178,26 +159,21 @@ def _constant_prediction(truth: _Side, prediction: _Side, space: LabelSpace) -> 
         )
 
 
-def _not_binary(side: _Side) -> Iterator[Mistake]:
-    foreground = side.values_of(1)
-    if negative := sorted(value for value in foreground if value < 0):
+def _unlisted_zero(truth: SeenValues, space: LabelSpace) -> Iterator[Mistake]:
+    """Lists made for detectors leave the background out, while masks keep 0 for it."""
+    strays, by_id = truth.values_of(STRAY), space.index.by_id
+    if any(map(is_background, space.names)) or all(map(str.isdecimal, space.names)):
+        return
+    if strays == {len(by_id)} and set(by_id) == set(range(len(by_id))):
         yield Mistake(
-            f"the {side.name} holds {negative[0]}, which --binary counts as foreground",
-            f"if it means no data, add --ignore {negative[0]}.",
+            f"the truth goes up to {len(by_id)}, one past the last class, so it seems to count "
+            "the classes from 1",
+            "if 0 is the background, list that as the first class. If 0 is unlabelled, add "
+            "--truth-map reduce-zero, and the same for predictions that count from 1.",
         )
-    elif sum(200 < value <= 255 for value in foreground) > _LEAST_SOFT_LEVELS and 255 in foreground:
+    elif strays == {0}:
         yield Mistake(
-            f"the {side.name} holds {len(foreground)} shades, as scores or soft edges do, and "
-            "--binary counts even the faintest as foreground",
-            f"declare 'threshold: 127' for the {side.name}.",
-        )
-    elif side.name == "truth" and {1, 255} <= foreground:
-        yield Mistake(
-            "the truth holds 255 beside 1, and --binary counts both as foreground",
-            "if 255 marks void pixels, add --ignore 255.",
-        )
-    elif len(foreground) > 1 and not side.values_of(0) and not side.values_of(VOID):
-        yield Mistake(
-            f"the {side.name} holds no 0, so --binary counts all of it as foreground",
-            f"map its background value to 0 with a '{side.name}_map'.",
+            "the truth holds 0 or black, which the classes do not list",
+            "if it is the background, add a class for it, as --ignore 0 would leave false "
+            "positives there uncounted. If it is unlabelled, add --ignore 0.",
         )

@@ -5,6 +5,11 @@ import unicodedata
 
 _INVISIBLE = re.compile("[\u00ad\u200b\u200e\u200f\u2060\ufeff]")
 _CONTROLS = re.compile(r"\x1b\[[\d;]*m|[\x00-\x1f\x7f]")  # with a terminal's colour codes
+_BACKGROUND_NAMES = {"background", "bg", "hintergrund", "fond", "fondo", "fundo", "фон", "背景"}
+_VOID_NAMES = {
+    *("void", "ignore", "ignored", "ignorelabel", "ignoreindex", "unlabeled", "unlabelled"),
+    *("unannotated", "nodata", "dontcare"),
+}
 
 
 def plain_name(name: str) -> str:
@@ -16,3 +21,12 @@ def plain_name(name: str) -> str:
 def name_key(name: str) -> str:
     """What is compared when no plain name is equal: letter case and width do not count either."""
     return unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", plain_name(name)).casefold())
+
+
+def is_background(name: str) -> bool:
+    return name_key(name).strip("_") in _BACKGROUND_NAMES
+
+
+def is_void(name: str) -> bool:
+    """Whether a name suggests pixels that nobody labelled."""
+    return re.sub(r"[\W_]", "", name_key(name)) in _VOID_NAMES

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from ioulab.labels import _ade20k
+from ioulab.labels.names import plain_name
 
 Colour = tuple[int, int, int]
 
@@ -16,6 +17,16 @@ class ClassTable:
     names: Sequence[str]
     ids: Sequence[int] | None = None  # the value of each row in the masks; else its position
     colours: Sequence[Colour] | None = None
+    # What else the file says. Unions list mask values.
+    void_ids: Sequence[int] = ()
+    void_colours: Sequence[Colour] = ()
+    background: str | None = None
+    regions: Mapping[str, Sequence[int]] | None = None
+    categories: Mapping[str, Sequence[int]] | None = None
+    notes: Sequence[str] = ()  # warnings about what the file holds, and was not used
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "names", [plain_name(name) for name in self.names])
 
 
 @dataclass(frozen=True)
@@ -31,6 +42,11 @@ class ClassSet:
     instance_sizes: Mapping[str, float] = field(default_factory=dict)  # mean pixels, for iIoU
     # Void ids that category iIoU nevertheless accepts as a prediction of that class's category.
     category_aliases: Mapping[int, str] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        """What the table marks as void is void for whoever makes a set of it."""
+        object.__setattr__(self, "void_ids", self.void_ids or self.table.void_ids)
+        object.__setattr__(self, "void_colours", self.void_colours or self.table.void_colours)
 
 
 def parse_colour(text: str) -> Colour:

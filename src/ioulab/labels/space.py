@@ -9,10 +9,9 @@ from numpy.typing import ArrayLike
 from ioulab.config.classes import ClassSettings
 from ioulab.counting.runs import NO_PREDICTION
 from ioulab.errors import Problem, refuse
+from ioulab.labels._doubts import doubts
 from ioulab.labels._inference import infer_classes
-from ioulab.labels._lookup import (
-    ClassIndex,
-)
+from ioulab.labels._lookup import ClassIndex
 from ioulab.labels._sides import SideBuilder
 from ioulab.labels.maps import STRAY, VOID, LabelMap, describe_raw
 from ioulab.labels.presets import PRESETS, ClassSet, ClassTable, Colour, distinct_colours
@@ -26,8 +25,6 @@ __all__ = [
     "build_label_space",
     "describe_raw",
 ]
-
-_VOID_NAMES = {"void", "ignore", "ignored", "unlabeled", "unlabelled", "nodata", "no-data"}
 
 
 @dataclass(frozen=True)
@@ -59,8 +56,8 @@ class LabelSpace:
 
     @property
     def background(self) -> int:
-        """The class whose value is 0, or else the first."""
-        return self.index.by_id.get(0, 0)
+        """The class that the foreground conventions leave out."""
+        return self.index.background
 
     @property
     def overlaps(self) -> bool:
@@ -88,7 +85,8 @@ def build_label_space(
     builder = SideBuilder(settings, _class_set(settings, table), warnings)
     truth = builder.side("truth", seen_truth.tolist(), truth_overlaps)
     prediction = builder.side("prediction", seen_prediction.tolist(), prediction_overlaps)
-    aliases = builder.index.classes.category_aliases
+    classes = builder.index.classes
+    aliases = classes.category_aliases
     space = LabelSpace(
         builder.index,
         truth,
@@ -96,13 +94,18 @@ def build_label_space(
         builder.side("prediction", seen_prediction.tolist(), prediction_overlaps, aliases),
         builder.ignored,
         frozenset(builder.find_all("exclude", settings.exclude)),
-        builder.unions("regions", settings.regions),
-        builder.unions("categories", settings.categories or builder.index.classes.categories),
+        builder.unions("regions", settings.regions or classes.table.regions or {}),
+        builder.unions(
+            "categories", settings.categories or classes.table.categories or classes.categories
+        ),
         settings.class_weights,
         (),
     )
     refuse([*builder.problems, *_contradictions(settings, space)])
-    return replace(space, warnings=tuple(dict.fromkeys([*warnings, *_doubts(settings, space)])))
+    warnings += doubts(settings, builder.index, space.ignored, space.excluded)
+    if truth.overlaps != prediction.overlaps:
+        warnings.append(_channels_against_values("prediction" if truth.overlaps else "truth"))
+    return replace(space, warnings=tuple(dict.fromkeys(warnings)))
 
 
 def _class_set(settings: ClassSettings, table: ClassTable | None) -> ClassSet:
@@ -139,18 +142,8 @@ def _contradictions(settings: ClassSettings, space: LabelSpace) -> Iterable[Prob
         yield Problem("class_weights", cause, "give one weight for each class, in order.")
 
 
-def _doubts(settings: ClassSettings, space: LabelSpace) -> Iterable[str]:
-    if "reduce-zero" in settings.truth_map and 0 in settings.ignore and 0 in space.ignored:
-        yield (
-            "reduce-zero already makes the truth's 0 void. Ignoring 0 as well voids the first "
-            "real class, since ignore applies after the map."
-        )
-    if space.truth.overlaps != space.prediction.overlaps:
-        plain = "prediction" if space.truth.overlaps else "truth"
-        yield (
-            f"Channel c is compared with class c of the {plain}, from 0. If the channels are "
-            f"regions, give each value its own, as in '{plain}_map: {{0: [], 1: [0], 2: [0, 1]}}'."
-        )
-    for c, name in enumerate(space.names):
-        if name.lower() in _VOID_NAMES and c not in space.ignored | space.excluded:
-            yield f"'{name}' is scored as a class. If it should not count, add --ignore {name}."
+def _channels_against_values(plain_side: str) -> str:
+    return (
+        f"Channel c is compared with class c of the {plain_side}, from 0. If the channels are "
+        f"regions, give each value its own, as in '{plain_side}_map: {{0: [], 1: [0], 2: [0, 1]}}'."
+    )

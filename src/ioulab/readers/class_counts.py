@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 
@@ -9,14 +10,25 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ioulab.errors import Problem, input_error, refuse
+from ioulab.labels.names import plain_name
 from ioulab.readers import headings
 from ioulab.readers.headings import column_key, is_total
 from ioulab.readers.numbers import number_parser
-from ioulab.readers.spreadsheet import TABLE_EXTENSIONS, Sheet, parse_sheet, table_text
+from ioulab.readers.spreadsheet import (
+    TABLE_EXTENSIONS,
+    Sheet,
+    find_delimiter,
+    parse_sheet,
+    table_text,
+)
 from ioulab.readers.text import typed_file
 
 COUNT_TABLE_EXTENSIONS = (*TABLE_EXTENSIONS, ".txt")
 
+_NO_CLASS = "remove the column, or if it holds groups, name it with --group."
+# pandas writes row numbers without a heading, and calls them this when it reads them back.
+_ROW_NUMBER = re.compile(r"unnamed\d+")
+_DESCRIPTION = re.compile(r"(patient|subject|video|sequence|scene|case|image|sample)id")
 _MAYBE_THOUSANDS = re.compile(r"\.\d{3}(?!\d)")
 
 
@@ -46,21 +58,39 @@ def read_class_counts(
         for sample, times in Counter(table.ids).items()
         if times > 1
     )
-    if "fold" in map(column_key, table.class_names):
+    refuse(_not_classes(table.class_names, location))
+    return _without_totals(table, location)
+
+
+def _group_headings(group: str) -> tuple[str, ...]:
+    return headings.GROUP if group == "group" else (group,)
+
+
+def _not_classes(names: list[str], location: str) -> Iterator[Problem]:
+    """Columns of numbers that would be balanced as if they were classes."""
+    keys = list(map(column_key, names))
+    if set(keys) & set(map(column_key, headings.FOLD[:4])):
         remedy = "give masks or counts as the source, and the folds to --audit or --extend."
-        raise input_error(location, "is a fold file, or has a column of folds", remedy)
-    return _without_totals(table)
+        yield Problem(location, "is a fold file, or has a column of folds", remedy)
+    sizes = {"width", "height"} if {"width", "height"} <= set(keys) else set()
+    for name, key in zip(names, keys, strict=True):
+        if key in sizes or _DESCRIPTION.fullmatch(key):
+            yield Problem(location, f"has the column {name}, which is no class", _NO_CLASS)
+    for name, times in Counter(names).items():
+        if times > 1:
+            yield Problem(location, f"has two columns named {name}", "add them up, or rename one.")
 
 
 def _read_plain(text: str, group: str) -> CountTable | None:
     """A table as a program writes it, without a Python object for each of millions of cells."""
     header, *lines = text.rstrip("\n").split("\n")
-    delimiter = max(",;\t", key=header.count)
-    first, *names = (name.strip() for name in header.split(delimiter))
+    delimiter = find_delimiter(text)
+    first, *names = map(plain_name, header.split(delimiter))
     if (
         first != "id"
         or not (lines and names and all(names))
-        or column_key(group) in map(column_key, names)
+        or any(_ROW_NUMBER.fullmatch(column_key(name)) for name in names)
+        or not set(map(column_key, _group_headings(group))).isdisjoint(map(column_key, names))
         or '"' in text
         or _MAYBE_THOUSANDS.search(text)
         or any(line.count(delimiter) != len(names) for line in lines)
@@ -78,10 +108,13 @@ def _read_plain(text: str, group: str) -> CountTable | None:
 
 
 def _read_any(sheet: Sheet, group: str) -> CountTable:
-    id_column, group_column = sheet.require(*headings.SAMPLE), sheet.find(group)
-    # A column without a heading is the row number that pandas writes.
+    id_column, group_column = sheet.require(*headings.SAMPLE), sheet.find(*_group_headings(group))
     classes = [
-        i for i, name in enumerate(sheet.header) if name and i not in (id_column, group_column)
+        column
+        for column, name in enumerate(sheet.header)
+        if name
+        and not _ROW_NUMBER.fullmatch(column_key(name))
+        and column not in (id_column, group_column)
     ]
     if not classes or not sheet.rows:
         remedy = "give a row for each sample, and a column of counts for each class."
@@ -100,7 +133,7 @@ def _read_any(sheet: Sheet, group: str) -> CountTable:
     )
     return CountTable(
         sheet.column(id_column),
-        [sheet.header[column] for column in classes],
+        [plain_name(sheet.header[column]) for column in classes],
         _counts(sheet, classes),
         None if group_column is None else sheet.column(group_column),
         group,
@@ -112,7 +145,7 @@ def _counts(sheet: Sheet, columns: list[int]) -> NDArray[np.float64]:
         Problem(
             sheet.location,
             f"has text in the column {sheet.header[column]}, where counts belong",
-            "remove the column, or if it holds groups, name it as the group.",
+            _NO_CLASS,
         )
         for column in columns
         if not any(map(re.compile(r"\d|^$").search, sheet.column(column)))
@@ -128,11 +161,16 @@ def _counts(sheet: Sheet, columns: list[int]) -> NDArray[np.float64]:
     return np.array(sheet.parsed_columns(columns, count)).T
 
 
-def _without_totals(table: CountTable) -> CountTable:
+def _without_totals(table: CountTable, location: str) -> CountTable:
     """Drop a last row or column that says it is a total, and is the sum of the others."""
     ids, names, counts, groups = table.ids, table.class_names, table.counts, table.groups
-    if is_total(ids[-1]) and np.allclose(counts[:-1].sum(0), counts[-1]):
+    if len(ids) > 1 and is_total(ids[-1]) and np.allclose(counts[:-1].sum(0), counts[-1]):
         ids, counts, groups = ids[:-1], counts[:-1], groups and groups[:-1]
-    if is_total(names[-1]) and np.allclose(counts[:, :-1].sum(1), counts[:, -1]):
+    if len(names) > 1 and is_total(names[-1]) and np.allclose(counts[:, :-1].sum(1), counts[:, -1]):
         names, counts = names[:-1], counts[:, :-1]
+    if totals := [
+        label for label in (*ids, *names) if is_total(label) and "total" in label.lower()
+    ]:
+        cause = f"has a row or column called {totals[0]} that is not the last, or not the sum"
+        raise input_error(location, cause, "remove it.")
     return CountTable(ids, names, counts, groups, table.group_heading)

@@ -12,6 +12,7 @@ from ioulab.config.project import Config
 from ioulab.config.validation import KeyPath, validate
 from ioulab.errors import InputError, input_error
 from ioulab.limits import MAX_CONFIG_BYTES, MAX_CONFIG_VALUES
+from ioulab.readers.documents import YamlLoader, yaml_faults
 from ioulab.readers.text import decode_text
 
 _REMEDY = "give a YAML file of `key: value` lines; for a config, `ioulab init` writes one."
@@ -55,29 +56,20 @@ def _read_text(file: Path) -> str:
         raise input_error(file, f"cannot be read ({error.strerror})", _REMEDY) from None
     if len(content) > MAX_CONFIG_BYTES:
         raise input_error(file, "is larger than 4 MiB", _REMEDY)
-    return decode_text(content, file)
+    try:
+        return decode_text(content, file)
+    except InputError as error:  # the encoding setting is inside this file, so cannot help it
+        raise input_error(file, error.problems[0].cause, "save it as UTF-8.") from None
 
 
 def _parse(file: Path, text: str, text_keys: Collection[str]) -> tuple[Any, dict[KeyPath, int]]:
-    # Editors indent with tabs and web pages with no-break spaces. YAML takes neither.
-    text = re.sub(r"(?m)^[ \t\xa0]+", lambda m: m[0].replace("\xa0", " ").expandtabs(4), text)
-    text = re.sub(r"(?<=[:-])[\t\xa0]+|[\t\xa0]+(?=#|$)", " ", text, flags=re.MULTILINE)
     lines: dict[KeyPath, int] = {}
-    try:
-        loader = yaml.SafeLoader(text)
+    with yaml_faults(text, file):
+        loader = YamlLoader(text)
         if (root := loader.get_single_node()) is None:
             return None, lines
         _prepare(file, root, lines, text_keys)
         return loader.construct_document(root), lines
-    except InputError:
-        raise
-    except (yaml.YAMLError, RecursionError, ValueError) as error:
-        mark = getattr(error, "problem_mark", None)
-        raise input_error(
-            f"{file}, line {mark.line + 1}" if mark else file,
-            f"is not valid YAML ({getattr(error, 'problem', None) or error})",
-            "indent with spaces alone, and put text with :, #, {, * or \\ in single quotes.",
-        ) from None
 
 
 def _prepare(

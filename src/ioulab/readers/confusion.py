@@ -4,12 +4,13 @@ import io
 import os
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ioulab.errors import InputError, Problem, input_error, refuse
+from ioulab.labels.names import name_key, plain_name
 from ioulab.readers.files import one_file
 from ioulab.readers.headings import is_total
 from ioulab.readers.numbers import is_number, parse_integer
@@ -18,6 +19,13 @@ from ioulab.readers.text import typed_file
 
 _MOST_CLASSES = 4096
 _MOST_PIXELS = 2**53  # floats hold every whole number up to here
+_ROLE = re.compile(
+    r"(?:(?P<truth>ground.?truth|truth|true|actual|reference|gt)"
+    r"|(?P<prediction>predictions?|predicted|pred))(?:[\W_]+|$)",
+    re.IGNORECASE,
+)
+# A spreadsheet saves a count as it shows it, and 1.23E+08 has lost most of its digits.
+_ROUNDED = re.compile(r"\d[.,]\d{1,2}E\+(0[7-9]|1\d)")
 _SHAPE = "give a square table of whole pixel counts, with or without headings for the classes."
 
 
@@ -26,6 +34,20 @@ class ConfusionMatrix:
     name: str
     counts: NDArray[np.int64]  # square
     labels: Sequence[str] | None  # the heading of each row and column, if the file has them
+    rows_are_predictions: bool = False  # whether the headings say so
+
+    @property
+    def warnings(self) -> list[str]:
+        """Percentages that are rounded to whole numbers look like counts."""
+        rounding = len(self.counts) / 2
+        for axis, line in ((1, "row"), (0, "column")):
+            sums = self.counts.sum(axis)
+            if (np.abs(sums[sums > 0] - 100) <= min(rounding, 5)).all():
+                return [
+                    f"Every {line} of {self.name} adds up to about 100. If these are percentages, "
+                    "the scores are wrong: IoU needs the counts."
+                ]
+        return []
 
 
 def read_confusion(
@@ -123,7 +145,31 @@ def _from_cells(name: str, rows: list[list[str]], lines: list[int]) -> Confusion
         counts, row_labels = counts[:-1], row_labels[:-1]
     if column_labels and is_total(column_labels[-1]) and _ends_in_totals(counts.T):
         counts, column_labels = counts[:, :-1], column_labels[:-1]
-    return _aligned(name, counts, row_labels, column_labels)
+    corner = rows[first - 1][0] if first and len(rows[first - 1]) > counts.shape[1] else ""
+    (row_role, row_labels), (column_role, column_labels) = map(_role, (row_labels, column_labels))
+    # Only a corner that names both sides is clear: pandas puts the rows' name there in CSV, and
+    # the columns' name when it prints.
+    in_corner = _ROLE.match(corner)
+    if in_corner and _ROLE.search(corner, in_corner.end()):
+        row_role = row_role or in_corner.lastgroup
+    is_transposed = row_role == "prediction" or column_role == "truth"
+    matrix = _aligned(name, counts, row_labels, column_labels)
+    return replace(matrix, rows_are_predictions=is_transposed)
+
+
+def _role(labels: list[str] | None) -> tuple[str | None, list[str] | None]:
+    """The side that headings such as "true cat" and "true dog" name, and the classes alone."""
+    if not labels:
+        return None, None
+    matches = [match for label in labels if (match := _ROLE.match(label)) and label[match.end() :]]
+    if len(matches) < len(labels) or len({match.lastgroup for match in matches}) > 1:
+        return None, list(map(_plain_label, labels))
+    return matches[0].lastgroup, [_plain_label(match.string[match.end() :]) for match in matches]
+
+
+def _plain_label(label: str) -> str:
+    """pandas heads a class 1.0 where its labels were floats."""
+    return re.sub(r"^(-?\d+)[.,]0+$", r"\1", plain_name(label))
 
 
 def _is_numbered_header(rows: Sequence[Sequence[str]]) -> bool:
@@ -150,6 +196,8 @@ def _parse_counts(
     for row, (cells, line) in enumerate(zip(rows, lines, strict=True)):
         for column, cell in enumerate(cells):
             try:
+                if _ROUNDED.fullmatch(cell):
+                    raise ValueError("is rounded to a few digits")
                 counts[row, column] = parse_integer(cell)
             except ValueError as error:
                 cause = f"'{cell[:40]}' {error}" if cell else "has an empty cell"
@@ -165,17 +213,17 @@ def _aligned(
 ) -> ConfusionMatrix:
     """Put rows and columns in one order. Either may lack classes that the other has."""
     for labels in (rows or (), columns or ()):
-        if len({label.casefold() for label in labels}) < len(labels) or not all(labels):
+        if len({name_key(label) for label in labels}) < len(labels) or not all(labels):
             raise input_error(
                 name, "has a heading that is blank or repeated", "name each class once."
             )
     if not rows or not columns:
         return confusion_from_array(counts, name, rows or columns)
-    row_keys, column_keys = ([label.casefold() for label in side] for side in (rows, columns))
-    if set(row_keys).isdisjoint(column_keys):  # such as "true cat" and "predicted cat"
+    row_keys, column_keys = ([name_key(label) for label in side] for side in (rows, columns))
+    if set(row_keys).isdisjoint(column_keys):  # such as names down and numbers across
         return confusion_from_array(counts, name, rows)
     labels = max(rows, columns, key=len)
-    position = {label.casefold(): index for index, label in enumerate(labels)}
+    position = {name_key(label): index for index, label in enumerate(labels)}
     if odd := [key for key in (*row_keys, *column_keys) if key not in position]:
         raise input_error(
             name,

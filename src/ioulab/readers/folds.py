@@ -1,6 +1,5 @@
 """Splits as users keep them: a table of `id,fold`, a folder of id lists, or JSON."""
 
-import json
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
@@ -8,17 +7,20 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ioulab.errors import Problem, input_error, refuse
+from ioulab.labels.names import name_key
 from ioulab.phrases import some_names
 from ioulab.readers import headings
+from ioulab.readers.documents import parse_json
 from ioulab.readers.files import list_files
-from ioulab.readers.naming import folded
 from ioulab.readers.numbers import parse_integer
 from ioulab.readers.pairing import pair_samples
 from ioulab.readers.samples import listed_id
-from ioulab.readers.spreadsheet import parse_sheet, table_text
+from ioulab.readers.spreadsheet import Sheet, parse_sheet, table_text
 from ioulab.readers.text import text_of, typed_file
 
 _NO_FOLD = {"", "na", "n/a", "#n/a", "nan", "null", "none"}
+_ROLE_HEADINGS = ("split", "subset", "set", "partition", "role", "phase")
+_LEAK = "this is a leak; remove them from one list."
 # The apostrophe that keeps a spreadsheet from running a cell as a formula.
 _TEXT_MARK = re.compile(r"^'(?=\s*[=+\-@])")
 # A fold's name becomes part of a path.
@@ -40,7 +42,7 @@ def read_folds(location: str, encoding: str | None = None) -> list[dict[str, str
     for where, sample, typed, repeat in _entries(location, encoding):
         if typed.lower() in _NO_FOLD:
             continue
-        fold = spellings.setdefault(folded(_plain(typed)), _plain(typed))
+        fold = spellings.setdefault(name_key(_plain(typed)), _plain(typed))
         first = repeats.setdefault(_plain(repeat), {}).setdefault(sample, fold)
         if not sample:
             problems.append(Problem(where, "has no id", "name the sample, or remove the row."))
@@ -110,13 +112,38 @@ def _table_entries(text: str, location: str) -> Iterator[_Entry]:
     if sheet.header == ["", ""]:
         id_column, fold_column, repeat_column = 0, 1, None
     else:
-        fold_column, repeat_column = sheet.require(*headings.FOLD), sheet.find("repeat")
+        fold_column, repeat_column = sheet.require(*headings.FOLD), sheet.find(*headings.REPEAT)
         # Beside the folds, a lone other column can only hold the ids.
         id_column = 1 - fold_column if len(sheet.header) == 2 else sheet.require(*headings.SAMPLE)
-    for number, row in enumerate(sheet.rows):
+    for number in _held_out_rows(sheet, id_column, fold_column, repeat_column):
+        row = sheet.rows[number]
         sample, fold = (_TEXT_MARK.sub("", row[column]) for column in (id_column, fold_column))
         repeat = "0" if repeat_column is None else row[repeat_column]
         yield _Entry(sheet.where(number), sample, fold, repeat)
+
+
+def _held_out_rows(
+    sheet: Sheet, id_column: int, fold_column: int, repeat_column: int | None
+) -> Sequence[int]:
+    """All rows, unless the table lists each sample in every fold, with its role there."""
+    rows = range(len(sheet.rows))
+    role_column = sheet.find(*_ROLE_HEADINGS)
+    if role_column is None or role_column in (id_column, fold_column):
+        return rows
+    roles: dict[tuple[str, str], dict[str, set[bool]]] = {}
+    is_trained = [role.lower().startswith("train") for role in sheet.column(role_column)]
+    for row, trained in zip(sheet.rows, is_trained, strict=True):
+        sample = (row[id_column], "" if repeat_column is None else row[repeat_column])
+        roles.setdefault(sample, {}).setdefault(row[fold_column], set()).add(trained)
+    if all(len(by_fold) == 1 for by_fold in roles.values()):
+        return rows
+    refuse(
+        Problem(sheet.location, f"both trains and tests fold {fold} on {sample}", _LEAK)
+        for (sample, _), by_fold in roles.items()
+        for fold, seen in by_fold.items()
+        if len(seen) > 1
+    )
+    return [row for row in rows if not is_trained[row]]
 
 
 def _list_entries(folder: str, encoding: str | None) -> Iterator[_Entry]:
@@ -142,10 +169,7 @@ def _without_unions(lists: dict[str, list[str]]) -> dict[str, list[str]]:
 def _json_entries(text: str, location: str) -> Iterator[_Entry]:
     """{"train": [ids], "test": [ids]}, or nnU-Net's [{"train": [ids], "val": [ids]}, ...]."""
     remedy = 'give {"fold": [ids], ...}, or [{"train": [ids], "val": [ids]}, ...].'
-    try:
-        document = json.loads(text)
-    except (ValueError, RecursionError) as error:
-        raise input_error(location, f"is not valid JSON ({error})", remedy) from error
+    document = parse_json(text, location)
     rounds = document if isinstance(document, list) else [document]
     if not all(map(_is_id_lists, rounds)) or (
         rounds is document and not all("val" in r for r in rounds)
@@ -154,9 +178,9 @@ def _json_entries(text: str, location: str) -> Iterator[_Entry]:
     for number, lists in enumerate(rounds):
         if rounds is not document:
             named = _without_unions({name: list(map(str, ids)) for name, ids in lists.items()})
-        elif both := sorted(map(str, set(lists["val"]) & set(lists.get("train", ())))):
+        elif both := sorted({*map(str, lists["val"])} & {*map(str, lists.get("train", ()))}):
             cause = f"trains fold {number} on {some_names(both)}, which it also validates on"
-            raise input_error(location, cause, "this is a leak; remove them from one list.")
+            raise input_error(location, cause, _LEAK)
         else:
             named = {str(number): list(map(str, lists["val"]))}
         yield from (_Entry(location, s, fold) for fold, samples in named.items() for s in samples)

@@ -21,8 +21,13 @@ COLOUR = (
     *("colour", "color", "rgb", "hex", "color rgb", "colour rgb", "hex colour", "hex color"),
     *("rgb values", "rgb value", "color code", "colour code", "hex code"),
 )
-RED, GREEN, BLUE = ("r", "red"), ("g", "green"), ("b", "blue")
+REVERSED_COLOUR = ("bgr", "color bgr", "colour bgr")  # OpenCV's order
+RED = ("r", "red", "color r", "colour r")
+GREEN = ("g", "green", "color g", "colour g")
+BLUE = ("b", "blue", "color b", "colour b")
 
+GROUP = ("group", "group id", "group name")
+REPEAT = ("repeat", "repetition")
 FOLD = ("fold", "kfold", "fold id", "cv fold", "split", "subset", "set", "partition")
 SCORE = ("score", "confidence", "conf", "probability", "prob")
 WIDTH = ("width", "image width", "img width", "w")

@@ -7,7 +7,6 @@ import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
 from typing import TypeVar
 
 from ioulab.errors import InputError, Problem, input_error, refuse
@@ -40,6 +39,7 @@ _Row = tuple[int, list[str]]  # a line number and its cells
 
 _DELIMITERS = ("\t", ";", ",", "|")
 _ROWS_TO_SNIFF = 50
+_CHARACTERS_TO_SNIFF = 50_000
 _INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f\u2060\x1a"))
 
 
@@ -51,6 +51,7 @@ class Sheet:
     header: list[str]  # as typed; all empty where the table has none
     rows: list[list[str]]
     lines: list[int]  # the line of the file on which each row ends
+    unit: str = "line"  # what those numbers count
 
     def find(self, *names: str) -> int | None:
         """The column with the first of these headings that occurs, however it is spelt."""
@@ -112,7 +113,7 @@ class Sheet:
 
     def where(self, row: int) -> str:
         """The file and line of a row, for messages."""
-        return f"{self.location}, line {self.lines[row]}"
+        return f"{self.location}, {self.unit} {self.lines[row]}"
 
 
 def read_sheet(
@@ -156,7 +157,7 @@ def table_text(file: SourceFile, expect: Collection[str] = (), encoding: str | N
     if len(fitting) > 1:
         raise several_sheets(str(file), fitting)
     text = io.StringIO()
-    csv.writer(text, delimiter="\t", lineterminator="\n").writerows(
+    csv.writer(text, quoting=csv.QUOTE_ALL, lineterminator="\n").writerows(
         sheets[fitting[0]] if fitting else []
     )
     return text.getvalue()
@@ -167,16 +168,15 @@ def parse_sheet(
 ) -> Sheet:
     """Like `read_sheet`, for text that is already read."""
     text = text.translate(_INVISIBLE)
-    delimiters: tuple[str, ...] = _DELIMITERS
-    if hint := re.match(r'"?sep=(.)"?[,;\t]*\n', text, re.IGNORECASE):  # Excel's own first line
-        delimiters, text = (hint[1],), text[hint.end() - 1 :]
-    keys = {column_key(name) for name in expect}
-    layouts = {d: _layout(list(islice(_rows(text, d), _ROWS_TO_SNIFF)), keys) for d in delimiters}
-    delimiter = max(delimiters, key=lambda d: layouts[d][0])
-    (has_heading, *_), start = layouts[delimiter]
-    rows = list(_rows(text, delimiter, location))[start:]
+    if hint := re.match(r'"?sep=([^\n"])"?[,;\t]*\n', text, re.IGNORECASE):  # Excel's own line
+        delimiter, text = hint[1], text[hint.end() - 1 :]
+    else:
+        delimiter = find_delimiter(text)
+    rows = list(_rows(text, delimiter, location))
     if not rows:
         raise input_error(location, "is empty", "check that this is the right file.")
+    start, has_heading = _start(rows[:_ROWS_TO_SNIFF], set(map(column_key, expect)))
+    rows = rows[start:]
     if headerless and not has_heading:
         width = max(len(cells) for _, cells in rows)
         return _rectangular(location, [""] * width, rows)
@@ -193,8 +193,17 @@ def parse_sheet(
     return _rectangular(location, header, body)
 
 
-def _rows(text: str, delimiter: str, location: str | None = None) -> Iterator[_Row]:
-    """The rows that are not blank, less trailing blank cells. Faults need a `location`."""
+def find_delimiter(text: str) -> str:
+    """What parts the cells of a table. A single column is taken to have commas."""
+    import clevercsv
+
+    sample = "\n".join(text[:_CHARACTERS_TO_SNIFF].split("\n")[:_ROWS_TO_SNIFF])
+    dialect = clevercsv.Detector().detect(sample, list(_DELIMITERS), method="consistency")
+    return (dialect and dialect.delimiter) or ","
+
+
+def _rows(text: str, delimiter: str, location: str) -> Iterator[_Row]:
+    """The rows that are not blank, less trailing blank cells."""
     reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
     try:
         for raw in reader:
@@ -202,32 +211,28 @@ def _rows(text: str, delimiter: str, location: str | None = None) -> Iterator[_R
             while cells and not cells[-1]:
                 cells.pop()
             # An unclosed quote swallows the rest of the file, final newline and all.
-            if location and raw and raw[-1].count("\n") > 1 and text.endswith(raw[-1]):
+            if raw and raw[-1].count("\n") > 1 and text.endswith(raw[-1]):
                 raise csv.Error("a quotation mark is never closed")
             if cells:
                 yield reader.line_num, cells
     except csv.Error as error:
-        if location:
-            raise input_error(
-                f"{location}, line {reader.line_num}",
-                f"is not valid CSV ({error})",
-                "look for a stray quotation mark on or above this line.",
-            ) from error
+        raise input_error(
+            f"{location}, line {reader.line_num}",
+            f"is not valid CSV ({error})",
+            "look for a stray quotation mark on or above this line.",
+        ) from error
 
 
-def _layout(rows: list[_Row], keys: set[str]) -> tuple[tuple[bool, bool, float], int]:
-    """How well a delimiter splits these rows, and the index of the row that starts the table."""
+def _start(rows: list[_Row], keys: set[str]) -> tuple[int, bool]:
+    """The index of the row that starts the table, and whether it has one of the headings."""
     widths = [sum(map(bool, cells)) for _, cells in rows]
-    if not widths:
-        return (False, False, 0.0), 0
     usual = Counter(reversed(widths)).most_common(1)[0][0]
-    named = [i for i, (_, cells) in enumerate(rows) if keys & set(map(column_key, cells))]
-    # A title may be a word that is also a heading, but it is narrower than the table.
-    start = next((i for i in named if widths[i] >= usual), named[0] if named else None)
-    if start is None:
-        start = next(i for i, width in enumerate(widths) if width >= min(usual, max(2, usual - 1)))
-    fitting = sum(len(cells) <= len(rows[start][1]) for _, cells in rows[start:])
-    return (bool(named), widths[start] > 1, fitting / len(rows)), start
+    if named := [i for i, (_, cells) in enumerate(rows) if keys & set(map(column_key, cells))]:
+        # A title may be a word that is also a heading, but it is narrower than the table.
+        return next((i for i in named if widths[i] >= usual), named[0]), True
+    return next(
+        i for i, width in enumerate(widths) if width >= min(usual, max(2, usual - 1))
+    ), False
 
 
 def _rectangular(location: str, header: list[str], rows: list[_Row]) -> Sheet:

@@ -8,7 +8,7 @@ import charset_normalizer
 
 from ioulab.errors import input_error
 from ioulab.limits import MAX_TABLE_BYTES
-from ioulab.readers.files import SourceFile, one_file
+from ioulab.readers.files import SourceFile, one_file, split_extension
 
 _UNICODE = ("utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "utf_32_le", "utf_32_be")
 _WESTERN = "cp1252"
@@ -16,6 +16,14 @@ _REMEDY = (
     "save it as UTF-8, or name its encoding, as in --encoding cp1251 (or cp1250, gbk, shift_jis, "
     "cp1252); in a config the key is 'encoding'."
 )
+_PICKLE = ("a pickle", "loading it in Python and saving its content as JSON or CSV")
+_UNREAD = {
+    ".pkl": _PICKLE,
+    ".pickle": _PICKLE,
+    ".parquet": ("a Parquet table", "pandas.read_parquet(FILE).to_csv(NEW_FILE, index=False)"),
+    ".feather": ("a Feather table", "pandas.read_feather(FILE).to_csv(NEW_FILE, index=False)"),
+    ".numbers": ("a Numbers document", "exporting it to CSV or Excel"),
+}
 # Nearly any bytes are valid Windows-1252, but other alphabets come out as no Western text does:
 # as words of accented letters alone, or with signs inside words.
 _WORD_OF_ACCENTS = re.compile(r"(?<![^\W\d_])[À-ÖØ-öø-ÿ]+(?![^\W\d_])")
@@ -36,6 +44,8 @@ def decode_text(data: bytes, subject: object = "the file", encoding: str | None 
     )
     reading = min(readings, key=_doubt, default=None)
     if reading is None or _doubt(reading)[0]:
+        if encoding is None and 0 in data:
+            raise input_error(subject, "is not text", "check that this is the right file.")
         expected = f"Unicode or {encoding or 'Windows-1252'}"
         raise input_error(subject, f"is not text in {expected}", _REMEDY)
     text = str(reading)
@@ -53,6 +63,9 @@ def text_of(file: SourceFile, encoding: str | None = None) -> str:
 def typed_file(location: str | os.PathLike[str]) -> SourceFile:
     """The table or list at this location, on disk or in a bucket."""
     file = one_file(location)
+    if unread := _UNREAD.get(split_extension(file.name)[1].lower()):
+        kind, conversion = unread
+        raise input_error(file, f"is {kind}, which is not read", f"convert it, as by {conversion}.")
     if file.size > MAX_TABLE_BYTES:
         raise input_error(
             file,
