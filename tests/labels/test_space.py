@@ -250,3 +250,12 @@ def test_settings_survive_being_written_as_json():
     )
     assert settings.class_file.endswith("/tables/classes.csv")
     assert ClassSettings.model_validate_json(settings.model_dump_json()) == settings
+
+
+def test_a_space_pickled_before_tables_had_further_fields_still_works():
+    space = space_of(table=ClassTable(["cat", "background"], [3, 4]))
+    stored = vars(space.index.classes.table)
+    for key in stored.keys() - {"names", "ids", "colours"}:
+        del stored[key]
+    restored = pickle.loads(pickle.dumps(space))
+    assert (restored.background, restored.truth.classes([3, 4]).tolist()) == (1, [0, 1])

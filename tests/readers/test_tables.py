@@ -87,6 +87,7 @@ NAMES, COLOURS = ["sky", "traffic light"], [(1, 2, 3), (250, 170, 30)]
         ),
         ("a.csv", "name,color\nsky,#010203\ntraffic light,FAAA1E\n", None, COLOURS),
         ("a.csv", "name;RGB\nsky;(1, 2, 3)\ntraffic light;250,170,30\n", None, COLOURS),
+        ("a.txt", "May, 2024\nname\trgb\nsky\t1,2,3\ntraffic light\t250,170,30\n", None, COLOURS),
         ("a.json", '["sky", "traffic light"]', None, None),
         ("a.json", '{"id2label": {"10": "traffic light", "9": "sky"}}', [9, 10], None),
         ("a.json", '{"labels": {"sky": 0, "traffic light": 1}, "name": "x"}', [0, 1], None),
@@ -105,6 +106,8 @@ def test_a_class_may_be_named_like_a_heading_or_a_boolean(tmp_path):
         "wall",
         "car, auto",
     ]
+    for text in ("name\ncar, auto\nbus\n", "car, auto\nbus\n"):
+        assert table(tmp_path, text).names == ["car, auto", "bus"]
     assert table(tmp_path, "names: [yes, no]", "a.yaml").names == ["yes", "no"]
 
 
@@ -174,6 +177,23 @@ def test_a_column_of_notes_is_no_slice(tmp_path):
 )
 def test_faults_in_a_manifest_are_named(tmp_path, text, message):
     assert message in refusal(described, tmp_path, text)
+
+
+def test_a_misspelt_group_column_is_not_taken_for_a_pattern(tmp_path):
+    text, ids = "id,patient_id\npatient1,a\npatient2,b\n", ["patient1", "patient2"]
+    assert "headings are id, patient_id" in refusal(described, tmp_path, text, ids, "patient")
+    assert described(tmp_path, text, ids, "patient_id").groups == ["a", "b"]
+
+
+def test_a_manifest_says_which_column_it_took_for_the_ids(tmp_path):
+    text = "id,file\n1,a.png\n2,b.png\n"
+    assert "the column id, which holds 1, 2" in refusal(described, tmp_path, text, ["a", "b"])
+
+
+def test_columns_that_look_like_instructions_are_mentioned(tmp_path):
+    info = described(tmp_path, "id,Group ID,weight\na,NA,1\nb,NA,2\n", ["a", "b"])
+    assert info.groups_declared
+    assert "does not weigh samples" in info.warnings[0] and "'NA'" in info.warnings[1]
 
 
 def test_decimal_commas_do_not_split_cells(tmp_path):

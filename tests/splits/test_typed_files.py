@@ -43,6 +43,13 @@ def test_written_folds_are_read_back_with_their_repeats(tmp_path):
     assert read_folds(saved(tmp_path, folds_csv(repeats))) == repeats
 
 
+def test_a_table_with_every_sample_in_every_fold_gives_the_held_out_rows(tmp_path):
+    text = "id,fold,split\na,0,val\nb,0,train\na,1,train\nb,1,val\n"
+    assert read_folds(saved(tmp_path, text)) == [{"a": "0", "b": "1"}]
+    with pytest.raises(InputError, match="both trains and tests fold 0 on a"):
+        read_folds(saved(tmp_path, text + "a,0,train\n"))
+
+
 def test_a_folder_of_lists_leaves_out_their_union(tmp_path):
     for name, text in {"train": "007\r\na.b\r\n", "val": "é", "trainval": "007\na.b\né\n"}.items():
         saved(tmp_path, text, f"{name}.txt")
@@ -66,6 +73,8 @@ def test_nnunet_splits_give_their_validation_folds(tmp_path):
         ("f.csv", "id,fold\n", "puts no sample in a fold"),
         ("f.csv", "id,site\nv/007,1\n", "no column named fold"),
         ("f.json", '[{"train": ["a"], "val": ["a"]}]', "trains fold 0 on a"),
+        ("f.json", '[{"train": ["1"], "val": [1]}]', "trains fold 0 on 1"),
+        ("f.json", '{"val": ["a"], "val": ["b"]}', "the key 'val' is repeated"),
         ("f.json", '{"train": 3}', "does not hold lists of ids"),
         ("f.json", "[" * 100_000, "is not valid JSON"),
     ],
@@ -87,6 +96,7 @@ def test_a_name_that_fits_two_samples_is_refused(tmp_path):
         "id,sky,road\n007,1234,0\nb,5,60\n",
         "id,sky,road\r\n007,1234.0,0.0\r\nb,5.0,6e1\r\n",
         'Counts\n\nImage;sky;road\n007;"1 234";\nb;5,0;60\nTotal;1239;60\n',
+        "id,Unnamed: 0,sky,road\n007,0,1234,0\nb,1,5,60\n",
         ',id,sky,road,Total\n0,007,"1,234",0,1234\n1,b,5,60,65\n',
     ],
 )
@@ -123,6 +133,11 @@ def test_a_column_of_groups_is_not_a_class(tmp_path):
         ("id,sky\n,1\n", "has no id"),
         ("id,sky\n", "holds no counts"),
         ("id,fold\na,0\nb,1\n", "is a fold file"),
+        ("id,kfold\na,0\nb,1\n", "is a fold file"),
+        ("id,patient_id,sky\na,1,5\nb,2,6\n", "has the column patient_id, which is no class"),
+        ("id,width,height,sky\na,4,4,5\n", "has the column width, which is no class"),
+        ("id,sky,sky\na,1,5\n", "two columns named sky"),
+        ("id,sky,road,Total\na,1,5,9\n", "called Total that is not the last, or not the sum"),
         ("sky,road\n1,2\n", "no column named id"),
     ],
 )

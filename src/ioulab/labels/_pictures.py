@@ -59,8 +59,9 @@ def _soft_edges(
     # A few shades, as from halving an image, lie on both sides of grey and are rarer than white.
     is_edge = (shades <= half).any() and (shades > half).any()
     is_edge = is_edge and pixels[is_shade].max() < pixels[side.values == white].sum()
-    is_void = white in side.values_of(VOID) and settings.classes is not None
-    if (is_fading and not is_void) or (is_edge and settings.binary and not is_void):
+    is_declared = settings.binary or settings.classes is not None
+    is_void = is_declared and white in side.values_of(VOID)
+    if not is_void and (is_fading or (is_edge and settings.binary)):
         flag = "--truth-threshold" if side.name == "truth" else "--threshold"
         yield Mistake(
             f"the {side.name} holds {len(shades) + 1} shades, as scores or soft edges do, and "

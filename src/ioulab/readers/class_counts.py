@@ -84,7 +84,7 @@ def _not_classes(names: list[str], location: str) -> Iterator[Problem]:
 def _read_plain(text: str, group: str) -> CountTable | None:
     """A table as a program writes it, without a Python object for each of millions of cells."""
     header, *lines = text.rstrip("\n").split("\n")
-    delimiter = find_delimiter(text)
+    delimiter = find_delimiter(text, ["id"])
     first, *names = map(plain_name, header.split(delimiter))
     if (
         first != "id"

@@ -1,9 +1,10 @@
 """Confusion matrices as tools and spreadsheets save them."""
 
 import io
+import math
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -13,7 +14,7 @@ from ioulab.errors import InputError, Problem, input_error, refuse
 from ioulab.labels.names import name_key, plain_name
 from ioulab.readers.files import one_file
 from ioulab.readers.headings import is_total
-from ioulab.readers.numbers import is_number, parse_integer
+from ioulab.readers.numbers import is_number, number_parser
 from ioulab.readers.spreadsheet import parse_sheet, table_text
 from ioulab.readers.text import typed_file
 
@@ -178,11 +179,15 @@ def _is_numbered_header(rows: Sequence[Sequence[str]]) -> bool:
     if is_number(corner):  # then only its being one row too many gives it away
         top = [cell for cell in rows[0] if cell]
         return len(top) == len(body) and _counts_up(top)
-    across = [cell for cell in headings if is_number(cell)]
-    down = [row[0] for row in body if is_number(row[0])]
-    is_ordered = across == sorted(set(across), key=lambda cell: (len(cell), cell))
+    across = [_plain_label(cell) for cell in headings if is_number(cell)]
+    down = [_plain_label(row[0]) for row in body if is_number(row[0])]
+    is_ordered = across == sorted(set(across), key=_signed_order)
     is_nested = bool(down) and ({*across} <= {*down} or {*down} <= {*across})
     return is_nested and (not corner or is_ordered or {*across} == {*down})
+
+
+def _signed_order(label: str) -> float:
+    return int(label) if re.fullmatch(r"-?[0-9]{1,18}", label) else math.inf
 
 
 def _counts_up(cells: Sequence[str]) -> bool:
@@ -193,12 +198,11 @@ def _parse_counts(
     name: str, rows: Sequence[Sequence[str]], lines: Sequence[int]
 ) -> NDArray[np.int64]:
     counts, problems = np.zeros((len(rows), len(rows[0])), np.int64), []
+    parse = number_parser((cell for cells in rows for cell in cells), counts=True)
     for row, (cells, line) in enumerate(zip(rows, lines, strict=True)):
         for column, cell in enumerate(cells):
             try:
-                if _ROUNDED.fullmatch(cell):
-                    raise ValueError("is rounded to a few digits")
-                counts[row, column] = parse_integer(cell)
+                counts[row, column] = _count(cell, parse)
             except ValueError as error:
                 cause = f"'{cell[:40]}' {error}" if cell else "has an empty cell"
                 remedy = _NOT_NORMALISED if re.fullmatch(r"0[.,]\d+|.*%", cell) else _SHAPE
@@ -206,6 +210,14 @@ def _parse_counts(
                 break
     refuse(problems)
     return counts
+
+
+def _count(cell: str, parse: Callable[[str], float]) -> int:
+    if _ROUNDED.fullmatch(cell):
+        raise ValueError("is rounded to a few digits")
+    if not (value := parse(cell)).is_integer() or abs(value) >= _MOST_PIXELS:
+        raise ValueError("is not a whole number below 2^53")
+    return int(value)
 
 
 def _aligned(

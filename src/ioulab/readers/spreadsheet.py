@@ -12,7 +12,7 @@ from typing import TypeVar
 from ioulab.errors import InputError, Problem, input_error, refuse
 from ioulab.readers.files import SourceFile
 from ioulab.readers.headings import column_key
-from ioulab.readers.numbers import number_parser, parse_integer, parse_number
+from ioulab.readers.numbers import is_number, number_parser, parse_integer, parse_number
 from ioulab.readers.text import decode_text, typed_file
 from ioulab.readers.workbooks import (
     WORKBOOK_EXTENSIONS,
@@ -37,7 +37,7 @@ TABLE_EXTENSIONS = (".csv", ".tsv", *WORKBOOK_EXTENSIONS)
 _Value = TypeVar("_Value")
 _Row = tuple[int, list[str]]  # a line number and its cells
 
-_DELIMITERS = ("\t", ";", ",", "|")
+_DELIMITERS = ",;\t|"
 _ROWS_TO_SNIFF = 50
 _CHARACTERS_TO_SNIFF = 50_000
 _INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f\u2060\x1a"))
@@ -149,11 +149,8 @@ def table_text(file: SourceFile, expect: Collection[str] = (), encoding: str | N
         return decode_text(data, file, encoding)
     sheets = workbook_sheets(data, str(file))
     keys = set(map(column_key, expect))
-    fitting = [
-        name
-        for name, rows in sheets.items()
-        if any(keys & set(map(column_key, row)) for row in rows[:_ROWS_TO_SNIFF])
-    ] or list(sheets)
+    fits = {name: _fit(rows[:_ROWS_TO_SNIFF], keys) for name, rows in sheets.items()}
+    fitting = [name for name, fit in fits.items() if fit == max(fits.values())]
     if len(fitting) > 1:
         raise several_sheets(str(file), fitting)
     text = io.StringIO()
@@ -161,6 +158,13 @@ def table_text(file: SourceFile, expect: Collection[str] = (), encoding: str | N
         sheets[fitting[0]] if fitting else []
     )
     return text.getvalue()
+
+
+def _fit(rows: list[list[str]], keys: set[str]) -> bool:
+    """Whether a sheet has one of the headings, or if none is expected, a block of numbers."""
+    if keys:
+        return any(keys & set(map(column_key, row)) for row in rows)
+    return sum(sum(map(is_number, row)) > 1 for row in rows) > 1
 
 
 def parse_sheet(
@@ -171,7 +175,7 @@ def parse_sheet(
     if hint := re.match(r'"?sep=([^\n"])"?[,;\t]*\n', text, re.IGNORECASE):  # Excel's own line
         delimiter, text = hint[1], text[hint.end() - 1 :]
     else:
-        delimiter = find_delimiter(text)
+        delimiter = find_delimiter(text, expect)
     rows = list(_rows(text, delimiter, location))
     if not rows:
         raise input_error(location, "is empty", "check that this is the right file.")
@@ -193,13 +197,21 @@ def parse_sheet(
     return _rectangular(location, header, body)
 
 
-def find_delimiter(text: str) -> str:
-    """What parts the cells of a table. A single column is taken to have commas."""
+def find_delimiter(text: str, expect: Collection[str] = ()) -> str:
+    """What parts the cells of a table. Only what stands between its headings can."""
     import clevercsv
 
-    sample = "\n".join(text[:_CHARACTERS_TO_SNIFF].split("\n")[:_ROWS_TO_SNIFF])
-    dialect = clevercsv.Detector().detect(sample, list(_DELIMITERS), method="consistency")
-    return (dialect and dialect.delimiter) or ","
+    lines = text[:_CHARACTERS_TO_SNIFF].split("\n")[:_ROWS_TO_SNIFF]
+    keys, delimiters = set(map(column_key, expect)), list(_DELIMITERS)
+    pieces = [list(map(column_key, re.split(f"[{_DELIMITERS}]", line))) for line in lines]
+    headers = [row for row, cells in enumerate(pieces) if keys.intersection(cells)]
+    if headers:
+        top = max(
+            headers, key=lambda row: (len(keys.intersection(pieces[row])), len(pieces[row]) > 1)
+        )
+        lines, delimiters = lines[top:], [d for d in _DELIMITERS if d in lines[top]] or ["\t"]
+    dialect = clevercsv.Detector().detect("\n".join(lines), delimiters, method="consistency")
+    return (dialect and dialect.delimiter) or delimiters[0]
 
 
 def _rows(text: str, delimiter: str, location: str) -> Iterator[_Row]:

@@ -36,12 +36,13 @@ def decode_text(data: bytes, subject: object = "the file", encoding: str | None 
     Unicode is always recognised. Other files are in `encoding`, which by default is Windows-1252.
     """
     # The library's threshold measures how much like prose a text is, which says nothing of tables.
-    readings = charset_normalizer.from_bytes(
+    matches = charset_normalizer.from_bytes(
         data,
         cp_isolation=[*_UNICODE, encoding or _WESTERN],
         threshold=math.inf,
         preemptive_behaviour=False,
     )
+    readings = [reading for match in matches for reading in (match, *match.submatch)]
     reading = min(readings, key=_doubt, default=None)
     if reading is None or _doubt(reading)[0]:
         if encoding is None and 0 in data:
@@ -83,7 +84,7 @@ def _doubt(reading: charset_normalizer.CharsetMatch) -> tuple[bool, bool]:
     """
     is_wide = reading.encoding.startswith(("utf_16", "utf_32"))
     is_luck = is_wide and not reading.bom and not re.search("[\n\r ,0-9]", str(reading))
-    return is_luck or "\0" in str(reading), "utf_8" not in reading.could_be_from_charset
+    return is_luck or "\0" in str(reading), reading.encoding != "utf_8"
 
 
 def _is_western(text: str) -> bool:

@@ -27,16 +27,16 @@ def read(file: ClassFile) -> ClassTable | None:
     return replace(table, void_ids=[-1, 255] if len(names) <= 256 else [-1])  # a PNG holds 255
 
 
-def check_numbering(source: Source, declared: Mapping[str, int], encoding: str | None) -> None:
+def check_numbering(truth: Source, declared: Mapping[str, int], encoding: str | None) -> None:
     """Refuse exported folders in which one value is several classes, or not the `declared` one.
 
     LabelMe's export of single images numbers only the classes that each image has.
     """
-    if not _may_be_export(source):
+    if not _may_be_export(truth):
         return
     value_of = {name_key(name): value for name, value in declared.items()}
     first: dict[int, tuple[str, str]] = {}
-    for file in list_files(source.path, (".txt",)):
+    for file in list_files(truth.path, (".txt",)):
         if posixpath.basename(file.name) != _OWN_LIST:
             continue
         for value, name in enumerate(ClassFile(str(file), text_of(file, encoding)).lines.values()):
@@ -51,10 +51,11 @@ def check_numbering(source: Source, declared: Mapping[str, int], encoding: str |
     moved = {v: name for v, (name, _) in first.items() if value_of.get(name_key(name), v) != v}
     if moved:
         value, name = next(iter(moved.items()))
+        pairs = ",".join(f"{old}:{value_of[name_key(new)]}" for old, new in moved.items())
         raise input_error(
             first[value][1],
             f"says that {value} is {name}, but the classes have it as {value_of[name_key(name)]}",
-            f"map this side's values by name, with the truth_map or prediction_map {moved}.",
+            f"add --truth-map {pairs}.",
         )
 
 

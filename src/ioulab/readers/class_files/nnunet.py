@@ -9,7 +9,7 @@ from ioulab.readers.class_files.file import ClassFile
 
 def read(file: ClassFile) -> ClassTable | None:
     labels = file.field("labels")
-    if not isinstance(labels, dict) or str(labels.get("background")) != "0":
+    if not isinstance(labels, dict) or str(labels.get("background")) not in ("0", "0.0"):
         return None
     values_of = {
         name: [

@@ -21,22 +21,25 @@ _HEADINGS_BY_KINDS = {
     "###a": "r g b name",
     "#a###": "id name r g b",
 }
+_PLAIN_HEADINGS = set(map(column_key, headings.CLASS_NAME[:5]))  # no class is called so
 
 
 def read(file: ClassFile) -> ClassTable:
     sheet = parse_sheet(file.text, file.location, HEADINGS, headerless=True)
-    if len(sheet.header) == 1 and not _heads_the_list(sheet.header[0], file):
-        # In a plain list, a class may be called "label" or "title".
+    if not _is_header(sheet.header, file):
         sheet = parse_sheet(file.text, file.location, headerless=True)
-    if any(sheet.header):
-        return table_of_sheet(sheet)
+    elif any(sheet.header):
+        return _with_heading_note(table_of_sheet(sheet), sheet.header, file)
     kinds = "".join("#" if are_whole(sheet.column(c)) else "a" for c in range(len(sheet.header)))
     if len(sheet.rows) == 1 and set(kinds) == {"a"}:  # names side by side on one line
         names = [[name] for name in sheet.rows[0]]
         return table_of_sheet(Sheet(file.location, ["name"], names, sheet.lines * len(names)))
-    is_text = not file.has_extension(*TABLE_EXTENSIONS)
+    is_ragged = len(kinds) > 1 and not all(row[1] for row in sheet.rows)
+    is_list = not file.has_extension(*TABLE_EXTENSIONS) or (
+        is_ragged and file.has_extension(".csv")
+    )
     # A name may hold commas, as "person, individual" does, and in Darknet's lists may be a number.
-    if is_text and (set(kinds) == {"a"} or (kinds == "#" and file.has_extension(".names"))):
+    if is_list and (set(kinds) == {"a"} or (kinds == "#" and file.has_extension(".names"))):
         return _plain_list(file, sheet if kinds == "a" else None)
     if kinds not in _HEADINGS_BY_KINDS:
         raise input_error(file.location, "has no header that says what its columns hold", LAYOUT)
@@ -60,9 +63,21 @@ def _plain_list(file: ClassFile, one_column: Sheet | None) -> ClassTable:
     return replace(table, notes=[*table.notes, note])
 
 
-def _heads_the_list(heading: str, file: ClassFile) -> bool:
-    """Whether only a title, if anything, stands above this heading of a single column."""
+def _is_header(cells: list[str], file: ClassFile) -> bool:
+    """A class may be called "label" or "title", and its row is then no header."""
+    if len(cells) > 1:
+        return not any(are_whole([cell]) for cell in cells)
     lines = [key for line in file.text.split("\n") if (key := column_key(line))]
-    key = column_key(heading)
-    is_plainly_a_heading = key in map(column_key, headings.CLASS_NAME[:5])
-    return key in lines[:1] or (key in lines[:4] and is_plainly_a_heading)
+    key = column_key(cells[0])
+    return key in lines[:1] or (key in lines[:4] and key in _PLAIN_HEADINGS)
+
+
+def _with_heading_note(table: ClassTable, header: list[str], file: ClassFile) -> ClassTable:
+    is_list = len(header) == 1 and not file.has_extension(*TABLE_EXTENSIONS)
+    if not is_list or column_key(header[0]) in _PLAIN_HEADINGS:
+        return table
+    note = (
+        f"The first line of {file.location}, '{header[0]}', is taken as a heading. If it is a "
+        "class, put the line 'name' above it."
+    )
+    return replace(table, notes=[*table.notes, note])
