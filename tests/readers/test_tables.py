@@ -68,6 +68,7 @@ NAMES, COLOURS = ["sky", "traffic light"], [(1, 2, 3), (250, 170, 30)]
     [
         ("a.txt", "sky\ntraffic light\n", None, None),
         ("a.txt", "# classes\nsky\ntraffic light\n", None, None),
+        ("a.txt", "# Made in May\nsky\ntraffic light\n", None, None),
         ("a.csv", "Class\nsky\ntraffic light\n", None, None),
         ("a.txt", "sky, traffic light\n", None, None),
         ("a.txt", "3 sky\n5 traffic light\n", [3, 5], None),

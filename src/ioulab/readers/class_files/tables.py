@@ -49,7 +49,8 @@ def read(file: ClassFile) -> ClassTable:
 def _plain_list(file: ClassFile, one_column: Sheet | None) -> ClassTable:
     lines = file.lines
     if one_column is not None:  # its cells have lost their quotes
-        lines = dict(zip(one_column.lines, one_column.column(0), strict=True))
+        cells = zip(one_column.lines, one_column.column(0), strict=True)
+        lines = {number: cell for number, cell in cells if number in file.lines}
     names = [[name] for name in lines.values()]
     table = table_of_sheet(Sheet(file.location, ["name"], names, list(lines)))
     all_lines = file.text.split("\n")
@@ -74,7 +75,7 @@ def _is_header(cells: list[str], file: ClassFile) -> bool:
 
 def _with_heading_note(table: ClassTable, header: list[str], file: ClassFile) -> ClassTable:
     is_list = len(header) == 1 and not file.has_extension(*TABLE_EXTENSIONS)
-    if not is_list or column_key(header[0]) in _PLAIN_HEADINGS:
+    if not is_list or header[0].startswith("#") or column_key(header[0]) in _PLAIN_HEADINGS:
         return table
     note = (
         f"The first line of {file.location}, '{header[0]}', is taken as a heading. If it is a "
