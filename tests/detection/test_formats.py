@@ -95,8 +95,8 @@ def test_the_faults_of_both_sides_come_at_once_but_not_without_end(tmp_path):
     with pytest.raises(InputError) as raised:
         score_text(tmp_path, HALF_A_CAT, {"a.txt": "cat 1 2\n" * 5000})
     assert "give the truth first" in str(raised.value)
-    assert "4,995 more" in str(raised.value)
-    assert len(raised.value.problems) == 7
+    assert "5,000 in all" in str(raised.value)
+    assert len(str(raised.value).splitlines()) < 12
 
 
 def test_corners_that_are_read_as_sizes_bring_a_warning(tmp_path):

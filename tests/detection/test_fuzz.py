@@ -45,7 +45,9 @@ LABELME = json.dumps(
             {"label": "cat", "points": [[1, 2], [3, 3]], "shape_type": "mask", "score": 1}
             | {"mask": base64.b64encode(picture(3, 2, "PNG")).decode()},
         ],
-        "imagePath": "a.jpg", "imageHeight": 60, "imageWidth": 50,
+        "imagePath": "a.jpg",
+        "imageHeight": 60,
+        "imageWidth": 50,
     }
 )
 KITTI = "cat 0.00 0 -1.58 1 2 30 40 1.65 1.67 3.64 -0.65 1.71 46.70 -1.59"
@@ -99,6 +101,12 @@ CASES = {
         "t.csv",
         "p.csv",
         *["file,width,height,class,name,xc,yc,w,h,difficult\na,50,60,1,cat,20,20,9,9,0\n"] * 2,
+    ),
+    "run-lengths": (
+        "instances",
+        "t.csv",
+        "p.csv",
+        *["id,rle,width,height,class,score\na,1 2 5 1,4,3,cat,1\na,10 3,4,3,cat,1\n"] * 2,
     ),
     "table": (
         "boxes",

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from ioulab.config.detection import READING_SETTINGS, Detection
+from ioulab.config.source import Source
 from ioulab.errors import InputError
 from ioulab.readers.annotations.model import Header
 from ioulab.readers.annotations.registry import FORMATS
@@ -19,6 +20,7 @@ from tests.detection.scenes import (
     score_coco,
     score_files,
     voc,
+    write,
 )
 from tests.support import evaluate_json, write_masks
 
@@ -174,7 +176,8 @@ class TestSettingsWithoutEffect:
 
     def test_every_reading_setting_exists_and_has_a_format(self):
         heeded = {name for known in FORMATS for name in known.settings}
-        assert heeded | {"image_sizes"} == READING_SETTINGS <= set(Detection.model_fields)
+        assert {"image_sizes", *heeded} - set(Source.model_fields) == READING_SETTINGS
+        assert set(Detection.model_fields) >= READING_SETTINGS
 
 
 class TestBinaryMasks:
@@ -194,6 +197,78 @@ class TestBinaryMasks:
         settings = {"id_divisor": 1000, "components": "truth"}
         ours = Outcome(truth, found, "panoptic", detection=settings, ignore=9)
         assert ours.per_class("pq") == {"1": 1, "2": 1}
+
+
+class TestChannels:
+    ids = np.zeros((8, 12), int)
+    ids[:3, :3], ids[4:, 4:8], ids[:2, 9:] = 1, 2, 3
+
+    def sides(self, folder, predicted_ids, predicted_types):
+        types = np.array([0, 1, 2, 1])[self.ids]
+        for side, channels in (("t", (self.ids, types)), ("p", (predicted_ids, predicted_types))):
+            (folder / side).mkdir(exist_ok=True)
+            np.save(folder / side / "a.npy", np.dstack(channels))
+        return folder / "t", folder / "p"
+
+    def test_ids_beside_types_get_a_remedy_that_works(self, tmp_path):
+        types = np.array([0, 1, 2, 2])[self.ids]
+        types[0, 0] = 2  # outvoted
+        sides = self.sides(tmp_path, 7 * self.ids, types)
+        with pytest.raises(InputError, match=r"looks like channels\n.*'channel: 0'"):
+            Outcome(*sides, "instances")
+        first = {f"{side}_options": {"channel": 0} for side in ("truth", "prediction")}
+        assert Outcome(*sides, "instances", **first)["pq"] == 1
+        ours = Outcome(*sides, "instances", detection={"class_channel": 1}, **first)
+        assert ours.per_class("pq") == pytest.approx({"1": 1 / 1.5, "2": 1 / 1.5})
+
+    def test_swapped_axes_get_a_remedy_that_works(self, tmp_path):
+        sides = (
+            write_masks(tmp_path / n, {"a": m}) for n, m in (("t", self.ids), ("p", self.ids.T))
+        )
+        truth, prediction = sides
+        with pytest.raises(InputError, match="axes look swapped, so declare 'transpose'"):
+            Outcome(truth, prediction, "instances")
+        assert Outcome(truth, {"path": prediction, "transpose": True}, "instances")["pq"] == 1
+
+    def test_what_the_reader_of_maps_doubts_is_said_once(self, tmp_path):
+        maps = write_masks(tmp_path / "t", dict.fromkeys("abc", self.ids))
+        ours = Outcome(maps, {"path": maps, "key": "ids"}, "instances")
+        assert ours.warnings.count("'key' does not apply. The same holds for 2 more.") == 1
+
+
+class TestRunLengths:
+    """Kaggle numbers the pixels from 1, down the columns."""
+
+    ids = np.array([[1, 0, 0, 2], [1, 1, 0, 2], [0, 0, 0, 2]])
+
+    @pytest.mark.parametrize(
+        ("rows", "order"), [("a,1 2 5 1\na,10 3", None), ("a,1 1 5 2\na,4 1 8 1 12 1", "rows")]
+    )
+    def test_each_row_is_an_object_of_the_truth_s_size(self, rows, order, tmp_path):
+        truth = write_masks(tmp_path / "t", {"a": self.ids, "b": np.zeros((2, 2))})
+        table = write(tmp_path / "p.csv", f"ImageId,EncodedPixels\n{rows}\nb,\n")
+        ours = Outcome(truth, {"path": table, "run_order": order}, "instances")
+        assert (ours["pq"], "down the columns" in ours.warnings) == (1, order is None)
+
+    def test_a_truth_with_sizes_and_classes_also_gives_boxes(self, tmp_path):
+        files = {"t.csv": "id,annotation,width,height,cell_type\na,1 2 5 1,4,3,astro\n"}
+        ours = score_files(tmp_path, files | {"p/a.txt": "astro 1 0 0 2 2"}, "t.csv", **XYXY)
+        assert ours.per_class("coco-ap") == {"astro": 1}
+
+    def test_unknown_sizes_get_a_remedy_that_works(self, tmp_path):
+        files = {"t.csv": "ImageId,EncodedPixels\na.jpg,1 2 5 1\n"}
+        with pytest.raises(InputError, match=r"the size of a\n.*--image-sizes"):
+            score_files(tmp_path, files, "t.csv", "t.csv", "instances")
+        assert (
+            score_files(tmp_path, files, "t.csv", "t.csv", "instances", image_sizes=(4, 3))["pq"]
+            == 1
+        )
+
+    @pytest.mark.parametrize("runs", ["0 2", "5 2 1 2", "11 3", "1 2 5", "1 x"])
+    def test_faulty_runs_are_refused(self, runs, tmp_path):
+        files = {"t.csv": f"ImageId,EncodedPixels\na.jpg,{runs}\n"}
+        with pytest.raises(InputError, match="line 2: is not an object"):
+            score_files(tmp_path, files, "t.csv", "t.csv", "instances", image_sizes=(4, 3))
 
 
 def test_a_header_that_an_earlier_version_stored_still_loads():

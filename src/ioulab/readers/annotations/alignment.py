@@ -17,7 +17,8 @@ from ioulab.readers.annotations.numbering import predicted_classes
 from ioulab.readers.annotations.object_tables import labelled, take_or_none
 from ioulab.readers.annotations.units import in_same_units, with_polygons_drawn
 from ioulab.readers.annotations.yolo_lines import check_long_lines
-from ioulab.readers.masks import GRID_REMEDY, grids_disagree
+from ioulab.readers.mismatches import axis_doubts
+from ioulab.readers.mismatches import mismatches as raster_mismatches
 
 __all__ = ["Aligned", "align", "is_federated", "labelled", "merged"]
 
@@ -56,6 +57,7 @@ def align(
     mismatches = list(_size_mismatches(images, others, places, wants_masks))
     if wants_masks:
         refuse_some(mismatches)
+        warnings += _notes_on_maps(images, others)
     elif mismatches:
         warnings.append(
             f"{len(mismatches):,} images differ in size between the two sides, so their boxes may "
@@ -141,10 +143,24 @@ def _size_mismatches(
             yield Problem(
                 other.file or f"{places[1]}, image {other.id}",
                 f"has size {sizes[0]}, but its truth has {sizes[1]}",
-                "save the predictions at the size of their truth.",
+                "the axes look swapped, so declare 'transpose' for the predictions."
+                if other.file and sorted(truth.shape) == sorted(other.shape)
+                else "save the predictions at the size of their truth.",
             )
-        elif wants_masks and (cause := grids_disagree(truth.grid, other.grid)):
-            yield Problem(other.file, f"is not on the grid of {truth.file}: {cause}", GRID_REMEDY)
+        elif wants_masks and truth.file and other.file:
+            yield from raster_mismatches(truth, other, resize=False)
+
+
+def _notes_on_maps(truths: Sequence[Image], others: Sequence[Image]) -> Iterator[str]:
+    """Each note once, with the first file that it concerns."""
+    files: dict[str, list[str]] = {}
+    for truth, other in zip(truths, others, strict=True):
+        doubts = axis_doubts(truth, other) if truth.file and other.file else ()
+        for image, notes in ((truth, truth.notes), (other, (*other.notes, *doubts))):
+            for note in notes:
+                files.setdefault(note, []).append(image.file)
+    for note, own in files.items():
+        yield f"{own[0]} {note}" + f" The same holds for {len(own) - 1:,} more." * (len(own) > 1)
 
 
 def _with_federation(

@@ -9,11 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ioulab.array_types import Indices
-from ioulab.counting.matching.masks import Masks
 from ioulab.errors import Problem
 from ioulab.phrases import some_names
 from ioulab.readers.annotations.coco_schema import SEGMENTATION, Rle
-from ioulab.readers.annotations.drawing import drawn, measured
+from ioulab.readers.annotations.drawing import MAX_RUN_PIXELS, compressed, drawn, measured
 from ioulab.readers.annotations.model import Image, Request, refuse_some
 
 _REMEDY = "give each object COCO polygons, or run lengths of its image's size."
@@ -78,12 +77,9 @@ def _no_mask(where: str, request: Request) -> Problem:
 
 
 def _compressed(rle: Rle, shape: tuple[int, ...]) -> bytes:
-    if rle.size != shape or not 0 < math.prod(shape) < 2**34:
+    if rle.size != shape or not 0 < math.prod(shape) < MAX_RUN_PIXELS:
         raise ValueError(f"its size is {list(rle.size)}, and that of its image {list(shape)}")
-    if isinstance(rle.counts, str):
-        return rle.counts.encode()
-    edges = np.cumsum(rle.counts, dtype=np.int64)
-    if edges[-1:].tolist() != [math.prod(shape)]:
-        raise ValueError("its run lengths do not add up to its size")
-    spans = edges[: len(edges) // 2 * 2].reshape(-1, 2)
-    return Masks(np.array([0, len(spans)]), spans, edges[-1:].copy()).encoded()[0]
+    return rle.counts.encode() if isinstance(rle.counts, str) else compressed(rle.counts, shape)
+
+
+_rasterised = drawn  # the name under which readers.layouts.coco_classes imports it

@@ -5,12 +5,10 @@ from collections import Counter
 from dataclasses import replace
 from xml.etree.ElementTree import Element
 
-import numpy as np
-
 from ioulab.errors import Problem, input_error
 from ioulab.phrases import some_names
 from ioulab.readers.annotations.attributes import ROTATED_REMEDY, Attributes
-from ioulab.readers.annotations.drawing import MAX_POLYGON_PIXELS, Patch, Polygon, ellipse
+from ioulab.readers.annotations.drawing import Patch, Polygon, ellipse
 from ioulab.readers.annotations.format import Files, Format, no_masks_error, opening
 from ioulab.readers.annotations.model import Annotations, Image, Request, image_id
 from ioulab.readers.annotations.shapes import Page, Shape, checked, gathered, joined
@@ -119,12 +117,8 @@ def _outline(element: Element) -> Polygon | Patch:
     left, top, width, height = (
         parse_integer(element.get(key, "")) for key in ("left", "top", "width", "height")
     )
-    # The lengths run along the rows of the patch, starting with the background.
     lengths = [parse_integer(length) for length in element.get("rle", "").split(",")]
-    if min(*lengths, width, height) < 0 or not sum(lengths) == width * height <= MAX_POLYGON_PIXELS:
-        raise ValueError("does not fit: the run lengths must add up to width × height")
-    pixels = np.repeat(np.arange(len(lengths)) % 2 == 1, lengths)
-    return Patch(pixels.reshape(height, width), left, top)
+    return Patch.of_runs(lengths, (height, width), left, top)
 
 
 CVAT = Format(

@@ -14,6 +14,7 @@ from ioulab.counting.matching.masks import Masks
 # COCO's rasteriser keeps lengths in 30 bits, and takes memory in proportion to a polygon's sides.
 MAX_POLYGON_PIXELS = 2**28
 MAX_POLYGON_SIDE = 2**17
+MAX_RUN_PIXELS = 2**34
 _MASKS_AT_ONCE = 10_000
 _ELLIPSE_CORNERS = 180  # a multiple of four, so that the polygon has the ellipse's box
 
@@ -27,6 +28,15 @@ class Patch:
     pixels: NDArray[np.bool_]
     left: int
     top: int
+
+    @classmethod
+    def of_runs(
+        cls, lengths: Sequence[int], shape: tuple[int, ...], left: int = 0, top: int = 0
+    ) -> "Patch":
+        """The lengths run along the rows, starting with the background."""
+        if min(*lengths, *shape) < 0 or not sum(lengths) == math.prod(shape) <= MAX_POLYGON_PIXELS:
+            raise ValueError("does not fit: the run lengths must add up to width × height")
+        return cls(np.repeat(np.arange(len(lengths)) % 2 == 1, lengths).reshape(shape), left, top)
 
 
 def ellipse(x: float, y: float, across: float, down: float, degrees: float = 0) -> Polygon:
@@ -82,6 +92,15 @@ def _placed(patch: Patch, shape: tuple[int, ...]) -> NDArray[np.uint8]:
     places = np.argwhere(patch.pixels) + np.array([patch.top, patch.left])
     whole[tuple(places[((places >= 0) & (places < shape)).all(1)].T)] = 1
     return whole
+
+
+def compressed(lengths: Sequence[int], shape: tuple[int, ...]) -> bytes:
+    """The lengths run down the columns, starting with the background."""
+    if not sum(lengths) == math.prod(shape) < MAX_RUN_PIXELS:
+        raise ValueError("its run lengths do not add up to its size")
+    edges = np.cumsum(lengths, dtype=np.int64)
+    spans = edges[: len(edges) // 2 * 2].reshape(-1, 2)
+    return Masks(np.array([0, len(spans)]), spans, edges[-1:].copy()).encoded()[0]
 
 
 def measured(texts: NDArray[np.object_], heights: Indices) -> tuple[Floats, Indices, Indices]:

@@ -24,7 +24,7 @@ class Format:
     claim: Callable[[Files, Request], Files] = lambda files, request: files
     # Whether the files hold masks, so that pictures beside them are photographs and not id maps.
     holds_masks: Callable[[Files], bool] = lambda files: False
-    settings: Collection[str] = ()  # those of READING_SETTINGS that it heeds
+    settings: Collection[str] = ()  # those of READING_SETTINGS and of a source that it heeds
     box_format: BoxFormat | None = None  # where the format itself fixes it
     has_file_per_image: bool = False
     is_one_file: bool = False  # a second file would be a second set of annotations

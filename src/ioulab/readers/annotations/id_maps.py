@@ -31,8 +31,7 @@ from ioulab.readers.annotations.model import (
     object_table,
 )
 from ioulab.readers.files import SourceFile
-from ioulab.readers.masks import MASK_EXTENSIONS, name_of, open_sample
-from ioulab.readers.naming import files_by_id
+from ioulab.readers.masks import MASK_EXTENSIONS, Mask, list_masks, name_of, open_sample
 
 _BACKGROUND = 0
 _MAPS_TO_CHECK = 10
@@ -55,16 +54,19 @@ class _IdRule:
     is_truth: bool
     void_ids: frozenset[int]
     divisor: int | None
+    class_channel: int | None
     is_by_component: bool
 
 
 def read_instance_maps(inputs: Mapping[str, Any], request: Request) -> Annotations:
     """Maps by sample id, as files or arrays. 0 is background."""
     settings, source = request.settings, request.source
+    class_channel = None if source.channel is None else settings.class_channel
     rule = _IdRule(
         request.is_truth,
         frozenset(label for label in request.void if isinstance(label, int)),
-        settings.id_divisor,
+        settings.id_divisor if class_channel is None else None,
+        class_channel,
         settings.components in ("both", "truth" if request.is_truth else "prediction"),
     )
     maps = []
@@ -74,7 +76,10 @@ def read_instance_maps(inputs: Mapping[str, Any], request: Request) -> Annotatio
         maps.append(IdMap(image, content, source, functools.partial(_instances, rule)))
     images, objects = read_maps(maps, request)
     labels, is_whole = objects["label"], objects["flags"] & WHOLE_CLASS != 0
-    if not rule.divisor:
+    if rule.class_channel is not None:
+        codes = np.unique(labels[labels != VOID_CODE]).tolist()
+        header = Header("id-maps", images, {code: Category(number=code) for code in codes})
+    elif not rule.divisor:
         notes = [] if rule.is_by_component else list(_binary_note(images, objects, request))
         header = Header("id-maps", images, {0: ANY_OBJECT}, True, notes=notes)
     else:
@@ -86,49 +91,66 @@ def read_instance_maps(inputs: Mapping[str, Any], request: Request) -> Annotatio
             for code in np.unique(labels[labels != VOID_CODE]).tolist()
         }
         header = Header("id-maps", images, categories)
-    unused = [] if rule.is_by_component else ["components"]
+    heeds = {
+        "components": rule.is_by_component,
+        "class_channel": rule.class_channel is not None,
+        "id_divisor": rule.class_channel is None,
+    }
+    unused = [name for name, is_heeded in heeds.items() if not is_heeded]
     return Annotations(header, objects).changed(area_source="mask", unused_settings=unused)
 
 
 def read_maps(maps: Sequence[IdMap], request: Request) -> tuple[list[Image], SampleTable]:
     """Only the maps that are new or changed are opened."""
-    read: dict[tuple[str, str], tuple[tuple[int, ...], str, SampleTable]] = {}
+    read: dict[tuple[str, str], tuple[Image, SampleTable]] = {}
     if request.previous and "mask" in (before := request.previous.objects).columns:
         for index, image in enumerate(request.previous.header.images):
             rows = before.rows(index)
-            table = SampleTable(offsets_of([len(rows["label"])]), rows)
-            read[image.file, image.stamp] = (image.shape, image.grid, table)
+            read[image.file, image.stamp] = (
+                image,
+                SampleTable(offsets_of([len(rows["label"])]), rows),
+            )
     keys = [(own.image.file, own.image.stamp) for own in maps]
     stale = {k: own for k, own in zip(keys, maps, strict=True) if not k[1] or k not in read}
     read |= zip(stale, request.each(_read_map, list(stale.values())), strict=True)
     images = [
-        msgspec.structs.replace(own.image, shape=read[key][0], grid=read[key][1])
-        for key, own in zip(keys, maps, strict=True)
+        msgspec.structs.replace(own.image, shape=seen.shape, grid=seen.grid, notes=seen.notes)
+        for own, (seen, _) in zip(maps, map(read.__getitem__, keys), strict=True)
     ]
-    return images, SampleTable.joined([read[key][2] for key in keys])
+    return images, SampleTable.joined([read[key][1] for key in keys])
 
 
-def _read_map(own: IdMap) -> tuple[tuple[int, ...], str, SampleTable]:
-    name = own.image.file
-    mask = open_sample(own.content, own.source, name)
+def _read_map(own: IdMap) -> tuple[Image, SampleTable]:
+    mask, runs = _opened(own, own.source)
+    image = Image(own.image.id, shape=tuple(mask.shape), grid=mask.grid, notes=mask.notes)
+    return image, own.objects_of(runs, own)
+
+
+def _opened(own: IdMap, source: Source) -> tuple[Mask, Runs]:
+    mask = open_sample(own.content, source, own.image.file)
     shape = tuple(mask.shape)
     if len(shape) not in (2, 3) or not 0 < np.prod(shape, dtype=float) <= MAX_PIXELS:
         remedy = f"give id maps of two or three dimensions and at most {MAX_PIXELS:,} pixels."
-        raise input_error(name, f"has shape {shape}", remedy)
+        raise input_error(own.image.file, f"has shape {shape}", remedy)
     runs = mask.read(0, shape[0])
     if len(shape) == 2:  # COCO's masks run down the columns
         runs = encode(np.ascontiguousarray(runs.dense().T))
-    return shape, mask.grid, own.objects_of(runs, own)
+    return mask, runs
 
 
 def _instances(rule: _IdRule, runs: Runs, own: IdMap) -> SampleTable:
     values = greys_as_values(runs.values).astype(np.int64)
-    void = [NO_PREDICTION, *rule.void_ids]
+    # With a channel of classes, the labels to ignore are classes and not ids.
+    void = [NO_PREDICTION, *(rule.void_ids if rule.class_channel is None else ())]
     is_void = np.isin(_classes(values, rule.divisor) if rule.divisor else values, void)
     values[is_void] = NO_PREDICTION if rule.is_truth else _BACKGROUND
     runs = runs.relabelled(values)
     ids, masks = _by_component(runs) if rule.is_by_component else masks_by_value(runs, _BACKGROUND)
-    labels = np.where(ids == NO_PREDICTION, VOID_CODE, _classes(ids, rule.divisor))
+    classes = _classes(ids, rule.divisor)
+    if rule.class_channel is not None:
+        _, of_classes = _opened(own, own.source.model_copy(update={"channel": rule.class_channel}))
+        classes = _commonest(of_classes, masks)
+    labels = np.where(ids == NO_PREDICTION, VOID_CODE, classes)
     # A region of a whole class is an object, and no longer stuff.
     is_whole = (ids < (rule.divisor or NO_PREDICTION)) & (not rule.is_by_component)
     return map_table(runs, masks, labels, flags=WHOLE_CLASS * is_whole)
@@ -156,6 +178,14 @@ def _components(inside: NDArray[Any]) -> tuple[NDArray[Any], int]:
     from scipy.ndimage import label
 
     return label(inside, np.ones((3,) * inside.ndim))
+
+
+def _commonest(classes: Runs, masks: Masks) -> Indices:
+    """The class that has the most of each mask's pixels."""
+    values, of_classes = masks_by_value(classes, omit=VOID_CODE)
+    rows, columns = np.indices((len(masks.totals), len(values))).reshape(2, -1)
+    shared = masks.intersections(rows, of_classes, columns)
+    return values[shared.reshape(-1, len(values)).argmax(1)]
 
 
 def _classes(ids: Indices, divisor: int | None) -> Indices:
@@ -201,7 +231,10 @@ def _binary_note(images: Sequence[Image], objects: SampleTable, request: Request
 
 
 def _read(files: Files, beside: Files, request: Request) -> Annotations:
-    return read_instance_maps(files_by_id(files, request.source, instances=True), request)
+    # The lister of label maps also knows their layouts and the files that belong together.
+    listing = list_masks(request.source, instances=True, encoding=request.encoding)
+    maps = {sample_id: entry.examine() for sample_id, entry in listing.entries.items()}
+    return read_instance_maps(maps, request).noting(*listing.notes)
 
 
 ID_MAPS = Format(

@@ -24,7 +24,6 @@ MAX_COORDINATE = 1e12
 # Rounding and unclipped detections take relative boxes somewhat out of the unit square.
 MAX_RELATIVE = 2.0
 _TELLING_COUNT = 20  # so many boxes do not all have a property by chance
-_MOST_PROBLEMS = 5
 MOST_COUNTED = 100_000  # problems beyond these are not even worded
 
 
@@ -37,6 +36,7 @@ class Image(msgspec.Struct, frozen=True, omit_defaults=True):
     stamp: str = ""
     absent: tuple[int, ...] | None = None  # LVIS: classes known not to be here
     partial: tuple[int, ...] = ()  # LVIS: classes that are not exhaustively annotated
+    notes: tuple[str, ...] = ()  # for an id map: warnings, each of which follows the file's name
     stated_id: str = ""  # the picture that its annotation file names, if not the file's namesake
 
     @property
@@ -145,17 +145,12 @@ class _Attempt:
 
 
 def refuse_some(problems: Iterable[Problem]) -> None:
-    """Like `refuse`, but a fault that half a million boxes share is not listed for each."""
+    """Like `refuse`, but a fault that millions of boxes share is not worded for each."""
     counted = list(islice(problems, MOST_COUNTED))
-    bound = "at least " if len(counted) == MOST_COUNTED else ""
-    by_remedy: dict[str, list[Problem]] = {}
-    for problem in counted:
-        by_remedy.setdefault(problem.remedy, []).append(problem)
-    for remedy, alike in by_remedy.items():
-        if len(alike) > _MOST_PROBLEMS + 1:
-            rest = f"and {bound}{len(alike) - _MOST_PROBLEMS:,} more"
-            alike[_MOST_PROBLEMS:] = [Problem(rest, "likewise", remedy)]
-    refuse(problem for alike in by_remedy.values() for problem in alike)
+    if len(counted) == MOST_COUNTED:
+        cause = f"only the first {MOST_COUNTED:,} are counted"
+        counted.append(Problem("further problems", cause, "mend those above, and run again."))
+    refuse(counted)
 
 
 def as_xywh(numbers: NDArray[np.float64], box_format: BoxFormat) -> NDArray[np.float64]:

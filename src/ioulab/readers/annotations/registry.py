@@ -6,6 +6,7 @@ from ioulab.readers.annotations.format import Format
 from ioulab.readers.annotations.id_maps import ID_MAPS
 from ioulab.readers.annotations.kitti import KITTI
 from ioulab.readers.annotations.labelme import LABELME
+from ioulab.readers.annotations.run_length_objects import RUN_LENGTHS
 from ioulab.readers.annotations.table_boxes import TABLE
 from ioulab.readers.annotations.text import TEXT
 from ioulab.readers.annotations.voc import VOC
@@ -20,6 +21,7 @@ FORMATS: tuple[Format, ...] = (
     VOC_RESULTS,
     KITTI,
     TEXT,
+    RUN_LENGTHS,
     TABLE,
     ID_MAPS,
 )

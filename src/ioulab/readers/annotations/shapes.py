@@ -94,11 +94,11 @@ def gathered(
     boxes = as_xywh(np.array([s.corners for s in shapes], np.float64).reshape(-1, 4), "xyxy")
     check_boxes(boxes, lambda row: shapes[row].where, "put the smaller coordinates first.")
     areas, masks, area_source = None, None, "box"
-    if request.wants_masks:
+    if request.wants_masks or any(shape.mask for shape in shapes):
         masks = np.fromiter((shape.mask for shape in shapes), object, len(shapes))
         heights = np.array([(*page.image.shape, 1)[0] for page in pages], np.int64)
         boxes, pixels, _ = measured(masks, heights[owners])
-        area_source = request.mask_area_source
+        area_source = request.mask_area_source if request.wants_masks else "box"
         areas = pixels if area_source == "mask" else None
     labels = list(dict.fromkeys([*declared, *(shape.label for shape in shapes if shape.label)]))
     codes, categories = _in_order(labels) if declared else coded(labels)
@@ -121,7 +121,7 @@ def gathered(
         scores=[1.0 if shape.score is None else shape.score for shape in shapes],
         flags=[shape.flags if shape.label else CROWD for shape in shapes],
         areas=areas,
-        masks=masks,
+        masks=masks if request.wants_masks else None,
     )
     return Annotations(header, table)
 

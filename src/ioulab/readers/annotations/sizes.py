@@ -32,7 +32,7 @@ def list_sizes(sizes: tuple[int, int] | str | None) -> list[SourceFile]:
 def with_declared_sizes(annotations: Annotations, request: Request) -> Annotations:
     """Images whose size is still unknown get it from the setting `image_sizes`."""
     images = annotations.header.images
-    shapes = _declared_shapes(images, request)
+    shapes = declared_shapes(images, request)
     annotations = annotations.changed(images=_filled(images, shapes))
     if differing := [i.id for i in images if i.shape and shapes.get(i.id, i.shape) != i.shape]:
         return annotations.noting(
@@ -42,7 +42,8 @@ def with_declared_sizes(annotations: Annotations, request: Request) -> Annotatio
     return annotations
 
 
-def _declared_shapes(images: Sequence[Image], request: Request) -> _Shapes:
+def declared_shapes(images: Sequence[Image], request: Request) -> _Shapes:
+    """By image id, from the setting `image_sizes`."""
     sizes = request.settings.image_sizes
     if not isinstance(sizes, str):
         return {image.id: sizes[::-1] for image in images} if sizes else {}

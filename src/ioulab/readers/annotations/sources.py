@@ -16,11 +16,14 @@ from ioulab.readers.annotations.registry import FORMATS
 from ioulab.readers.annotations.sizes import PICTURES, with_declared_sizes
 from ioulab.readers.annotations.yolo_dataset import LIST_EXTENSIONS, YAML, list_dataset
 from ioulab.readers.files import SourceFile, describe_contents, list_files, split_extension
+from ioulab.readers.formats.registry import FORMATS as RASTER_FORMATS
+from ioulab.readers.formats.unread import UNREAD_EXTENSIONS, unread_by_name
 from ioulab.readers.naming import folded
 
 _EXTENSIONS = (
     *(extension for known in FORMATS for extension in known.extensions),
     *(*PICTURES, *LIST_EXTENSIONS),
+    *(ending for known in RASTER_FORMATS for ending in known.sidecars),
 )
 _GIVE_A_FORMAT = f"give one of: {', '.join(known.name for known in FORMATS)}."
 _OF_TRUTH_ONLY = {"truth_box_format", "truth_area", "subset"}
@@ -86,6 +89,9 @@ def _choose(files: Files, request: Request) -> tuple[_Claim, list[_Claim]]:
         others = [(known, own) for known, own in others if known.holds_masks(own)]
     if not others:
         refuse_foreign(list_files(source.path, FOREIGN_EXTENSIONS))
+        for file in list_files(source.path, UNREAD_EXTENSIONS):
+            if unread := unread_by_name(file.name):
+                raise unread.error(file)
         cause = f"holds no annotations; {describe_contents(source.path)}"
         cause = "is not a known kind of annotation" if is_one_file else cause
         raise input_error(source.path, cause, _GIVE_A_FORMAT)
@@ -145,7 +151,7 @@ def _left_aside(
     if passed_over:
         names = some_names([file.name for _, own in passed_over for file in own])
         yield f"{source.path} is read as {known.name}, and so without {names}."
-    of_maps = set(Source.model_fields) - {"path", "prefix", "suffix"}
+    of_maps = set(Source.model_fields) - {"path", "prefix", "suffix", *known.settings}
     if header.format != "id-maps" and (
         given := source.model_dump(include=of_maps, exclude_defaults=True)
     ):

@@ -23,6 +23,11 @@ _IMAGE_SET = re.compile(r"(?:.*/)?ImageSets/Main/([^/]+)\.txt")
 _CORNERS = ("xmin", "ymin", "xmax", "ymax")
 
 
+def _claim(files: Files, request: Request) -> Files:
+    """GDAL keeps statistics beside a raster in an .aux.xml."""
+    return [file for file in files if not file.name.lower().endswith(".aux.xml")]
+
+
 def read_voc(files: Files, beside: Files, request: Request) -> Annotations:
     if request.wants_masks:
         raise no_masks_error(request)
@@ -105,6 +110,7 @@ VOC = Format(
     "Pascal VOC XML",
     (".xml",),
     read_voc,
+    _claim,
     settings={"voc_pixels", "subset"},
     box_format="xyxy",
     has_file_per_image=True,

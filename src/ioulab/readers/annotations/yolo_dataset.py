@@ -6,8 +6,6 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-import yaml
-
 from ioulab.config.base import is_url
 from ioulab.errors import InputError, input_error
 from ioulab.limits import MAX_CLASSES
@@ -15,6 +13,7 @@ from ioulab.readers.annotations.format import Files, base_name, opening
 from ioulab.readers.annotations.model import Category, Request, image_id
 from ioulab.readers.annotations.sizes import PICTURES, without_role
 from ioulab.readers.classes import read_class_table
+from ioulab.readers.documents import parse_yaml_as_text
 from ioulab.readers.files import SourceFile, list_files, split_extension
 from ioulab.readers.pairing import pair_samples
 from ioulab.readers.source_file import reading
@@ -98,8 +97,7 @@ def _as_list(value: Any) -> list[Any]:
 
 
 def _parse_yaml(file: SourceFile, encoding: str | None) -> dict[str, Any]:
-    with reading(file, "YAML file"):
-        document = yaml.load(text_of(file, encoding), yaml.BaseLoader)
+    document = parse_yaml_as_text(text_of(file, encoding), str(file))
     return document if isinstance(document, dict) else {}
 
 
