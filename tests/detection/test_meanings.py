@@ -104,10 +104,13 @@ class TestTables:
         }
         ours = score_files(tmp_path, files, "t.csv", box_format="yolo", score_column="last")
         assert ours["voc2012-ap"] == 0.5
+        assert "images without objects: b.jpg" in ours.warnings
 
     def test_an_angle_is_refused(self, tmp_path):
         with pytest.raises(InputError, match="line 2: is rotated, by its angle"):
             self.score(tmp_path, "image,class,cx,cy,w,h,angle\na,boat,25,40,30,40,0.3")
+        ours = self.score(tmp_path, "image,class,x1,y1,x2,y2,angle\na,boat,10,20,40,60,0.3")
+        assert (ours["coco-ap"], "column angle" in ours.warnings) == (1, True)
 
     def test_a_workbook(self, tmp_path):
         import openpyxl
@@ -171,8 +174,15 @@ class TestSettingsWithoutEffect:
 
     def test_files_that_are_passed_over_are_named(self, tmp_path):
         files = {f"{side}/{name}.xml": voc(("cat", B, "")) for name in "abc" for side in "tp"}
+        assert "without" not in score_files(tmp_path, files).warnings
         ours = score_files(tmp_path, files | {"t/instances.json": one_image(B)})
         assert "is read as Pascal VOC XML, and so without instances.json" in ours.warnings
+
+    def test_affixes_that_fit_no_name(self, tmp_path):
+        affixes = {"prefix": "cam_", "suffix": "_gt"}
+        warnings = score_coco(tmp_path, BOAT, [result()], truth_options=affixes).warnings
+        assert "The prefix cam_ changes no" in warnings
+        assert "The suffix _gt changes no" in warnings
 
     def test_every_reading_setting_exists_and_has_a_format(self):
         heeded = {name for known in FORMATS for name in known.settings}

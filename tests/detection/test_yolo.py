@@ -205,6 +205,18 @@ class TestDatasets:
         ours = score_files(tmp_path, files | {"p/a.txt": f"0 {NEAR_LINE} 1"}, **YOLO)
         assert (ours["coco-ap"], ours.warnings) == (1, "")
 
+    def test_an_ordinary_run_brings_no_warning(self, tmp_path):
+        files = {
+            "t/data.yaml": "val: images\nnames: [boat]",
+            "p/args.yaml": "name: val\nnms: false",
+        }
+        files |= {"p/model.yaml": "nc: 80\nhead:\n  names: 3", "p/val_batch0_pred.jpg": picture()}
+        for name in ("planes/a", "planes/b", "c"):
+            files |= {f"t/labels/{name}.txt": f"0 {NEAR_LINE}", f"t/images/{name}.jpg": picture()}
+            files[f"p/labels/{name}.txt"] = f"0 {NEAR_LINE} 0.9"
+        ours = score_files(tmp_path, files, **YOLO)
+        assert (ours["coco-ap"], ours.details["ties"]["detections"], ours.warnings) == (1, 3, "")
+
     def test_label_studio_s_export(self, tmp_path):
         files = {
             "t/classes.txt": "boat\n",
@@ -233,6 +245,8 @@ class TestLongLines:
         files = {"t/a.txt": f"0 {FAR_LINE}\n0 {self.triangle}\n"}
         files["p/a.txt"] = f"0 {NEAR_LINE} 0.9\n0 0.6 0.6 0.8 0.6 0.8 0.8 0.7 0.75 0.8"
         assert score_files(tmp_path, files)["coco-ap"] == 1
+        files["p/a.txt"] = f"0 0.9 {FAR_LINE}\n0 0.8 {self.triangle}"
+        assert score_files(tmp_path, files, score_column="second")["coco-ap"] == 1
 
     def test_polygons_are_masks_at_the_size_that_either_side_gives(self, tmp_path):
         truth = {"t/labels/a.txt": f"0 {self.oblong}"}

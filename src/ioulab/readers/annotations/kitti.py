@@ -16,7 +16,10 @@ _LAYOUT = "write each line as KITTI does: a type, 14 numbers, and then a score i
 
 
 def _claim(files: Files, request: Request) -> Files:
-    files = label_files(files, request)
+    # In KITTI's own folders, calibrations and ground planes are text files too.
+    files = [file for file in files if "/label_2/" in f"/{file.name}"] or label_files(
+        files, request
+    )
     words, numbers = split_line(next(first_lines(files), ""))
     return files if len(numbers) in (_SCORE, _SCORE + 1) and not is_number(words[0]) else ()
 

@@ -59,18 +59,22 @@ def read_source(files: Sequence[SourceFile], request: Request) -> Annotations:
     header = annotations.header
     if request.is_truth and not header.images:
         raise input_error(request.source.path, "has no images", "give a truth with at least one.")
+    images = header.images if known.has_file_per_image else _bare(header.images, request.source)
     annotations = annotations.changed(
-        images=header.images if known.has_file_per_image else _bare(header.images, request.source),
+        images=images,
         is_one_file=_is_one_file(files, request.source)
         and [image.id for image in header.images] == [split_extension(files[0].name)[0]]
         and header.images[0].coco_id is None,
         unused_settings=_unused_settings(known, header, request),
     ).noting(*_left_aside(known, header, passed_over, request.source))
+    if not known.has_file_per_image and images == header.images:
+        annotations = annotations.noting(*_idle_affixes(chosen[0], request.source))
     return with_declared_sizes(annotations, request) if request.is_truth else annotations
 
 
 def _is_one_file(files: Files, source: Source) -> bool:
-    return bool(files) and files[0].location == source.path and not source.path.endswith(YAML)
+    is_dataset = source.path.lower().endswith(YAML)
+    return bool(files) and files[0].location == source.path and not is_dataset
 
 
 def _choose(files: Files, request: Request) -> tuple[_Claim, list[_Claim]]:
@@ -104,7 +108,7 @@ def _choose(files: Files, request: Request) -> tuple[_Claim, list[_Claim]]:
         cause = f"holds several sets of annotations: {some_names([file.name for file in rivals])}"
         remedy = "give one file or folder, or choose with a suffix such as '.xml'."
         raise input_error(source.path, cause, remedy)
-    return best[0], [claim for claim in others if claim is not best[0]]
+    return best[0], [claim for claim in others if claim[0] is not best[0][0]]
 
 
 def _has_suffix(file: SourceFile, source: Source) -> bool:
@@ -152,12 +156,17 @@ def _left_aside(
         names = some_names([file.name for _, own in passed_over for file in own])
         yield f"{source.path} is read as {known.name}, and so without {names}."
     of_maps = set(Source.model_fields) - {"path", "prefix", "suffix", *known.settings}
-    if header.format != "id-maps" and (
-        given := source.model_dump(include=of_maps, exclude_defaults=True)
-    ):
+    given = source.model_dump(include=of_maps, exclude_defaults=True)
+    if given and header.format != "id-maps":
+        hint = " For detections' scores, see --min-score." if "threshold" in given else ""
         yield (
             f"The settings for label maps ({', '.join(given)}) have no effect on {source.path}, "
-            f"which is {known.name}."
-            + " For detections' scores, see --min-score."
-            * ("threshold" in given)
+            f"which is {known.name}.{hint}"
         )
+
+
+def _idle_affixes(file: SourceFile, source: Source) -> Iterator[str]:
+    if source.prefix:
+        yield f"The prefix {source.prefix} changes no image's name in {file}."
+    if not _has_suffix(file, source):
+        yield f"The suffix {source.suffix} changes no image's name in {file}."

@@ -8,6 +8,7 @@ from ioulab.array_types import Floats, Indices
 from ioulab.config.detection import BoxFormat
 from ioulab.errors import Problem, input_error
 from ioulab.labels.names import plain_name
+from ioulab.phrases import some_names
 from ioulab.readers.annotations.attributes import FLAG_NAMES, ROTATED_REMEDY, ROTATION, is_true
 from ioulab.readers.annotations.format import Files, Format, no_masks_error
 from ioulab.readers.annotations.model import (
@@ -61,10 +62,16 @@ def read_table_boxes(files: Files, beside: Files, request: Request) -> Annotatio
         if not name
     )
     images, owners = images_named(whole.column(image_column))
-    # A row without a box lists an image that has no objects.
     rows = [row for row, cells in enumerate(whole.rows) if any(cells[c] for c in columns)]
     sheet = replace(whole, rows=[whole.rows[r] for r in rows], lines=[whole.lines[r] for r in rows])
-    _refuse_rotated(sheet)
+    notes = _check_rotation(sheet, stated_format)
+    if boxless := [
+        cells[image_column] for cells in whole.rows if not any(cells[c] for c in columns)
+    ]:
+        notes.append(
+            f"{len(boxless):,} rows of {whole.location} have no box, and are taken to name images "
+            f"without objects: {some_names(boxless)}."
+        )
     score_column = None if request.is_truth else sheet.find(*SCORE)
     scored = [] if score_column is None or not any(sheet.column(score_column)) else [score_column]
     numbers = np.array(sheet.numbers([*columns, *scored]), np.float64).T
@@ -78,6 +85,7 @@ def read_table_boxes(files: Files, beside: Files, request: Request) -> Annotatio
         categories,
         is_relative=bool(rows) and np.abs(numbers[:, :4]).max().item() <= MAX_RELATIVE,
         has_scores=bool(scored) or not rows,
+        notes=notes,
         numbering="labels",
         unused_settings=_unused_settings(stated_format, request),
     )
@@ -120,13 +128,18 @@ def _unused_settings(stated_format: BoxFormat | None, request: Request) -> list[
     return sorted(unused)
 
 
-def _refuse_rotated(sheet: Sheet) -> None:
-    if (column := sheet.find(*ROTATION)) is not None:
-        refuse_some(
-            Problem(sheet.where(row), f"is rotated, by its {sheet.header[column]}", ROTATED_REMEDY)
-            for row, cell in enumerate(sheet.column(column))
-            if is_number(cell) and cell.strip("+-0.,")
-        )
+def _check_rotation(sheet: Sheet, stated_format: BoxFormat | None) -> list[str]:
+    """Beside two corners, which may bound a turned object, an angle brings only a warning."""
+    if (column := sheet.find(*ROTATION)) is None:
+        return []
+    heading, cells = sheet.header[column], sheet.column(column)
+    rows = [row for row, cell in enumerate(cells) if is_number(cell) and cell.strip("+-0.,")]
+    if rows and stated_format == "xyxy":
+        return [f"The column {heading} of {sheet.location} is not used: the boxes are upright."]
+    refuse_some(
+        Problem(sheet.where(r), f"is rotated, by its {heading}", ROTATED_REMEDY) for r in rows
+    )
+    return []
 
 
 def _classes(sheet: Sheet, image_column: int) -> tuple[list[int], dict[int, Category]]:

@@ -52,15 +52,14 @@ _OTHER_TEXTS = re.compile(
 )
 _FORMATS = "xyxy (two corners), xywh (corner and size), cxcywh (centre and size) or yolo"
 _LINES_TO_SNIFF = 20
-_ULTRALYTICS_LIMIT = 1.01  # it leaves out an image whose labels have a greater value
+_TOLERANCE = 0.01  # how far Ultralytics lets a label's values stray from 0 to 1
 
 
 def label_files(files: Files, request: Request) -> Files:
-    """The text files, less lists of classes or images, and KITTI's camera calibrations."""
+    """The text files, less lists of classes or images."""
     if files[0].location == request.source.path:
         return files
-    others = re.compile(r"(^|/)(ImageSets|calib|planes)/")
-    return [file for file in files if not others.search(file.name) and not _is_list(file)]
+    return [file for file in files if "/ImageSets/" not in f"/{file.name}" and not _is_list(file)]
 
 
 def _is_list(file: SourceFile) -> bool:
@@ -222,9 +221,6 @@ def _split_scores(
     if values.shape[1] == 4:
         return np.ones(len(values)), values
     readings = {"second": (values[:, 0], values[:, 1:]), "last": (values[:, 4], values[:, :4])}
-    if is_last and request.settings.score_column == "second":
-        cause = "has YOLO's polygons, keypoints or tracks, in which the score cannot be second"
-        raise input_error(request.source.path, cause, "write the score after the shape.")
     if place := "last" if is_last else request.settings.score_column:
         return readings[place]
     if box_format != "yolo":
@@ -268,9 +264,7 @@ def _yolo_notes(
             f"{len(repeats):,} true boxes repeat an earlier line of their file, and are left out, "
             f"as in Ultralytics; the first is {lines.where(repeats[0])}."
         )
-    if outside := np.flatnonzero(
-        (given > _ULTRALYTICS_LIMIT).any(1) | (given < -0.01).any(1)
-    ).tolist():
+    if outside := np.flatnonzero((np.abs(given - 0.5) > 0.5 + _TOLERANCE).any(1)).tolist():
         yield (
             f"{len(outside):,} true boxes have values beyond 0 to 1; the first is "
             f"{lines.where(outside[0])}. They count here, but Ultralytics leaves out their images."
@@ -284,13 +278,8 @@ TEXT = Format(
     label_files,
     _holds_polygons,
     settings={
-        "box_format",
-        "truth_box_format",
-        "score_column",
-        "file_per",
-        "kpt_shape",
-        "subset",
-        "area",
+        *("box_format", "truth_box_format", "score_column", "file_per"),
+        *("kpt_shape", "subset", "area"),
     },
     has_file_per_image=True,
 )

@@ -61,12 +61,7 @@ def list_dataset(file: SourceFile, extensions: Collection[str]) -> list[SourceFi
 
 def describe(beside: Files, request: Request) -> Description | None:
     """From the data.yaml or list of classes that lies nearest to the top of the source."""
-    files = [
-        file
-        for file in beside
-        if _CLASS_LISTS.fullmatch(base_name(file))
-        or (base_name(file).endswith(YAML) and re.search(r"(?m)^\W*(names|nc)\W*:", opening(file)))
-    ]
+    files = [file for file in beside if _is_description(file, request)]
     if not files:
         return None
     file = min(
@@ -90,6 +85,18 @@ def describe(beside: Files, request: Request) -> Description | None:
         points, numbers = map(int, document.get("kpt_shape") or (0, 0))
     classes = {n: Category(number=n) for n in range(count)} or _listed_classes(file, request)
     return Description(file, classes, (points, numbers) if points else None, subsets)
+
+
+def _is_description(file: SourceFile, request: Request) -> bool:
+    """Other YAML files, such as a run's settings or a model's layers, may have similar keys."""
+    name = base_name(file)
+    if not name.endswith(YAML):
+        return bool(_CLASS_LISTS.fullmatch(name))
+    is_expected = (
+        split_extension(name)[0] in ("data", "dataset") or str(file) == request.source.path
+    )
+    keys = r"\b(names|nc)\W*:" if is_expected else r"(^|[\r\n])names *:"
+    return bool(re.search(keys, opening(file)))
 
 
 def _as_list(value: Any) -> list[Any]:

@@ -31,7 +31,9 @@ class YoloShapes:
 def yolo_shapes(lines: Lines, kpt_shape: tuple[int, int] | None, request: Request) -> YoloShapes:
     """Ultralytics writes the class, the shape, any score and any track, in that order."""
     rows = lines.values
-    if not request.is_truth and _ends_with_tracks(rows):
+    if not request.is_truth and request.settings.score_column == "second":
+        rows = [values[1:] + values[:1] for values in rows]
+    elif not request.is_truth and _ends_with_tracks(rows):
         rows = [values[:-1] for values in rows]
     keypoint_end = 4 + kpt_shape[0] * kpt_shape[1] if kpt_shape else None
     boxes, polygons, problems = [], [], []
