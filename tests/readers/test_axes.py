@@ -131,3 +131,11 @@ def test_an_order_must_name_each_axis_once(tmp_path):
     assert "cannot take the order" in refusal(
         read, npy(tmp_path / "a.npy", IMAGE), transpose=[0, 0]
     )
+
+
+@pytest.mark.parametrize(
+    "array", [np.eye(5, dtype=int)[IMAGE], np.eye(5, dtype=int)[IMAGE].T, np.dstack([IMAGE] * 2)]
+)
+def test_one_image_with_channels_is_not_taken_for_a_batch(array):
+    assert "batched=False" in refusal(score, array, array, classes=5)
+    assert score(array, array, classes=5, batched=True) == 1

@@ -358,3 +358,11 @@ def test_listing_examines_no_file(tmp_path, monkeypatch, layout):
     monkeypatch.setattr(os, "stat", lambda path, **k: examined.append(path) or stat(path, **k))
     assert list_masks(Source(path=tmp_path, layout=layout)).entries
     assert [path for path in examined if str(path).startswith(f"{tmp_path}/a/")] == []
+
+
+def test_exports_that_are_not_coco_are_named(tmp_path):
+    via = {"a.jpg1": {"filename": "a.jpg", "regions": [{"shape_attributes": {}}]}}
+    assert "(VIA)" in refusal(said_of, saved(tmp_path / "via.json", json.dumps(via).encode()))
+    for name in "ab":
+        saved(tmp_path / f"ann/{name}.jpg.json", b'{"objects": [{"classTitle": "cat"}]}')
+    assert "Supervisely" in refusal(said_of, tmp_path / "ann")

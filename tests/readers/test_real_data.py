@@ -9,6 +9,7 @@ import pytest
 from numpy.testing import assert_array_equal
 from PIL import Image
 
+from ioulab.errors import InputError
 from ioulab.readers.classes import read_class_table
 from tests.readers.support import command, evaluated, read, refusal, score
 from tests.support import write_masks
@@ -60,7 +61,9 @@ def test_jpeg_masks(data, tmp_path):
     folder = data / "formats/kvasir_jpeg_masks"
     clean = {p.stem: cv2.imread(p, cv2.IMREAD_GRAYSCALE) > 127 for p in folder.glob("*.jpg")}
     prediction = write_masks(tmp_path, clean)
-    assert refusal(score, folder, prediction, binary=True).count("lossy") == 24
+    with pytest.raises(InputError) as refused:
+        score(folder, prediction, binary=True)
+    assert sum("lossy" in problem.cause for problem in refused.value.problems) == 24
     assert score(folder, prediction, binary=True, truth_options={"threshold": 127}) == 1
 
 
@@ -108,3 +111,9 @@ def test_no_false_alarms_on_published_predictions(data, monkeypatch):
     options = "--classes", 11, "--ignore", 11, "--missing", "skip"
     output, error = command("check", data / "camvid", predictions, *options)
     assert "To fix" not in output and not error
+
+
+def test_the_slices_of_a_liver_give_the_published_dice(data):
+    folders = (data / "chaos_liver" / name for name in ("Ground", "Segmentation"))
+    _, model = evaluated(*({"path": path, "layout": "slices"} for path in folders), binary=True)
+    assert model["metrics"]["foreground-dice"] == pytest.approx(0.978, abs=5e-4)

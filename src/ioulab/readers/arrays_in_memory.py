@@ -7,8 +7,11 @@ import numpy as np
 
 from ioulab.errors import input_error
 from ioulab.ordering import natural_key
+from ioulab.readers.channels import ends_in_channels, is_one_hot
 
 _SAMPLE_DIMENSIONS = ("sample", "batch", "image", "frame", "id", "time")
+# Fewer rows than this are a toy batch of narrow masks, not a picture with channels.
+_LEAST_SIDE = 16
 
 
 def samples_of(value: Any, name: str, batched: bool | None = None) -> dict[str, Any]:
@@ -51,6 +54,25 @@ def _unstack(array: Any, name: str, batched: bool | None) -> dict[str, Any]:
         if len(set(ids)) < len(ids):
             raise input_error(name, f"repeats labels along '{dimension}'", "make them unique.")
         return {id_: array.isel({dimension: index}) for index, id_ in enumerate(ids)}
+    if batched is None and len(array.shape) == 3:
+        _refuse_channels_as_batch(array, name)
     if batched or (batched is None and len(array.shape) >= 3):
         return {str(index): array[index] for index in range(array.shape[0])}
     return {"0": array}
+
+
+def _refuse_channels_as_batch(array: Any, name: str) -> None:
+    """The rows of one (H, W, C) image would pass for H masks, if both sides had that shape."""
+    shape = tuple(array.shape)
+    if min(shape[:2]) >= _LEAST_SIDE and ends_in_channels(shape):
+        cause = f"has the shape {shape}, whose last axis looks like channels"
+    elif isinstance(array, np.ndarray) and (is_one_hot(array, 2) or is_one_hot(array, 0)):
+        cause = f"has the shape {shape}, and looks like one image of one-hot channels"
+    else:
+        return
+    raise input_error(
+        name,
+        cause,
+        "if it is one image, take its argmax, or pass batched=False and declare its 'channels'; "
+        "if it is a batch of masks, pass batched=True.",
+    )

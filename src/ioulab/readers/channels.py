@@ -113,13 +113,13 @@ def _doubts_about_depth(raster: Raster, subject: str) -> tuple[str, ...]:
             continue
         is_short, is_very_few = 2 * size <= min(sides), size <= _VERY_FEW_CHANNELS
         start = f"has the shape {shape}, whose {place} axis of {size}"
-        if _is_one_hot(_first_block(raster, middle[0]), axis):
+        if is_one_hot(_first_block(raster, middle[0]), axis):
             remedy = (
                 f"declare 'channels: argmax' and 'channel_axis: {axis}' for this source, or "
                 "'channels: depth' if it is a volume."
             )
             raise input_error(subject, f"{start} holds one-hot channels", remedy)
-        if axis == last and is_short and is_very_few:
+        if axis == last and ends_in_channels((*sides, size)):
             raise input_error(subject, f"{start} looks like channels", _DECLARE_CHANNELS)
         if (is_short or (is_very_few and size < max(sides))) and (axis == last or is_very_few):
             notes.append(
@@ -129,13 +129,19 @@ def _doubts_about_depth(raster: Raster, subject: str) -> tuple[str, ...]:
     return tuple(notes[:1])
 
 
-def _is_one_hot(block: NDArray[Any], axis: int) -> bool:
-    values = np.ma.getdata(block)
-    is_set = values != 0
-    pixels = values.size // values.shape[axis]
-    if pixels < _LEAST_ONE_HOT_PIXELS or np.count_nonzero(is_set) != pixels:
+def is_one_hot(block: NDArray[Any], axis: int) -> bool:
+    values = np.moveaxis(np.ma.getdata(block), axis, -1)
+    count = values.shape[-1]
+    if not 1 < count <= _FEW_CHANNELS or values.size < count * _LEAST_ONE_HOT_PIXELS:
         return False
-    return bool(is_set.any(axis).all() and (values[is_set] == values.max()).all())
+    if np.count_nonzero(values[(0,) * (values.ndim - 1)]) != 1:  # most arrays end here, unread
+        return False
+    is_set = values != 0
+    return bool((is_set.sum(-1) == 1).all() and (values[is_set] == values.max()).all())
+
+
+def ends_in_channels(shape: tuple[int, ...]) -> bool:
+    return 1 < shape[-1] <= _VERY_FEW_CHANNELS and 2 * shape[-1] <= min(shape[:-1])
 
 
 def _channel_axis(raster: Raster, source: Source, subject: str) -> int | None:

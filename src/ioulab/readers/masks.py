@@ -36,9 +36,8 @@ __all__ = [
 # A smaller file is fetched in one request, whatever its format.
 _SMALL_FILE_BYTES = 2**24
 _FORMAT_SETTINGS = sorted({setting for known in FORMATS for setting in known.settings})
-_beyond_plain_png = attrgetter(
-    "threshold", "channels", "channel", "channel_axis", *_FORMAT_SETTINGS
-)
+_BEYOND_PLAIN_PNG = ("threshold", "channels", "channel", "channel_axis", *_FORMAT_SETTINGS)
+_beyond_plain_png, _UNSET = attrgetter(*_BEYOND_PLAIN_PNG), (None,) * len(_BEYOND_PLAIN_PNG)
 
 
 def find_masks(source: Source, *, instances: bool = False) -> dict[str, SourceFile]:
@@ -92,7 +91,7 @@ def _open_file(file: SourceFile, source: Source) -> Mask:
     is_whole = not (file.is_store or sidecars_of(file))
     if is_whole and (file.size <= _SMALL_FILE_BYTES or head_of(file).startswith(PNG.signatures)):
         data = file.read_bytes()
-        is_plain = set(_beyond_plain_png(source)) == {None}
+        is_plain = _beyond_plain_png(source) == _UNSET
         if is_plain and (runs := read_plain_png(data)) is not None and not has_exif(data):
             return Mask(runs.shape, runs.rows)
         file = FetchedFile(file.name, str(file), len(data), file.modified, file.stamp, data=data)

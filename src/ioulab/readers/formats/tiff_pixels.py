@@ -18,6 +18,7 @@ from ioulab.readers.source_file import SourceFile
 logging.getLogger("tifffile").addHandler(logging.NullHandler())
 
 _LERC = 34887
+_VALUES_WORTH_A_THREAD = 2**17
 
 
 @contextmanager
@@ -77,8 +78,10 @@ def _window(
             return series.asarray(maxworkers=1).reshape(series.shape)
         import zarr
 
-        # With one worker, every thread's tiles would be decoded in turn on Zarr's event loop.
-        with series.aszarr(level=0, maxworkers=2, read_only=True) as store:
+        # With one worker, all threads' chunks are decoded in turn on Zarr's event loop. That is
+        # faster only for small ones.
+        workers = 1 if math.prod(page.chunks) < _VALUES_WORTH_A_THREAD else 2
+        with series.aszarr(level=0, maxworkers=workers, read_only=True) as store:
             return np.asarray(zarr.open_array(store, mode="r")[along(axis, start, stop)])
 
 

@@ -39,7 +39,7 @@ class _Merged(Assembled):
     """With `labels`, each part is the mask of one class. Without, the parts keep their values."""
 
     labels: Mapping[str, int] = field(default_factory=dict, kw_only=True)  # in the parts' order
-    lacking: Sequence[str] = field(default=(), kw_only=True)
+    lacks_classes: bool = field(default=False, kw_only=True)
 
     def mask(self, source: Source, open_part: Opener) -> Mask:
         settings = part_settings(source)
@@ -62,7 +62,7 @@ class _Merged(Assembled):
                 layer._replace(label=label) if label and layer.label != NO_PREDICTION else layer
                 for layer in own
             ]
-        if self.lacking:
+        if self.lacks_classes:
             notes.append("has no file for some classes, which are taken to be empty there.")
         unique = tuple(dict.fromkeys(notes))
         return painted(
@@ -98,8 +98,8 @@ def list_class_files(files: Mapping[str, Entry], source: Source) -> MaskListing:
     entries: dict[str, Entry] = {}
     for sample_id, own in samples.items():
         present = {name: labels[name] for name in sorted(own, key=lambda n: (labels[n], n))}
-        parts, lacking = [own[name] for name in present], sorted({*names, *labels} - own.keys())
-        entry = folder_entry(sample_id, parts, source, _Merged, labels=present, lacking=lacking)
+        parts, lacks = [own[name] for name in present], len(own) < len(names or labels)
+        entry = folder_entry(sample_id, parts, source, _Merged, labels=present, lacks_classes=lacks)
         entries[entry.name] = entry
     return MaskListing(entries, notes)
 

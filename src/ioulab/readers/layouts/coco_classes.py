@@ -5,15 +5,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import msgspec
-import numpy as np
 
 from ioulab.array_types import Indices
 from ioulab.config.source import Source
 from ioulab.counting.matching.masks import Masks
 from ioulab.counting.runs import NO_PREDICTION
 from ioulab.errors import input_error
-from ioulab.readers.annotations.coco_masks import _rasterised as drawn
 from ioulab.readers.annotations.coco_schema import SEGMENTATION, Document, Rle, decode_coco
+from ioulab.readers.annotations.drawing import compressed, drawn
 from ioulab.readers.file_groups import GroupEntry
 from ioulab.readers.layouts.assembled import Assembled, MaskListing, Opener
 from ioulab.readers.layouts.images import ids_of_images
@@ -48,20 +47,20 @@ class _AnnotatedImage(Assembled):
             raise ValueError("it has none")
         if isinstance(given, Rle) and given.size != self.shape:
             raise ValueError(f"its size is {list(given.size)}, and its image's {list(self.shape)}")
-        counts = given.counts if isinstance(given, Rle) else drawn(given, self.shape).decode()
-        if isinstance(counts, str):
-            masks = Masks.decoded([counts.encode()])
-            spans, total = masks.spans, masks.totals[0]
+        if not isinstance(given, Rle):
+            text = drawn(given, self.shape)
+        elif isinstance(given.counts, str):
+            text = given.counts.encode()
         else:
-            edges = np.cumsum(counts, dtype=np.int64)
-            spans, total = edges[: len(edges) // 2 * 2].reshape(-1, 2), sum(counts)
-        if total != math.prod(self.shape):
+            text = compressed(given.counts, self.shape)
+        masks = Masks.decoded([text])
+        if masks.totals[0] != math.prod(self.shape):
             raise ValueError("its run lengths do not add up to its size")
-        return spans
+        return masks.spans
 
 
 def list_coco_images(file: SourceFile, source: Source, encoding: str | None) -> MaskListing:
-    document = decode_coco(file).document
+    document = decode_coco(file, encoding).document
     _check_document(file, document)
     names = {
         known.id: str(known.id if known.name is None else known.name)

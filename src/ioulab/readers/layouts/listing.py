@@ -20,6 +20,7 @@ _GENERAL = tuple(ending for known in FORMATS if known.is_general for ending in k
 _ONLY_MASKS = tuple(ending for ending in MASK_EXTENSIONS if ending not in _GENERAL)
 _SIDECARS = tuple(ending for known in FORMATS for ending in known.sidecars)
 _DOCUMENTS = (".json", *TABLE_EXTENSIONS)  # one such file holds all samples
+_DOCUMENTS_TO_OPEN = 5
 _LISTED = (*MASK_EXTENSIONS, *_SIDECARS, *_DOCUMENTS, *UNREAD_EXTENSIONS)
 _LABEL_STUDIO_BRUSH = re.compile(r"(^|/)task-\d+-annotation-\d+-by-")
 
@@ -37,13 +38,13 @@ def list_masks(
     elif others:
         files, left_out = _mask_files(files, others, source)
     if not files:
-        return _list_document(others, source, encoding)
+        return _list_without_masks(others, source, encoding)
     _refuse_label_studio(files[0], source)
     if sidecars := {f.name.lower(): f for f in others if f.name.lower().endswith(_SIDECARS)}:
         files = [with_sidecars(file, _sidecar_names(file.name), sidecars) for file in files]
     listing = _list_files(files, left_out, source, instances)
-    used = ["labels"] * (source.layout == "file-per-class")
-    unused = _unused(source, "a source of mask files", {"labels", "sizes", "run_order"} - {*used})
+    settings = {"sizes", "run_order"} | (set() if source.layout == "file-per-class" else {"labels"})
+    unused = _unused(source, "a source of mask files", settings)
     return MaskListing(listing.entries, [*listing.notes, *unused])
 
 
@@ -96,21 +97,33 @@ def _list_files(
     return MaskListing(listing.entries, notes)
 
 
-def _list_document(files: Sequence[Entry], source: Source, encoding: str | None) -> MaskListing:
+def _list_without_masks(
+    files: Sequence[Entry], source: Source, encoding: str | None
+) -> MaskListing:
     """A source without mask files may be one table of run lengths, or one COCO file."""
+    from ioulab.readers.annotations.foreign import refuse_foreign
+
+    if unread := next(filter(None, (unread_by_name(file.name) for file in files)), None):
+        raise unread.error(source.path, "holds")
+    documents = [file for file in files if file.name.lower().endswith(_DOCUMENTS)]
+    try:
+        return _list_document(documents, source, encoding)
+    except InputError:
+        refuse_foreign([file.examine() for file in documents[:_DOCUMENTS_TO_OPEN]])
+        raise
+
+
+def _list_document(documents: Sequence[Entry], source: Source, encoding: str | None) -> MaskListing:
     from ioulab.readers.layouts.coco_classes import list_coco_images
     from ioulab.readers.layouts.run_lengths import list_run_lengths
 
-    documents = [file for file in files if file.name.lower().endswith(_DOCUMENTS)]
-    unread = next(filter(None, (unread_by_name(file.name) for file in files)), None)
-    if unread:
-        raise unread.error(source.path, "holds")
     if len(documents) != 1:
         raise input_error(
             source.path,
             f"holds no masks; {describe_contents(source.path)}",
             f"give a folder or archive of {', '.join(MASK_EXTENSIONS)} files, one table of run "
-            "lengths or one COCO file; for boxes or objects, choose another task.",
+            "lengths or one COCO file. For boxes, or a LabelMe file for each image, choose "
+            "another task.",
         )
     file = documents[0].examine()
     settings = {"layout", "threshold", "channel", "channel_axis", "key", "affine", "white_is_zero"}
