@@ -18,6 +18,7 @@ from tests.readers.support import (
     advised,
     archive,
     blobs,
+    command,
     dense,
     evaluated,
     picture_bytes,
@@ -337,6 +338,16 @@ def test_files_that_are_left_out(tmp_path, names, settings, left_out):
     assert [
         f"left out: {left_out}" in note or f"format: {left_out}" in note for note in listing.notes
     ] == [True] * bool(left_out)
+
+
+def test_check_reads_samples_that_are_not_files(tmp_path):
+    masks = write_masks(tmp_path / "masks", {"1": IMAGE > 0, "2": IMAGE > 0})
+    runs = table(tmp_path, "id,rle,h,w", *(f"{n},{kaggle(IMAGE > 0)},6,9" for n in "12"))
+    classes = write_masks(tmp_path / "classes", {f"{n}/disc": IMAGE > 0 for n in "12"})
+    layout = "--set", "truth.layout=file-per-class"
+    for truth, *options in ([runs], [coco(tmp_path, OBJECTS)], [classes, *layout]):
+        output, error = command("check", truth, masks, "--binary", *options)
+        assert "Nothing found would stop" in output and not error
 
 
 def test_a_brush_export_of_label_studio_is_named(tmp_path):

@@ -38,7 +38,8 @@ _IDS_TO_SURVEY = 1000
 class _Merged(Assembled):
     """With `labels`, each part is the mask of one class. Without, the parts keep their values."""
 
-    labels: Mapping[str, int] = field(default_factory=dict, kw_only=True)  # in the parts' order
+    # In the order of the parts.
+    labels: Mapping[str, int] = field(default_factory=dict, kw_only=True, hash=False)
     lacks_classes: bool = field(default=False, kw_only=True)
 
     def mask(self, source: Source, open_part: Opener) -> Mask:

@@ -26,7 +26,7 @@ _Object = tuple[int, str, bytes]  # its label, the name of its category, and its
 
 @dataclass(frozen=True, slots=True)
 class _AnnotatedImage(Assembled):
-    objects: Sequence[_Object] = field(kw_only=True)
+    objects: Sequence[_Object] = field(kw_only=True, hash=False)
     shape: tuple[int, int] = field(kw_only=True)
 
     def mask(self, source: Source, open_part: Opener) -> Mask:

@@ -47,7 +47,8 @@ _COLUMNS_ASSUMED = (
 class _EncodedImage(Assembled):
     """Without a shape, it has that of its one part, a file of the source's `sizes`."""
 
-    rows: Sequence[tuple[int, str, str]] = field(kw_only=True)  # label, class name, run lengths
+    # Each row's label, class name and run lengths.
+    rows: Sequence[tuple[int, str, str]] = field(kw_only=True, hash=False)
     shape: tuple[int, ...] = field(default=(), kw_only=True)
     notes: tuple[str, ...] = field(default=(), kw_only=True)
 
