@@ -13,6 +13,7 @@ from tests.readers.support import (
     save_nifti,
     saved,
     score,
+    warnings_of,
 )
 from tests.support import write_masks
 
@@ -26,10 +27,6 @@ def pair(tmp_path):
         return [write_masks(tmp_path / side, {"a": np.array(mask)}) for side, mask in sides.items()]
 
     return save
-
-
-def warnings_of(*folders, **settings):
-    return " ".join(evaluated(*folders, **settings)[0]["warnings"])
 
 
 def test_foreground_taken_for_the_ignore_value(pair):
@@ -81,7 +78,7 @@ def test_jpeg_invents_labels(pair):
 
 def test_every_unequal_size_is_listed_and_resizing_is_recorded(tmp_path):
     truth = write_masks(tmp_path / "truth", dict.fromkeys("abc", np.array([[0, 1]])))
-    masks = {"a": np.array([[0], [1]]), "b": np.array([[0, 1]]), "c": np.array([[0, 0, 1, 1]])}
+    masks = {"a": np.array([[0, 1]] * 2), "b": np.array([[0, 1]]), "c": np.array([[0, 0, 1, 1]])}
     prediction = write_masks(tmp_path / "prediction", masks)
     message = refusal(score, truth, prediction, classes=2)
     assert [f"prediction/{name}.png" in message for name in "abc"] == [True, False, True]

@@ -23,7 +23,7 @@ from ioulab.tasks.label_maps.truth import census_of_masks
 from ioulab.tasks.registry import reads_label_maps, task_for
 
 # What a table of counts can make use of.
-_TABLE_SETTINGS = {"group", "manifest", "ignore", "cluster"}
+_TABLE_SETTINGS = {"group", "manifest", "ignore", "cluster", "encoding"}
 
 
 def census_of_source(source: Any, settings: Mapping[str, Any]) -> Census:
@@ -34,7 +34,9 @@ def census_of_source(source: Any, settings: Mapping[str, Any]) -> Census:
     if is_semantic and path.lower().endswith(COUNT_TABLE_EXTENSIONS):
         if unused := [k for k, v in settings.items() if v and k not in _TABLE_SETTINGS]:
             raise input_error(unused[0], "does not apply to a table of counts", "leave it out.")
-        return _census_of_table(path, dataset.group, dataset.manifest, settings.get("ignore"))
+        return _census_of_table(
+            path, dataset.group, dataset.manifest, settings.get("ignore"), dataset.encoding
+        )
     with single_job(config, arrays=arrays) as job:
         if masks := is_semantic and not arrays and _stored_masks_at(path):
             return census_of_masks(job, masks)
@@ -55,11 +57,13 @@ def _stored_masks_at(path: str) -> dict[str, StoredMask] | None:
     return None
 
 
-def _census_of_table(path: str, group: str | None, manifest: str | None, ignore: Any) -> Census:
-    table = read_class_counts(path, None if manifest else group)
+def _census_of_table(
+    path: str, group: str | None, manifest: str | None, ignore: Any, encoding: str | None
+) -> Census:
+    table = read_class_counts(path, None if manifest else group, encoding)
     groups = table.groups
     if manifest or (group and not table.is_grouped_by(group)):
-        info = describe_samples(table.ids, group, manifest)
+        info = describe_samples(table.ids, group, manifest, encoding)
         groups = info.groups if info.groups_declared else groups
     names, counts = table.class_names, table.counts
     if ignore is not None:

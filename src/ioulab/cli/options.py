@@ -51,6 +51,9 @@ Group = Annotated[
 Manifest = Annotated[
     str | None, _option("--manifest", "FILE", "A table of ids with their groups and slices.")
 ]
+Encoding = Annotated[
+    str | None, _option("--encoding", "NAME", "Of text files that are not Unicode, such as cp1251.")
+]
 Missing = Annotated[
     str | None, _option("--missing", "error|empty|skip", "What a truth with no prediction gets.")
 ]
@@ -89,6 +92,17 @@ ScoreColumn = Annotated[
 ImageSizes = Annotated[
     str | None, _option("--image-sizes", "WxH|PATH", "For relative boxes: a size, images or table.")
 ]
+Subset = Annotated[
+    str | None, _option("--subset", "NAME", "The part of a YOLO, VOC or CVAT truth, such as test.")
+]
+VocPixels = Annotated[
+    str | None,
+    _option("--voc-pixels", "zero-based|edges", "How to convert VOC's pixels, which count from 1."),
+]
+Components = Annotated[
+    str | None,
+    _option("--components", "truth|prediction|both", "Each connected region is an object."),
+]
 IdDivisor = Annotated[
     int | None, _option("--id-divisor", "N", "An instance id is class × N + instance.")
 ]
@@ -110,12 +124,12 @@ Json = Annotated[bool, _option("--json", None, "Print JSON and nothing else on s
 
 _PLAIN_KEYS = (
     *("classes", "binary", "allow_strays", "group", "manifest", "missing", "resize", "task"),
-    *("objects", "instances", "pixiou"),
+    *("objects", "instances", "pixiou", "encoding"),
 )
 _READING_KEYS = ("threshold", "channels", "suffix")
 _DETECTION_KEYS = (
     *("box_format", "truth_box_format", "score_column", "id_divisor", "max_detections"),
-    *("min_score", "area"),
+    *("min_score", "area", "subset", "voc_pixels", "components"),
 )
 
 

@@ -70,6 +70,17 @@ class Dataset(ClassSettings):
     splits: dict[str, Split] = Field(default_factory=dict)
     """Folds to make or to read, by name. Scores are also given for each fold."""
 
+    @property
+    def warnings(self) -> list[str]:
+        """Sentences about settings that were given, but that this task does not use."""
+        if self.task == "semantic":
+            given = self.detection.model_dump(exclude_defaults=True)
+            unused = [f"detection.{key}" for key in given]
+        else:
+            keys = ("regions", "categories", "class_weights", "allow_strays", "objects")
+            unused = [key for key in keys if getattr(self, key)]
+        return [f"{key} is not used by the task '{self.task}'." for key in unused]
+
     @field_validator("boundary", mode="before")
     @classmethod
     def _false_is_off(cls, value: Any) -> Any:
@@ -98,6 +109,17 @@ class Dataset(ClassSettings):
             asked = [key for key in ("resize", "instances", "pixiou") if getattr(self, key)]
             if asked:
                 raise ValueError(f"{asked[0]} applies only to the task 'semantic'")
+        return self
+
+    @model_validator(mode="after")
+    def _size_run_lengths(self) -> Self:
+        """A table of run lengths seldom says how large its images are, but the other side does."""
+        if self.task != "semantic" or self.resize:
+            return self
+        on_disk = [m for m in self.models.values() if not (m.command or m.split or "*" in m.path)]
+        self.models.update({name: m.sized_like(self.truth) for name, m in self.models.items()})
+        if on_disk:
+            object.__setattr__(self, "truth", self.truth.sized_like(on_disk[0]))  # it is frozen
         return self
 
 

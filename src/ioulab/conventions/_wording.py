@@ -36,7 +36,7 @@ def formula(rule: Convention) -> str:
     )
     notes = [
         _SUPPORTS[rule.support],
-        "c ≠ 0" if rule.background == "exclude" else "",
+        "c ≠ background" if rule.background == "exclude" else "",
         "" if rule.absent == "skip" else f"0/0 = {_fill(rule.absent)}",
         "only where G > 0" if rule.predicted_only == "skip" else "",
         "i is not first or last in g" if rule.samples == "inner" else "",

@@ -8,7 +8,8 @@ from ioulab.readers.samples import SampleInfo, describe_samples
 
 
 def sample_info(job: Job, sample_ids: Sequence[str]) -> SampleInfo:
-    return describe_samples(sample_ids, job.dataset.group, job.dataset.manifest)
+    dataset = job.dataset
+    return describe_samples(sample_ids, dataset.group, dataset.manifest, dataset.encoding)
 
 
 def roster_of(job: Job, sample_ids: Sequence[str]) -> tuple[Roster, Sequence[str]]:

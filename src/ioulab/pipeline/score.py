@@ -66,7 +66,7 @@ def score(
         first.class_names if first else (),
         first.class_colours if first else (),
         job.config.uncertainty,
-        [*input_warnings, *sample_warnings, *splits.warnings],
+        [*job.dataset.warnings, *input_warnings, *sample_warnings, *splits.warnings],
         {
             "name": job.name,
             "failed_models": dict(failed or {}),

@@ -76,8 +76,11 @@ def _update(
     job: Job, name: str, settings: Split, census: Census
 ) -> tuple[list[dict[str, str]], list[dict[str, Any]]]:
     location = f"{job.stores}/{job.split_folder(name)}/state.json"
-    given, warnings = read_repeats(settings.file, census.ids) if settings.file else ([], [])
-    pins = read_pins(settings.pins, census.ids)
+    encoding = job.dataset.encoding
+    given, warnings = (
+        read_repeats(settings.file, census.ids, encoding) if settings.file else ([], [])
+    )
+    pins = read_pins(settings.pins, census.ids, encoding)
     key = digest_json([_digest(census), settings.model_dump(), given, warnings, pins, __version__])
     # A change to any of these asks for another split, not for an extension of the last.
     recipe = digest_json(

@@ -2,29 +2,33 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ioulab.errors import InputError, Problem, input_error, refuse
-from ioulab.readers.samples import ID_HEADINGS
+from ioulab.errors import Problem, input_error, refuse
+from ioulab.labels.names import plain_name
+from ioulab.readers import headings
+from ioulab.readers.headings import column_key, is_total
+from ioulab.readers.numbers import number_parser
 from ioulab.readers.spreadsheet import (
+    TABLE_EXTENSIONS,
     Sheet,
-    column_key,
-    parse_integer,
-    parse_number,
+    find_delimiter,
     parse_sheet,
-    read_text,
+    table_text,
 )
+from ioulab.readers.text import typed_file
 
-COUNT_TABLE_EXTENSIONS = (".csv", ".tsv", ".txt")
+COUNT_TABLE_EXTENSIONS = (*TABLE_EXTENSIONS, ".txt")
 
-_TOTALS = {"total", "totals", "sum", "grandtotal"}
-# Three digits after a mark may be thousands; any other number of digits makes it a decimal mark.
-_CLEAR_FRACTION = re.compile(r"\d*([.,])(?:\d{1,2}|\d{4,})|0([.,])\d+")
-_CLEAR_THOUSANDS = re.compile(r"\d{1,3}(?:([.,])\d{3}\1\d{3}.*|(,)(?!000)\d{3})")
+_NO_CLASS = "remove the column, or if it holds groups, name it with --group."
+# pandas writes row numbers without a heading, and calls them this when it reads them back.
+_ROW_NUMBER = re.compile(r"unnamed\d+")
+_DESCRIPTION = re.compile(r"(patient|subject|video|sequence|scene|case|image|sample)id")
 _MAYBE_THOUSANDS = re.compile(r"\.\d{3}(?!\d)")
 
 
@@ -40,31 +44,53 @@ class CountTable:
         return self.groups is not None and self.group_heading == heading
 
 
-def read_class_counts(location: str, group: str | None = None) -> CountTable:
+def read_class_counts(
+    location: str, group: str | None = None, encoding: str | None = None
+) -> CountTable:
     """Read counts. A column named `group`, or as that argument says, holds each sample's group."""
-    text = read_text(location)
+    text = table_text(typed_file(location), headings.SAMPLE, encoding)
     group = group if group and re.fullmatch(r"[\w -]+", group) else "group"
-    table = _read_plain(text, group) or _read_any(parse_sheet(text, location, ID_HEADINGS), group)
+    table = _read_plain(text, group) or _read_any(
+        parse_sheet(text, location, headings.SAMPLE), group
+    )
     refuse(
         Problem(location, f"lists {sample} {times} times", "keep one row for each sample.")
         for sample, times in Counter(table.ids).items()
         if times > 1
     )
-    if "fold" in map(column_key, table.class_names):
+    refuse(_not_classes(table.class_names, location))
+    return _without_totals(table, location)
+
+
+def _group_headings(group: str) -> tuple[str, ...]:
+    return headings.GROUP if group == "group" else (group,)
+
+
+def _not_classes(names: list[str], location: str) -> Iterator[Problem]:
+    """Columns of numbers that would be balanced as if they were classes."""
+    keys = list(map(column_key, names))
+    if set(keys) & set(map(column_key, headings.FOLD[:4])):
         remedy = "give masks or counts as the source, and the folds to --audit or --extend."
-        raise input_error(location, "is a fold file, or has a column of folds", remedy)
-    return _without_totals(table)
+        yield Problem(location, "is a fold file, or has a column of folds", remedy)
+    sizes = {"width", "height"} if {"width", "height"} <= set(keys) else set()
+    for name, key in zip(names, keys, strict=True):
+        if key in sizes or _DESCRIPTION.fullmatch(key):
+            yield Problem(location, f"has the column {name}, which is no class", _NO_CLASS)
+    for name, times in Counter(names).items():
+        if times > 1:
+            yield Problem(location, f"has two columns named {name}", "add them up, or rename one.")
 
 
 def _read_plain(text: str, group: str) -> CountTable | None:
     """A table as a program writes it, without a Python object for each of millions of cells."""
     header, *lines = text.rstrip("\n").split("\n")
-    delimiter = max(",;\t", key=header.count)
-    first, *names = (name.strip() for name in header.split(delimiter))
+    delimiter = find_delimiter(text, ["id"])
+    first, *names = map(plain_name, header.split(delimiter))
     if (
         first != "id"
         or not (lines and names and all(names))
-        or column_key(group) in map(column_key, names)
+        or any(_ROW_NUMBER.fullmatch(column_key(name)) for name in names)
+        or not set(map(column_key, _group_headings(group))).isdisjoint(map(column_key, names))
         or '"' in text
         or _MAYBE_THOUSANDS.search(text)
         or any(line.count(delimiter) != len(names) for line in lines)
@@ -82,10 +108,13 @@ def _read_plain(text: str, group: str) -> CountTable | None:
 
 
 def _read_any(sheet: Sheet, group: str) -> CountTable:
-    id_column, group_column = sheet.require(*ID_HEADINGS), sheet.find(group)
-    # A column without a heading is the row number that pandas writes.
+    id_column, group_column = sheet.require(*headings.SAMPLE), sheet.find(*_group_headings(group))
     classes = [
-        i for i, name in enumerate(sheet.header) if name and i not in (id_column, group_column)
+        column
+        for column, name in enumerate(sheet.header)
+        if name
+        and not _ROW_NUMBER.fullmatch(column_key(name))
+        and column not in (id_column, group_column)
     ]
     if not classes or not sheet.rows:
         remedy = "give a row for each sample, and a column of counts for each class."
@@ -100,11 +129,11 @@ def _read_any(sheet: Sheet, group: str) -> CountTable:
         Problem(sheet.where(number), f"has no {sheet.header[column]}", "fill in the cell.")
         for column in (id_column, group_column)
         for number, row in enumerate(sheet.rows)
-        if column is not None and not row[column] and column_key(row[id_column]) not in _TOTALS
+        if column is not None and not row[column] and not is_total(row[id_column])
     )
     return CountTable(
         sheet.column(id_column),
-        [sheet.header[column] for column in classes],
+        [plain_name(sheet.header[column]) for column in classes],
         _counts(sheet, classes),
         None if group_column is None else sheet.column(group_column),
         group,
@@ -112,42 +141,36 @@ def _read_any(sheet: Sheet, group: str) -> CountTable:
 
 
 def _counts(sheet: Sheet, columns: list[int]) -> NDArray[np.float64]:
-    cells = {row[column] for row in sheet.rows for column in columns}
-    decimal_marks, thousands_marks = (
-        {match[1] or match[2] for match in map(form.fullmatch, cells) if match}
-        for form in (_CLEAR_FRACTION, _CLEAR_THOUSANDS)
+    refuse(
+        Problem(
+            sheet.location,
+            f"has text in the column {sheet.header[column]}, where counts belong",
+            _NO_CLASS,
+        )
+        for column in columns
+        if not any(map(re.compile(r"\d|^$").search, sheet.column(column)))
     )
+    parse = number_parser((row[column] for row in sheet.rows for column in columns), counts=True)
 
     @cache
     def count(cell: str) -> float:
-        for mark in thousands_marks - decimal_marks:
-            cell = re.sub(rf"(?<=\d)\{mark}(?=\d{{3}}(?!\d))", "", cell)
-        is_decimal = any(mark in cell for mark in decimal_marks)
-        value = parse_number(cell) if is_decimal else parse_integer(cell or "0")
-        if value < 0:
+        if (value := parse(cell or "0")) < 0:
             raise ValueError("is negative")
         return value
 
-    counts, problems = np.zeros((len(sheet.rows), len(columns))), []
-    for index, column in enumerate(columns):
-        if not any(map(re.compile(r"\d|^$").search, sheet.column(column))):
-            cause = f"has text in the column {sheet.header[column]}, where counts belong"
-            remedy = "remove the column, or if it holds groups, name it as the group."
-            problems.append(Problem(sheet.location, cause, remedy))
-            continue
-        try:
-            counts[:, index] = sheet.parsed(column, count)
-        except InputError as error:
-            problems += error.problems
-    refuse(problems)
-    return counts
+    return np.array(sheet.parsed_columns(columns, count)).T
 
 
-def _without_totals(table: CountTable) -> CountTable:
+def _without_totals(table: CountTable, location: str) -> CountTable:
     """Drop a last row or column that says it is a total, and is the sum of the others."""
     ids, names, counts, groups = table.ids, table.class_names, table.counts, table.groups
-    if column_key(ids[-1]) in _TOTALS and np.allclose(counts[:-1].sum(0), counts[-1]):
+    if len(ids) > 1 and is_total(ids[-1]) and np.allclose(counts[:-1].sum(0), counts[-1]):
         ids, counts, groups = ids[:-1], counts[:-1], groups and groups[:-1]
-    if column_key(names[-1]) in _TOTALS and np.allclose(counts[:, :-1].sum(1), counts[:, -1]):
+    if len(names) > 1 and is_total(names[-1]) and np.allclose(counts[:, :-1].sum(1), counts[:, -1]):
         names, counts = names[:-1], counts[:, :-1]
+    if totals := [
+        label for label in (*ids, *names) if is_total(label) and "total" in label.lower()
+    ]:
+        cause = f"has a row or column called {totals[0]} that is not the last, or not the sum"
+        raise input_error(location, cause, "remove it.")
     return CountTable(ids, names, counts, groups, table.group_heading)

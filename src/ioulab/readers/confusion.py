@@ -1,21 +1,32 @@
 """Confusion matrices as tools and spreadsheets save them."""
 
 import io
+import math
 import os
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from ioulab.errors import InputError, Problem, input_error, refuse
+from ioulab.labels.names import name_key, plain_name
 from ioulab.readers.files import one_file
-from ioulab.readers.spreadsheet import parse_integer, parse_number, parse_sheet, read_text
+from ioulab.readers.headings import is_total
+from ioulab.readers.numbers import is_number, number_parser
+from ioulab.readers.spreadsheet import parse_sheet, table_text
+from ioulab.readers.text import typed_file
 
 _MOST_CLASSES = 4096
 _MOST_PIXELS = 2**53  # floats hold every whole number up to here
-_TOTALS = {"total", "totals", "sum", "all", "grand total"}
+_ROLE = re.compile(
+    r"(?:(?P<truth>ground.?truth|truth|true|actual|reference|gt)"
+    r"|(?P<prediction>predictions?|predicted|pred))(?:[\W_]+|$)",
+    re.IGNORECASE,
+)
+# A spreadsheet saves a count as it shows it, and 1.23E+08 has lost most of its digits.
+_ROUNDED = re.compile(r"\d[.,]\d{1,2}E\+(0[7-9]|1\d)")
 _SHAPE = "give a square table of whole pixel counts, with or without headings for the classes."
 
 
@@ -24,9 +35,25 @@ class ConfusionMatrix:
     name: str
     counts: NDArray[np.int64]  # square
     labels: Sequence[str] | None  # the heading of each row and column, if the file has them
+    rows_are_predictions: bool = False  # whether the headings say so
+
+    @property
+    def warnings(self) -> list[str]:
+        """Percentages that are rounded to whole numbers look like counts."""
+        rounding = len(self.counts) / 2
+        for axis, line in ((1, "row"), (0, "column")):
+            sums = self.counts.sum(axis)
+            if (np.abs(sums[sums > 0] - 100) <= min(rounding, 5)).all():
+                return [
+                    f"Every {line} of {self.name} adds up to about 100. If these are percentages, "
+                    "the scores are wrong: IoU needs the counts."
+                ]
+        return []
 
 
-def read_confusion(location: str | os.PathLike[str]) -> ConfusionMatrix:
+def read_confusion(
+    location: str | os.PathLike[str], encoding: str | None = None
+) -> ConfusionMatrix:
     """Read a .npy array, or text: CSV, columns apart by spaces, or a printed or JSON list."""
     name = os.fspath(location)
     if name.lower().endswith(".npy"):
@@ -37,7 +64,7 @@ def read_confusion(location: str | os.PathLike[str]) -> ConfusionMatrix:
         except (ValueError, EOFError, MemoryError) as error:
             raise input_error(name, "is not a NumPy array of numbers", _SHAPE) from error
         return confusion_from_array(array, name)
-    return _from_cells(name, *_cells(read_text(name), name))
+    return _from_cells(name, *_cells(table_text(typed_file(name), encoding=encoding), name))
 
 
 def confusion_from_array(
@@ -89,16 +116,8 @@ def _cells(text: str, name: str) -> tuple[list[list[str]], list[int]]:
     return [rows[i] for i in kept], [sheet.lines[i] for i in kept]
 
 
-def _is_number(text: str) -> bool:
-    try:
-        parse_number(text)
-    except ValueError:
-        return False
-    return True
-
-
 def _is_data(row: Sequence[str]) -> bool:
-    return any(map(_is_number, row[1:]))
+    return any(map(is_number, row[1:]))
 
 
 def _from_cells(name: str, rows: list[list[str]], lines: list[int]) -> ConfusionMatrix:
@@ -113,9 +132,9 @@ def _from_cells(name: str, rows: list[list[str]], lines: list[int]) -> Confusion
         raise input_error(name, "has headings but no counts", _SHAPE)
     width = max(map(len, body))
     header = [cell for cell in rows[first - 1] if cell] if first else None
-    has_corner = first > 0 and _is_data(rows[first - 1]) and not _is_number(rows[first - 1][0])
+    has_corner = first > 0 and _is_data(rows[first - 1]) and not is_number(rows[first - 1][0])
     is_numbered = width == len(body) + 1 and _counts_up([row[0] for row in body])
-    has_index = has_corner or is_numbered or not _is_number(body[0][0])
+    has_index = has_corner or is_numbered or not is_number(body[0][0])
     counts = _parse_counts(
         name, [row[has_index:] + [""] * (width - len(row)) for row in body], lines
     )
@@ -123,24 +142,52 @@ def _from_cells(name: str, rows: list[list[str]], lines: list[int]) -> Confusion
     column_labels = (
         header[-counts.shape[1] :] if header and len(header) >= counts.shape[1] else None
     )
-    if row_labels and row_labels[-1].lower() in _TOTALS and _ends_in_totals(counts):
+    if row_labels and is_total(row_labels[-1]) and _ends_in_totals(counts):
         counts, row_labels = counts[:-1], row_labels[:-1]
-    if column_labels and column_labels[-1].lower() in _TOTALS and _ends_in_totals(counts.T):
+    if column_labels and is_total(column_labels[-1]) and _ends_in_totals(counts.T):
         counts, column_labels = counts[:, :-1], column_labels[:-1]
-    return _aligned(name, counts, row_labels, column_labels)
+    corner = rows[first - 1][0] if first and len(rows[first - 1]) > counts.shape[1] else ""
+    (row_role, row_labels), (column_role, column_labels) = map(_role, (row_labels, column_labels))
+    # Only a corner that names both sides is clear: pandas puts the rows' name there in CSV, and
+    # the columns' name when it prints.
+    in_corner = _ROLE.match(corner)
+    if in_corner and _ROLE.search(corner, in_corner.end()):
+        row_role = row_role or in_corner.lastgroup
+    is_transposed = row_role == "prediction" or column_role == "truth"
+    matrix = _aligned(name, counts, row_labels, column_labels)
+    return replace(matrix, rows_are_predictions=is_transposed)
+
+
+def _role(labels: list[str] | None) -> tuple[str | None, list[str] | None]:
+    """The side that headings such as "true cat" and "true dog" name, and the classes alone."""
+    if not labels:
+        return None, None
+    matches = [match for label in labels if (match := _ROLE.match(label)) and label[match.end() :]]
+    if len(matches) < len(labels) or len({match.lastgroup for match in matches}) > 1:
+        return None, list(map(_plain_label, labels))
+    return matches[0].lastgroup, [_plain_label(match.string[match.end() :]) for match in matches]
+
+
+def _plain_label(label: str) -> str:
+    """pandas heads a class 1.0 where its labels were floats."""
+    return re.sub(r"^(-?\d+)[.,]0+$", r"\1", plain_name(label))
 
 
 def _is_numbered_header(rows: Sequence[Sequence[str]]) -> bool:
     """Whether the first row of numbers heads the columns, as when pandas saves a table."""
     (corner, *headings), *body = rows
-    if _is_number(corner):  # then only its being one row too many gives it away
+    if is_number(corner):  # then only its being one row too many gives it away
         top = [cell for cell in rows[0] if cell]
         return len(top) == len(body) and _counts_up(top)
-    across = [cell for cell in headings if _is_number(cell)]
-    down = [row[0] for row in body if _is_number(row[0])]
-    is_ordered = across == sorted(set(across), key=parse_number)
+    across = [_plain_label(cell) for cell in headings if is_number(cell)]
+    down = [_plain_label(row[0]) for row in body if is_number(row[0])]
+    is_ordered = across == sorted(set(across), key=_signed_order)
     is_nested = bool(down) and ({*across} <= {*down} or {*down} <= {*across})
     return is_nested and (not corner or is_ordered or {*across} == {*down})
+
+
+def _signed_order(label: str) -> float:
+    return int(label) if re.fullmatch(r"-?[0-9]{1,18}", label) else math.inf
 
 
 def _counts_up(cells: Sequence[str]) -> bool:
@@ -151,10 +198,11 @@ def _parse_counts(
     name: str, rows: Sequence[Sequence[str]], lines: Sequence[int]
 ) -> NDArray[np.int64]:
     counts, problems = np.zeros((len(rows), len(rows[0])), np.int64), []
+    parse = number_parser((cell for cells in rows for cell in cells), counts=True)
     for row, (cells, line) in enumerate(zip(rows, lines, strict=True)):
         for column, cell in enumerate(cells):
             try:
-                counts[row, column] = parse_integer(cell)
+                counts[row, column] = _count(cell, parse)
             except ValueError as error:
                 cause = f"'{cell[:40]}' {error}" if cell else "has an empty cell"
                 remedy = _NOT_NORMALISED if re.fullmatch(r"0[.,]\d+|.*%", cell) else _SHAPE
@@ -164,22 +212,30 @@ def _parse_counts(
     return counts
 
 
+def _count(cell: str, parse: Callable[[str], float]) -> int:
+    if _ROUNDED.fullmatch(cell):
+        raise ValueError("is rounded to a few digits")
+    if not (value := parse(cell)).is_integer() or abs(value) >= _MOST_PIXELS:
+        raise ValueError("is not a whole number below 2^53")
+    return int(value)
+
+
 def _aligned(
     name: str, counts: NDArray[np.int64], rows: Sequence[str] | None, columns: Sequence[str] | None
 ) -> ConfusionMatrix:
     """Put rows and columns in one order. Either may lack classes that the other has."""
     for labels in (rows or (), columns or ()):
-        if len({label.casefold() for label in labels}) < len(labels) or not all(labels):
+        if len({name_key(label) for label in labels}) < len(labels) or not all(labels):
             raise input_error(
                 name, "has a heading that is blank or repeated", "name each class once."
             )
     if not rows or not columns:
         return confusion_from_array(counts, name, rows or columns)
-    row_keys, column_keys = ([label.casefold() for label in side] for side in (rows, columns))
-    if set(row_keys).isdisjoint(column_keys):  # such as "true cat" and "predicted cat"
+    row_keys, column_keys = ([name_key(label) for label in side] for side in (rows, columns))
+    if set(row_keys).isdisjoint(column_keys):  # such as names down and numbers across
         return confusion_from_array(counts, name, rows)
     labels = max(rows, columns, key=len)
-    position = {label.casefold(): index for index, label in enumerate(labels)}
+    position = {name_key(label): index for index, label in enumerate(labels)}
     if odd := [key for key in (*row_keys, *column_keys) if key not in position]:
         raise input_error(
             name,

@@ -1,6 +1,5 @@
 """Splits as users keep them: a table of `id,fold`, a folder of id lists, or JSON."""
 
-import json
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
@@ -8,15 +7,20 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ioulab.errors import Problem, input_error, refuse
+from ioulab.labels.names import name_key
 from ioulab.phrases import some_names
+from ioulab.readers import headings
+from ioulab.readers.documents import parse_json
 from ioulab.readers.files import list_files
-from ioulab.readers.naming import folded
+from ioulab.readers.numbers import parse_integer
 from ioulab.readers.pairing import pair_samples
-from ioulab.readers.samples import ID_HEADINGS, listed_id
-from ioulab.readers.spreadsheet import decode_text, parse_integer, parse_sheet, read_text
+from ioulab.readers.samples import listed_id
+from ioulab.readers.spreadsheet import Sheet, parse_sheet, table_text
+from ioulab.readers.text import text_of, typed_file
 
-_FOLD_HEADINGS = ("fold", "kfold", "fold id", "cv fold", "split", "subset", "set", "partition")
 _NO_FOLD = {"", "na", "n/a", "#n/a", "nan", "null", "none"}
+_ROLE_HEADINGS = ("split", "subset", "set", "partition", "role", "phase")
+_LEAK = "this is a leak; remove them from one list."
 # The apostrophe that keeps a spreadsheet from running a cell as a formula.
 _TEXT_MARK = re.compile(r"^'(?=\s*[=+\-@])")
 # A fold's name becomes part of a path.
@@ -30,15 +34,15 @@ class _Entry(NamedTuple):
     repeat: str = "0"
 
 
-def read_folds(location: str) -> list[dict[str, str]]:
+def read_folds(location: str, encoding: str | None = None) -> list[dict[str, str]]:
     """Each listed sample's fold, for each repeat. A sample with a blank fold is not listed."""
     repeats: dict[str, dict[str, str]] = {}
     spellings: dict[str, str] = {}
     problems = []
-    for where, sample, typed, repeat in _entries(location):
+    for where, sample, typed, repeat in _entries(location, encoding):
         if typed.lower() in _NO_FOLD:
             continue
-        fold = spellings.setdefault(folded(_plain(typed)), _plain(typed))
+        fold = spellings.setdefault(name_key(_plain(typed)), _plain(typed))
         first = repeats.setdefault(_plain(repeat), {}).setdefault(sample, fold)
         if not sample:
             problems.append(Problem(where, "has no id", "name the sample, or remove the row."))
@@ -94,35 +98,58 @@ def _plain(name: str) -> str:
         return name
 
 
-def _entries(location: str) -> Iterable[_Entry]:
+def _entries(location: str, encoding: str | None) -> Iterable[_Entry]:
     if Path(location).is_dir():
-        return _list_entries(location)
-    text = read_text(location)
+        return _list_entries(location, encoding)
+    text = table_text(typed_file(location), headings.FOLD, encoding)
     if location.lower().endswith(".json"):
         return _json_entries(text, location)
     return _table_entries(text, location)
 
 
 def _table_entries(text: str, location: str) -> Iterator[_Entry]:
-    sheet = parse_sheet(text, location, (*ID_HEADINGS, *_FOLD_HEADINGS), headerless=True)
+    sheet = parse_sheet(text, location, (*headings.SAMPLE, *headings.FOLD), headerless=True)
     if sheet.header == ["", ""]:
         id_column, fold_column, repeat_column = 0, 1, None
     else:
-        fold_column, repeat_column = sheet.require(*_FOLD_HEADINGS), sheet.find("repeat")
+        fold_column, repeat_column = sheet.require(*headings.FOLD), sheet.find(*headings.REPEAT)
         # Beside the folds, a lone other column can only hold the ids.
-        id_column = 1 - fold_column if len(sheet.header) == 2 else sheet.require(*ID_HEADINGS)
-    for number, row in enumerate(sheet.rows):
+        id_column = 1 - fold_column if len(sheet.header) == 2 else sheet.require(*headings.SAMPLE)
+    for number in _held_out_rows(sheet, id_column, fold_column, repeat_column):
+        row = sheet.rows[number]
         sample, fold = (_TEXT_MARK.sub("", row[column]) for column in (id_column, fold_column))
         repeat = "0" if repeat_column is None else row[repeat_column]
         yield _Entry(sheet.where(number), sample, fold, repeat)
 
 
-def _list_entries(folder: str) -> Iterator[_Entry]:
+def _held_out_rows(
+    sheet: Sheet, id_column: int, fold_column: int, repeat_column: int | None
+) -> Sequence[int]:
+    """All rows, unless the table lists each sample in every fold, with its role there."""
+    rows = range(len(sheet.rows))
+    role_column = sheet.find(*_ROLE_HEADINGS)
+    if role_column is None or role_column in (id_column, fold_column):
+        return rows
+    roles: dict[tuple[str, str], dict[str, set[bool]]] = {}
+    is_trained = [role.lower().startswith("train") for role in sheet.column(role_column)]
+    for row, trained in zip(sheet.rows, is_trained, strict=True):
+        sample = (row[id_column], "" if repeat_column is None else row[repeat_column])
+        roles.setdefault(sample, {}).setdefault(row[fold_column], set()).add(trained)
+    if all(len(by_fold) == 1 for by_fold in roles.values()):
+        return rows
+    refuse(
+        Problem(sheet.location, f"both trains and tests fold {fold} on {sample}", _LEAK)
+        for (sample, _), by_fold in roles.items()
+        for fold, seen in by_fold.items()
+        if len(seen) > 1
+    )
+    return [row for row in rows if not is_trained[row]]
+
+
+def _list_entries(folder: str, encoding: str | None) -> Iterator[_Entry]:
     """A text file of ids for each fold, as in Pascal VOC's ImageSets."""
     lists = {
-        file.name[: -len(".txt")]: [
-            line.strip() for line in decode_text(file.read_bytes()).split("\n")
-        ]
+        file.name[: -len(".txt")]: [line.strip() for line in text_of(file, encoding).split("\n")]
         for file in list_files(folder, (".txt",))
     }
     for fold, samples in _without_unions(lists).items():
@@ -142,10 +169,7 @@ def _without_unions(lists: dict[str, list[str]]) -> dict[str, list[str]]:
 def _json_entries(text: str, location: str) -> Iterator[_Entry]:
     """{"train": [ids], "test": [ids]}, or nnU-Net's [{"train": [ids], "val": [ids]}, ...]."""
     remedy = 'give {"fold": [ids], ...}, or [{"train": [ids], "val": [ids]}, ...].'
-    try:
-        document = json.loads(text)
-    except (ValueError, RecursionError) as error:
-        raise input_error(location, f"is not valid JSON ({error})", remedy) from error
+    document = parse_json(text, location)
     rounds = document if isinstance(document, list) else [document]
     if not all(map(_is_id_lists, rounds)) or (
         rounds is document and not all("val" in r for r in rounds)
@@ -154,9 +178,9 @@ def _json_entries(text: str, location: str) -> Iterator[_Entry]:
     for number, lists in enumerate(rounds):
         if rounds is not document:
             named = _without_unions({name: list(map(str, ids)) for name, ids in lists.items()})
-        elif both := sorted(map(str, set(lists["val"]) & set(lists.get("train", ())))):
+        elif both := sorted({*map(str, lists["val"])} & {*map(str, lists.get("train", ()))}):
             cause = f"trains fold {number} on {some_names(both)}, which it also validates on"
-            raise input_error(location, cause, "this is a leak; remove them from one list.")
+            raise input_error(location, cause, _LEAK)
         else:
             named = {str(number): list(map(str, lists["val"]))}
         yield from (_Entry(location, s, fold) for fold, samples in named.items() for s in samples)

@@ -1,106 +1,46 @@
 """Tables as people type them and as spreadsheets save them. Cells stay text until asked for."""
 
-import codecs
 import csv
 import io
 import os
 import re
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from decimal import Decimal
-from itertools import islice
 from typing import TypeVar
 
-from ioulab.errors import Problem, input_error, refuse
-from ioulab.limits import MAX_TABLE_BYTES
-from ioulab.readers.files import one_file
+from ioulab.errors import InputError, Problem, input_error, refuse
+from ioulab.readers.files import SourceFile
+from ioulab.readers.headings import column_key
+from ioulab.readers.numbers import is_number, number_parser, parse_integer, parse_number
+from ioulab.readers.text import decode_text, typed_file
+from ioulab.readers.workbooks import (
+    WORKBOOK_EXTENSIONS,
+    is_workbook,
+    several_sheets,
+    workbook_sheets,
+)
+
+__all__ = [
+    "TABLE_EXTENSIONS",
+    "Sheet",
+    "decode_text",
+    "parse_integer",
+    "parse_number",
+    "parse_sheet",
+    "read_sheet",
+    "sheet_of",
+]
+
+TABLE_EXTENSIONS = (".csv", ".tsv", *WORKBOOK_EXTENSIONS)
 
 _Value = TypeVar("_Value")
 _Row = tuple[int, list[str]]  # a line number and its cells
 
-_DELIMITERS = ("\t", ";", ",", "|")
+_DELIMITERS = ",;\t|"
 _ROWS_TO_SNIFF = 50
+_CHARACTERS_TO_SNIFF = 50_000
 _INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b\u200e\u200f\u2060\x1a"))
-_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,3})?", re.ASCII)
-_GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([,. '])\d{3}(\1\d{3})*(?P<fraction>(?!\1)[.,]\d+)?")
-_PLAIN_SIGNS = str.maketrans("−\u00a0\u202f\u2009’０１２３４５６７８９", "-   '0123456789")
-
-
-def decode_text(data: bytes) -> str:
-    """Text in UTF-8, UTF-16, UTF-32 or Windows-1252, without its mark and with plain newlines."""
-    if data.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-        text = data.decode("utf-32", "replace")
-    elif data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        text = data.decode("utf-16", "replace")
-    elif 4 * data[:200].count(0) > len(data[:200]):
-        is_little = data[1:200:2].count(0) > data[:200:2].count(0)
-        text = data.decode("utf-16-le" if is_little else "utf-16-be", "replace")
-    else:
-        try:
-            text = data.decode()
-        except UnicodeDecodeError:
-            text = data.removeprefix(codecs.BOM_UTF8).decode("cp1252", "replace")
-    return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
-
-
-def read_text(location: str | os.PathLike[str]) -> str:
-    """The content of a typed file, on disk or in a bucket."""
-    file = one_file(location)
-    if file.size > MAX_TABLE_BYTES:
-        raise input_error(
-            file,
-            f"holds {file.size:,} bytes, over the limit of {MAX_TABLE_BYTES:,} for a table",
-            "check that this is the right file.",
-        )
-    data = file.read_bytes()
-    if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-        raise input_error(file, "is a workbook", "save the sheet as CSV, and give that file.")
-    text = decode_text(data)
-    if "\0" in text:
-        raise input_error(file, "is not text", "give a CSV file.")
-    return text
-
-
-def parse_number(text: str) -> float:
-    """A finite number, with a decimal point or comma. Raises ValueError."""
-    plain = text.translate(_PLAIN_SIGNS).strip()
-    grouped = _GROUPED.fullmatch(plain)
-    # A lone comma or point before three digits is a decimal mark here, as in 0,125 and 12,125.
-    if grouped and (grouped[1] in " '" or grouped[2] or grouped["fraction"]):
-        plain = plain.replace(grouped[1], "")
-    plain = plain.replace(",", ".")
-    if not _NUMBER.fullmatch(plain) or abs(float(plain)) == float("inf"):
-        raise ValueError("is not a number")
-    return float(plain)
-
-
-def parse_integer(text: str) -> int:
-    """A whole number such as 12, 12.0, 1e3 or 1,234,567. Raises ValueError."""
-    plain = text.translate(_PLAIN_SIGNS).strip()
-    if grouped := _GROUPED.fullmatch(plain):
-        if (
-            grouped[1] in ",."
-            and not grouped[2]
-            and not grouped["fraction"]
-            and plain[-3:] == "000"
-        ):
-            raise ValueError(f"may mean {plain[:-4]} or {plain[:-4]}000; write it in digits alone")
-        plain = plain.replace(grouped[1], "")
-        if grouped[1] == "." and not grouped[2] and not grouped["fraction"]:
-            raise ValueError(f"may be a fraction or mean {plain}; write it in digits alone")
-    plain = plain.replace(",", ".")
-    if not _NUMBER.fullmatch(plain):
-        raise ValueError("is not a whole number")
-    value = Decimal(plain)
-    if abs(value) >= 2**63 or value != value.to_integral_value():
-        raise ValueError("is not a whole number of at most 18 digits")
-    return int(value)
-
-
-def column_key(name: str) -> str:
-    """A heading without its letter case, spaces and punctuation: 'Sample ID' is 'sampleid'."""
-    return re.sub(r"[\W_]+", "", name.casefold())
 
 
 @dataclass(frozen=True)
@@ -111,6 +51,7 @@ class Sheet:
     header: list[str]  # as typed; all empty where the table has none
     rows: list[list[str]]
     lines: list[int]  # the line of the file on which each row ends
+    unit: str = "line"  # what those numbers count
 
     def find(self, *names: str) -> int | None:
         """The column with the first of these headings that occurs, however it is spelt."""
@@ -151,20 +92,79 @@ class Sheet:
         refuse(problems)
         return values
 
+    def numbers(self, columns: Sequence[int]) -> list[list[float]]:
+        """The values of each column. Give all numeric columns, so that 0.9 can settle 1,100."""
+        parse = number_parser(row[column] for row in self.rows for column in columns)
+        return self.parsed_columns(columns, parse)
+
+    def parsed_columns(
+        self, columns: Iterable[int], parse: Callable[[str], _Value]
+    ) -> list[list[_Value]]:
+        """Like `parsed` for several columns, whose faults are reported together."""
+        values: list[list[_Value]] = []
+        problems: list[Problem] = []
+        for column in columns:
+            try:
+                values.append(self.parsed(column, parse))
+            except InputError as error:
+                problems += error.problems
+        refuse(problems)
+        return values
+
     def where(self, row: int) -> str:
         """The file and line of a row, for messages."""
-        return f"{self.location}, line {self.lines[row]}"
+        return f"{self.location}, {self.unit} {self.lines[row]}"
 
 
 def read_sheet(
-    location: str | os.PathLike[str], expect: Collection[str] = (), *, headerless: bool = False
+    location: str | os.PathLike[str],
+    expect: Collection[str] = (),
+    *,
+    headerless: bool = False,
+    encoding: str | None = None,
 ) -> Sheet:
-    """Read a table whose header is the first row with one of the `expect`ed headings.
+    """Read CSV or a workbook, whose header is the first row with one of the `expect`ed headings.
 
     Titles above the header, blank rows and blank columns are dropped. If no row has such a
     heading, the first full row is the header, or with `headerless` the first row of data.
     """
-    return parse_sheet(read_text(location), os.fspath(location), expect, headerless=headerless)
+    return sheet_of(typed_file(location), expect, headerless=headerless, encoding=encoding)
+
+
+def sheet_of(
+    file: SourceFile,
+    expect: Collection[str] = (),
+    *,
+    headerless: bool = False,
+    encoding: str | None = None,
+) -> Sheet:
+    """Like `read_sheet`, for a file that has been listed."""
+    return parse_sheet(table_text(file, expect, encoding), str(file), expect, headerless=headerless)
+
+
+def table_text(file: SourceFile, expect: Collection[str] = (), encoding: str | None = None) -> str:
+    """A file's text. Of a workbook, the one sheet with an `expect`ed heading, as CSV."""
+    data = file.read_bytes()
+    if not is_workbook(data):
+        return decode_text(data, file, encoding)
+    sheets = workbook_sheets(data, str(file))
+    keys = set(map(column_key, expect))
+    fits = {name: _fit(rows[:_ROWS_TO_SNIFF], keys) for name, rows in sheets.items()}
+    fitting = [name for name, fit in fits.items() if fit == max(fits.values())]
+    if len(fitting) > 1:
+        raise several_sheets(str(file), fitting)
+    text = io.StringIO()
+    csv.writer(text, quoting=csv.QUOTE_ALL, lineterminator="\n").writerows(
+        sheets[fitting[0]] if fitting else []
+    )
+    return text.getvalue()
+
+
+def _fit(rows: list[list[str]], keys: set[str]) -> bool:
+    """Whether a sheet has one of the headings, or if none is expected, a block of numbers."""
+    if keys:
+        return any(keys & set(map(column_key, row)) for row in rows)
+    return sum(sum(map(is_number, row)) > 1 for row in rows) > 1
 
 
 def parse_sheet(
@@ -172,16 +172,15 @@ def parse_sheet(
 ) -> Sheet:
     """Like `read_sheet`, for text that is already read."""
     text = text.translate(_INVISIBLE)
-    delimiters: tuple[str, ...] = _DELIMITERS
-    if hint := re.match(r'"?sep=(.)"?[,;\t]*\n', text, re.IGNORECASE):  # Excel's own first line
-        delimiters, text = (hint[1],), text[hint.end() - 1 :]
-    keys = {column_key(name) for name in expect}
-    layouts = {d: _layout(list(islice(_rows(text, d), _ROWS_TO_SNIFF)), keys) for d in delimiters}
-    delimiter = max(delimiters, key=lambda d: layouts[d][0])
-    (has_heading, *_), start = layouts[delimiter]
-    rows = list(_rows(text, delimiter, location))[start:]
+    if hint := re.match(r'"?sep=([^\n"])"?[,;\t]*\n', text, re.IGNORECASE):  # Excel's own line
+        delimiter, text = hint[1], text[hint.end() - 1 :]
+    else:
+        delimiter = find_delimiter(text, expect)
+    rows = list(_rows(text, delimiter, location))
     if not rows:
         raise input_error(location, "is empty", "check that this is the right file.")
+    start, has_heading = _start(rows[:_ROWS_TO_SNIFF], set(map(column_key, expect)))
+    rows = rows[start:]
     if headerless and not has_heading:
         width = max(len(cells) for _, cells in rows)
         return _rectangular(location, [""] * width, rows)
@@ -198,8 +197,25 @@ def parse_sheet(
     return _rectangular(location, header, body)
 
 
-def _rows(text: str, delimiter: str, location: str | None = None) -> Iterator[_Row]:
-    """The rows that are not blank, less trailing blank cells. Faults need a `location`."""
+def find_delimiter(text: str, expect: Collection[str] = ()) -> str:
+    """What parts the cells of a table. Only what stands between its headings can."""
+    import clevercsv
+
+    lines = text[:_CHARACTERS_TO_SNIFF].split("\n")[:_ROWS_TO_SNIFF]
+    keys, delimiters = set(map(column_key, expect)), list(_DELIMITERS)
+    pieces = [list(map(column_key, re.split(f"[{_DELIMITERS}]", line))) for line in lines]
+    headers = [row for row, cells in enumerate(pieces) if keys.intersection(cells)]
+    if headers:
+        top = max(
+            headers, key=lambda row: (len(keys.intersection(pieces[row])), len(pieces[row]) > 1)
+        )
+        lines, delimiters = lines[top:], [d for d in _DELIMITERS if d in lines[top]] or ["\t"]
+    dialect = clevercsv.Detector().detect("\n".join(lines), delimiters, method="consistency")
+    return (dialect and dialect.delimiter) or delimiters[0]
+
+
+def _rows(text: str, delimiter: str, location: str) -> Iterator[_Row]:
+    """The rows that are not blank, less trailing blank cells."""
     reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
     try:
         for raw in reader:
@@ -207,32 +223,28 @@ def _rows(text: str, delimiter: str, location: str | None = None) -> Iterator[_R
             while cells and not cells[-1]:
                 cells.pop()
             # An unclosed quote swallows the rest of the file, final newline and all.
-            if location and raw and raw[-1].count("\n") > 1 and text.endswith(raw[-1]):
+            if raw and raw[-1].count("\n") > 1 and text.endswith(raw[-1]):
                 raise csv.Error("a quotation mark is never closed")
             if cells:
                 yield reader.line_num, cells
     except csv.Error as error:
-        if location:
-            raise input_error(
-                f"{location}, line {reader.line_num}",
-                f"is not valid CSV ({error})",
-                "look for a stray quotation mark on or above this line.",
-            ) from error
+        raise input_error(
+            f"{location}, line {reader.line_num}",
+            f"is not valid CSV ({error})",
+            "look for a stray quotation mark on or above this line.",
+        ) from error
 
 
-def _layout(rows: list[_Row], keys: set[str]) -> tuple[tuple[bool, bool, float], int]:
-    """How well a delimiter splits these rows, and the index of the row that starts the table."""
+def _start(rows: list[_Row], keys: set[str]) -> tuple[int, bool]:
+    """The index of the row that starts the table, and whether it has one of the headings."""
     widths = [sum(map(bool, cells)) for _, cells in rows]
-    if not widths:
-        return (False, False, 0.0), 0
     usual = Counter(reversed(widths)).most_common(1)[0][0]
-    named = [i for i, (_, cells) in enumerate(rows) if keys & set(map(column_key, cells))]
-    # A title may be a word that is also a heading, but it is narrower than the table.
-    start = next((i for i in named if widths[i] >= usual), named[0] if named else None)
-    if start is None:
-        start = next(i for i, width in enumerate(widths) if width >= min(usual, max(2, usual - 1)))
-    fitting = sum(len(cells) <= len(rows[start][1]) for _, cells in rows[start:])
-    return (bool(named), widths[start] > 1, fitting / len(rows)), start
+    if named := [i for i, (_, cells) in enumerate(rows) if keys & set(map(column_key, cells))]:
+        # A title may be a word that is also a heading, but it is narrower than the table.
+        return next((i for i in named if widths[i] >= usual), named[0]), True
+    return next(
+        i for i, width in enumerate(widths) if width >= min(usual, max(2, usual - 1))
+    ), False
 
 
 def _rectangular(location: str, header: list[str], rows: list[_Row]) -> Sheet:

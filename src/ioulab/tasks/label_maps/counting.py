@@ -11,7 +11,7 @@ from ioulab.digests import digest_texts
 from ioulab.errors import Problem
 from ioulab.execution.sharing import Sharing
 from ioulab.measures import Measure
-from ioulab.readers.masks import GRID_REMEDY, grids_disagree, size_remedy
+from ioulab.readers.mismatches import axis_doubts, mismatches
 from ioulab.steps import Unfinished, then
 from ioulab.store.manifests import ShardEntry
 from ioulab.store.masks import values_in
@@ -123,18 +123,12 @@ def _facts(pairs: Iterable[Pair]) -> dict[str, Any]:
 def _notes(pair: Pair) -> Iterator[tuple[str, str]]:
     for mask in filter(None, pair):
         yield from ((mask.file, note) for note in mask.notes)
+    if prediction := pair.prediction:
+        yield from ((prediction.file, doubt) for doubt in axis_doubts(pair.truth, prediction))
 
 
 def _mismatches(pair: Pair, may_resize: bool) -> Iterator[Problem]:
-    truth = pair.truth
-    for other in (pair.prediction, pair.instances):
-        if other is None:
-            continue
-        can_resize = other is pair.prediction and len(other.shape) == len(truth.shape)
-        if other.shape == truth.shape or (can_resize and may_resize):
-            if cause := grids_disagree(truth.grid, other.grid):
-                yield Problem(other.file, f"is off the grid of {truth.file}: {cause}", GRID_REMEDY)
-        else:
-            sizes = [" × ".join(map(str, mask.shape)) for mask in (other, truth)]
-            cause = f"has size {sizes[0]}, but its truth {truth.file} has {sizes[1]}"
-            yield Problem(other.file, cause, size_remedy(truth.shape, other.shape))
+    if pair.prediction:
+        yield from mismatches(pair.truth, pair.prediction, may_resize)
+    if pair.instances:
+        yield from mismatches(pair.truth, pair.instances, False)

@@ -43,7 +43,7 @@ def _count(job: Job, model: str) -> Counted:
     mistakes = likely_mistakes(overview.pooled, space, job.dataset)
     # Undeclared values are refused only now, when the counts can suggest their cause.
     stopping = [mistake for mistake in mistakes if mistake.fatal or strays]
-    refuse([*strays, *(Problem(model, m.message, m.remedy) for m in stopping)])
+    refuse([*(Problem(model, m.message, m.remedy) for m in stopping), *strays])
     for measure in _further_measures(job, space):
         tables[measure.name] = _update_table(job, model, measure, paired).publish(job)
     scorer = LabelMapScorer(

@@ -88,12 +88,12 @@ def find_inputs(job: Job, side: Side) -> MaskListing:
         notes: list[str] = []
 
         def find(source: Any) -> Mapping[str, Any]:
-            listing = list_masks(source)
+            listing = list_masks(source, encoding=job.dataset.encoding)
             notes.extend(listing.notes)
             return listing.entries
 
         return MaskListing(job.out_of_fold.choose(side, find, may_lack=0), notes)
-    return list_masks(job.source(side), instances=side is INSTANCES)
+    return list_masks(job.source(side), instances=side is INSTANCES, encoding=job.dataset.encoding)
 
 
 def _update(job: Job, side: Side, damaged: str | None = None) -> Ingested:

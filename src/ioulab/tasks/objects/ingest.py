@@ -4,6 +4,7 @@ import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from ioulab.config.detection import READING_SETTINGS
 from ioulab.config.source import Source
 from ioulab.digests import digest_texts, versioned
 from ioulab.errors import input_error
@@ -22,10 +23,6 @@ from ioulab.tasks.objects.stores import load_annotations, save_annotations
 
 # Raise this when the same files and settings would give other objects.
 VERSION = 2
-_READING_SETTINGS = {
-    *("box_format", "truth_box_format", "score_column"),
-    *("image_sizes", "id_divisor", "area"),
-}
 
 
 def fingerprint(job: Job, side: Side) -> str:
@@ -135,9 +132,10 @@ def _rule(job: Job, side: Side) -> str:
     settings = digest_texts(
         [
             job.source(side).model_dump_json(include=set(Source.model_fields) - {"path"}),
-            job.dataset.detection.model_dump_json(include=_READING_SETTINGS),
+            job.dataset.detection.model_dump_json(include=READING_SETTINGS),
             str(job.dataset.task == "boxes"),
             *sorted(map(repr, _void(job))),
+            *filter(None, [job.dataset.encoding]),
         ]
     )
     return versioned(settings, VERSION)
@@ -161,6 +159,7 @@ def _request(job: Job, side: Side, source: Source, previous: Annotations | None)
         wants_masks=job.dataset.task != "boxes",
         settings=job.dataset.detection,
         void=_void(job),
+        encoding=job.dataset.encoding,
         map=on_workers,
         true_shapes=dict if side is TRUTH else functools.partial(_true_shapes, job),
         previous=previous,
