@@ -63,7 +63,7 @@ class TestLabelMe:
         truth = labelme(
             shape("rectangle", [[30, 30], [10, 10]], group_id=1),
             shape("rectangle", [[0, 0], [5, 0], [5, 5], [0, 5]], group_id=1),
-            shape("circle", [[70, 70], [76, 78]]),
+            shape("Circle", [[70, 70], [76, 78]]),
             shape("polygon", [[40, 0], [50, 0], [45, 9]], group_id=2),
             shape(None, [[55, 0], [60, 0], [60, 20]], group_id=2),
             shape("point", [[5, 5]]),

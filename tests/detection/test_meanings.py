@@ -261,7 +261,7 @@ class TestRunLengths:
         assert (ours["pq"], "down the columns" in ours.warnings) == (1, order is None)
 
     def test_a_truth_with_sizes_and_classes_also_gives_boxes(self, tmp_path):
-        files = {"t.csv": "id,annotation,width,height,cell_type\na,1 2 5 1,4,3,astro\n"}
+        files = {"t.csv": "Cells\n\nid,annotation,width,height,cell_type\na,1 2 5 1,4,3,astro\n"}
         ours = score_files(tmp_path, files | {"p/a.txt": "astro 1 0 0 2 2"}, "t.csv", **XYXY)
         assert ours.per_class("coco-ap") == {"astro": 1}
 

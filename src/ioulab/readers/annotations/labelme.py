@@ -12,6 +12,7 @@ import numpy as np
 from PIL import Image as Picture
 
 from ioulab.errors import Problem
+from ioulab.labels.names import name_key
 from ioulab.readers.annotations.attributes import ROTATED_REMEDY, Attributes
 from ioulab.readers.annotations.drawing import Patch, Polygon, corners_around, ellipse
 from ioulab.readers.annotations.format import Files, Format, opening
@@ -40,7 +41,9 @@ class _Shape(msgspec.Struct):
 
     @property
     def kind(self) -> str:
-        return _BACKGROUND if self.label == _BACKGROUND else self.shape_type or "polygon"
+        if self.label == _BACKGROUND:
+            return _BACKGROUND
+        return name_key(self.shape_type or "polygon")
 
 
 class _Document(msgspec.Struct, rename="camel"):
@@ -66,7 +69,8 @@ def read_labelme(files: Files, beside: Files, request: Request) -> Annotations:
 def _page(encoding: str | None, wants_masks: bool, entry: tuple[str, SourceFile]) -> Page:
     sample_id, file = entry
     data = json_bytes(file, encoding)
-    with parsing_json(file, data, "LabelMe's JSON", "keep only LabelMe's files in this folder."):
+    remedy = "correct that value, or move the file away if it is not LabelMe's."
+    with parsing_json(file, data, "LabelMe's JSON", remedy):
         document = msgspec.json.decode(data, type=_Document, strict=False)
         size = image_shape(document.image_height, document.image_width) or _embedded_shape(document)
     image = named_image(sample_id, size, document.image_path)

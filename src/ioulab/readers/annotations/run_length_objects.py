@@ -2,6 +2,7 @@
 
 import csv
 import math
+import re
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -28,14 +29,15 @@ from ioulab.readers.pairing import pair_samples
 from ioulab.readers.spreadsheet import TABLE_EXTENSIONS, Sheet, sheet_of
 
 _RUNS = ("encodedpixels", "rlemask", "rle", "annotation", "predicted", "segmentation")
-_BOXES = ("xmin", "x1", "left")
+_BOXES = ("xmin", "x1", "left", "x", "cx", "xc", "xcenter")
+_CELLS_TO_SNIFF = 100  # enough for a title above the headings
 
 
 def _claim(files: Files, request: Request) -> Files:
-    first_line = opening(files[0]).partition("\n")[0].replace(";", ",").replace("\t", ",")
-    headings = set(map(column_key, first_line.split(",")))
-    wants_runs = request.wants_masks or headings.isdisjoint(_BOXES)
-    return files if wants_runs and headings & set(_RUNS) else ()
+    cells = re.split(r"[,;|\t\r\n]", opening(files[0]))[:_CELLS_TO_SNIFF]
+    headings = set(map(column_key, cells))
+    has_boxes = not headings.isdisjoint(_BOXES)
+    return files if headings & set(_RUNS) and (request.wants_masks or not has_boxes) else ()
 
 
 def read_run_lengths(files: Files, beside: Files, request: Request) -> Annotations:
