@@ -21,7 +21,7 @@ Side = Annotated[int, msgspec.Meta(ge=0, lt=2**31)]
 Flag = bool | int | None
 
 NO_CATEGORY = -(2**60)
-_RESULTS_AT_ONCE = 4096
+_RESULTS_AT_ONCE = 512  # larger pieces are slower, as they keep the garbage collector busy
 
 
 class Result(msgspec.Struct, gc=False):
@@ -107,14 +107,14 @@ class Content:
 
     @classmethod
     def of(cls, document: Document, pieces: Iterable[Sequence[Result]]) -> "Content":
-        position: dict[tuple[Id, Id | None], int] = defaultdict(count().__next__)
+        position: dict[Id | tuple[Id, Id], int] = defaultdict(count().__next__)
         columns, segmentations, class_names = [], list[msgspec.Raw](), dict[int, Id | None]()
         for piece in pieces:
             boxes = [entry.bbox or () for entry in piece]
             segmentations += map(attrgetter("segmentation"), piece)
             if piece and piece[0].category_name is not None:
                 class_names.update(map(attrgetter("category_id", "category_name"), piece))
-            keys = map(attrgetter("image_id", "file_name"), piece)
+            keys = [(e.image_id, e.file_name) if e.file_name else e.image_id for e in piece]
             columns.append(
                 (
                     np.fromiter(map(position.__getitem__, keys), np.int64),
@@ -127,7 +127,8 @@ class Content:
         images, categories, scores, lengths, numbers = map(
             np.concatenate, zip(*columns, strict=True)
         )
-        ids, names = [own_id for own_id, _ in position], [name for _, name in position]
+        ids = [key[0] if isinstance(key, tuple) else key for key in position]
+        names = [key[1] if isinstance(key, tuple) else None for key in position]
         joined = images, categories, scores, lengths, numbers
         return cls(document, ids, names, class_names, *joined, segmentations)
 
@@ -151,14 +152,11 @@ def decode_coco(file: SourceFile, encoding: str | None = None) -> Content:
 
 def _pieces(entries: list[msgspec.Raw]) -> Iterator[list[Result]]:
     """Results a cacheful at a time, which takes far less memory than all at once."""
-    decode = msgspec.json.Decoder(Result, strict=False).decode
+    decoder = msgspec.json.Decoder(list[Result], strict=False)
     for start in range(0, len(entries) or 1, _RESULTS_AT_ONCE):
-        piece = []
         try:
-            for entry in entries[start : start + _RESULTS_AT_ONCE]:
-                piece.append(decode(entry))
-        except msgspec.ValidationError as error:
-            cause, _, field = str(error).partition(" - at `$")
-            place = f"`$[{start + len(piece)}]{field or '`'}"
-            raise msgspec.ValidationError(f"{cause} - at {place}") from None
-        yield piece
+            yield decoder.decode(b"[%b]" % b",".join(entries[start : start + _RESULTS_AT_ONCE]))
+        except msgspec.ValidationError as error:  # its path counts from the start of the piece
+            cause, _, path = str(error).partition("`$[")
+            index, _, field = path.partition("]")
+            raise msgspec.ValidationError(f"{cause}`$[{start + int(index)}]{field}") from None
