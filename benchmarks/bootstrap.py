@@ -15,7 +15,8 @@ from benchmarks.support import best_cpu_seconds, street_scenes
 from ioulab.config.classes import ClassSettings
 from ioulab.config.uncertainty import Uncertainty
 from ioulab.conventions.label_maps import LabelMapScorer
-from ioulab.conventions.summary import summarise
+from ioulab.conventions.roster import Partition, Roster
+from ioulab.conventions.summary import Entrant, Evaluation, summarise
 from ioulab.counting.boundary import band_width, count_boundary, count_trimap
 from ioulab.counting.encode import encode
 from ioulab.counting.pairs import count_pairs
@@ -71,17 +72,10 @@ def workload(images, classes, strips, extras):
 def score(tables, classes):
     ids = [f"{image:05}" for image in range(len(tables["pairs"]))]
     space = build_label_space(ClassSettings(classes=classes, ignore=VOID))
-    return summarise(
-        {"model": LabelMapScorer(ids, [""] * len(ids), space, tables)},
-        task="semantic",
-        class_names=space.names,
-        class_colours=space.colours,
-        groups={},
-        groups_declared=False,
-        folds={},
-        slices={},
-        uncertainty=Uncertainty(resamples=1000),
-    )
+    roster = Roster(ids, Partition.of([""] * len(ids)))
+    entrant = Entrant(LabelMapScorer(ids, roster.groups, space, tables))
+    evaluation = Evaluation("semantic", space.names, uncertainty=Uncertainty(resamples=1000))
+    return summarise({"model": entrant}, roster, evaluation)
 
 
 def measure(title, images, classes, strips, extras=False):

@@ -23,7 +23,7 @@ from benchmarks.workloads import LABELS
 
 IOULAB = [sys.executable, "-m", "ioulab"]
 RUST = ("vernier", "hotcoco")
-REPEATS = 5
+REPEATS = 3
 NO_VOID = 255
 
 
@@ -88,12 +88,12 @@ def show(case, ours, others, target=None):
         assert abs(run.miou - ours.miou) < 1e-9, (name, run.miou, ours.miou)
         print(f"  {name:13}{run}: {run.seconds / ours.seconds:.2f}× ioulab's time")
     if target:
-        ratio = min(others[peer].seconds for peer in RUST) / ours.seconds
-        print(f"  {ratio:.2f}× the faster peer; target {target}×, {verdict(ratio >= target)}")
+        ratio = others["vernier"].seconds / ours.seconds
+        print(f"  target {target}× vernier: {verdict(ratio >= target)}")
 
 
 def main_workload():
-    sides = workloads.distinct_streets()
+    many, few = workloads.streets(10_000), workloads.distinct_streets()
     rounds = []
     # The tools take turns, so that a slow minute of the machine falls on them all.
     for _ in range(REPEATS):
@@ -101,22 +101,37 @@ def main_workload():
             out = Path(folder)
             rounds.append(
                 {
-                    "cold": run_ioulab(sides, out),
-                    "more": run_ioulab(sides, out, name="another"),
-                    "ignore": run_ioulab(sides, out, ignore=11),
-                    **{
-                        (peer, v): run_peer(peer, sides, ignore=v)
-                        for peer in RUST
-                        for v in (NO_VOID, 11)
-                    },
+                    "cold": run_ioulab(many, out),
+                    "vernier": run_peer("vernier", many),
+                    "more": run_ioulab(many, out, name="another"),
+                    "rescored": run_ioulab(many, out, ignore=11),
+                    "vernier ignoring": run_peer("vernier", many, ignore=11),
+                    "few": run_fresh(few),
+                    **{f"{peer} on few": run_peer(peer, few) for peer in RUST},
                 }
             )
     runs = {key: median([own[key] for own in rounds]) for key in rounds[0]}
-    rust = {peer: runs[peer, NO_VOID] for peer in RUST}
-    everyone = {"plain script": run_peer("plain script", sides), **rust}
-    show("2,000 pairs from PNG files, nothing stored yet", runs["cold"], everyone, 1.5)
-    show("One more model against stored truth", runs["more"], rust, 2.5)
-    show("Same files, another ignore value", runs["ignore"], {p: runs[p, 11] for p in RUST}, 4)
+    vernier, ignoring = {"vernier": runs["vernier"]}, {"vernier": runs["vernier ignoring"]}
+    show("10,000 pairs from PNG files, nothing stored yet", runs["cold"], vernier, 3)
+    show("One more model against stored truth", runs["more"], vernier)
+    show("Same files, another ignore value", runs["rescored"], ignoring, 8)
+    show("2,000 pairs", runs["few"], {peer: runs[f"{peer} on few"] for peer in RUST}, 1.3)
+
+
+def twenty_pairs():
+    """Numba imports much of itself, and of SciPy, only when a first function is loaded."""
+    libraries = (
+        "import dask.threaded, filelock, fsspec, imagecodecs, numba, numpy, PIL.Image, pydantic, "
+        "rich.console, rich.table, scipy.special, typer, yaml, zarr; "
+        "numba.core.registry.cpu_target.target_context.refresh(); import os; os._exit(0)"
+    )
+    rounds = [
+        (run_fresh(workloads.streets(20)), timed([sys.executable, "-c", libraries])[0])
+        for _ in range(9)
+    ]
+    ours, imports = (median(runs).seconds for runs in zip(*rounds, strict=True))
+    print(f"\n20 pairs: {ours:.2f} s, of which importing the libraries takes {imports:.2f} s")
+    print(f"  target half a second more than that: {verdict(ours <= imports + 0.5)}")
 
 
 def unfavourable():
@@ -139,12 +154,6 @@ def unfavourable():
     ours, others = compare("100 pairs of pure noise", workloads.noise(100), repeats=1)
     ratio = ours.seconds / others["plain script"].seconds
     print(f"  {ratio:.2f}× the plain script's time; target at most 3×, {verdict(ratio <= 3)}")
-
-
-def memory():
-    print("\nPeak memory, nothing stored yet (target: under 500 MB, and flat)")
-    for count in (500, 2000, 5000, 20_000):
-        print(f"  {count:>6,} pairs  {run_fresh(workloads.streets(count))}")
 
 
 def overheads():
@@ -198,7 +207,9 @@ def accumulator():
 
 
 # A child starts with its parent's peak memory, so the one section that holds arrays comes last.
-SECTIONS = {f.__name__: f for f in (main_workload, unfavourable, memory, overheads, accumulator)}
+SECTIONS = {
+    f.__name__: f for f in (main_workload, twenty_pairs, unfavourable, overheads, accumulator)
+}
 
 if __name__ == "__main__":
     # An ordinary installation has its bytecode and, after one run, its kernels.

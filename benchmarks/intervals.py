@@ -12,6 +12,7 @@ import numpy as np
 from benchmarks.support import DATA
 from ioulab.api.arguments import build_config
 from ioulab.config.uncertainty import Uncertainty
+from ioulab.conventions.roster import Partition, Roster
 from ioulab.conventions.uncertainty import Bootstrap
 from ioulab.pipeline.run import single_job
 from ioulab.pipeline.score import count_all
@@ -26,7 +27,10 @@ class DrawnSet:
         self.population, self.unit_of_sample, self.drawn = population, unit_of_sample, drawn
         self.sample_ids = [str(index) for index in range(len(drawn))]
 
-    def reweighted(self, weights):
+    def under(self, weightings):
+        return [self._reweighted(weighting.weights()) for weighting in weightings]
+
+    def _reweighted(self, weights):
         units = self.unit_of_sample.max() + 1
         totals = np.array([np.bincount(self.drawn, row, units) for row in weights], np.int32)
         return self.population.reweighted(totals[:, self.unit_of_sample])
@@ -35,21 +39,23 @@ class DrawnSet:
 def scorer_of(truth, prediction, **settings):
     config, arrays = build_config(truth, {"model": prediction}, settings)
     with single_job(config, arrays=arrays) as job:
-        return count_all(job)["model"].scorer
+        return count_all(job)["model"].scorer.in_memory()
 
 
 def measure(title, population, size, conventions, by_folder=False):
     units = [sample.split("/")[0] if by_folder else sample for sample in population.sample_ids]
     unit_of_sample = np.unique(units, return_inverse=True)[1]
     generator, truth = np.random.default_rng(0), population.scores()
+    scales = {name: own.scale for name, own in population.descriptions().items()}
     covered = {name: np.zeros(2) for name in conventions}
     for trial in range(TRIALS):
         drawn = generator.integers(unit_of_sample.max() + 1, size=size)
         scorer = DrawnSet(population, unit_of_sample, drawn)
         settings = Uncertainty(resamples=RESAMPLES, seed=trial + 1)
-        bootstrap = Bootstrap(scorer.sample_ids, {}, False, settings)
-        [draws] = bootstrap.draws([scorer])
-        ours = bootstrap.intervals(bootstrap.observed(scorer), draws)
+        roster = Roster(scorer.sample_ids, Partition.of([""] * size))
+        bootstrap = Bootstrap(roster, np.ones(size, bool), settings, scales)
+        observed, draws = bootstrap.score(scorer)
+        ours = bootstrap.intervals(observed, draws)
         for name in conventions:
             intervals = ours[name], np.nanquantile(draws[name], [0.025, 0.975])
             covered[name] += [low <= truth[name].value <= high for low, high in intervals]

@@ -65,7 +65,7 @@ if __name__ == "__main__":
         run = measure(raster(SIDE), raster(4500), 2, **CAMVID, **settings)
         np.testing.assert_allclose(run.scores["dataset"], expected_iou(SIDE), rtol=1e-13)
         print(
-            f"{label:15} {run.seconds:5.1f} s, {run.workers_cpu:5.1f} s on workers, {run.tasks} "
+            f"{label:15} {run.seconds:5.1f} s, {run.workers_cpu:5.1f} s on workers, {len(run.tasks)} "
             f"tasks; client {run.client_memory:.0f} MB, worker {run.worker_memory:.0f} MB "
             f"(target {TARGET_MB:,} MB: {verdict(run.worker_memory < TARGET_MB)})"
         )

@@ -3,9 +3,11 @@
 import concurrent.futures
 import logging
 import multiprocessing
+import tempfile
 import time
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import distributed
 import psutil
@@ -15,18 +17,40 @@ import ioulab
 CAMVID = {"classes": 11, "ignore": 11}
 
 
+class Timed(NamedTuple):
+    """One task as the scheduler saw it. Its key holds the stage's name and the round's token."""
+
+    key: tuple
+    needs: list
+    start: float
+    stop: float
+
+
 @dataclass(frozen=True)
 class Measurement:
     """Times leave out imports and the cluster's start. Memory is a process's peak, in MB."""
 
     scores: dict
+    started: float
     seconds: float
-    tasks: int
+    tasks: list[Timed]
     client_cpu: float
     scheduler_cpu: float
     workers_cpu: float
     client_memory: float
+    scheduler_memory: float
     worker_memory: float
+
+
+class _Recorder(distributed.SchedulerPlugin):
+    def __init__(self, scheduler):
+        self.scheduler, self.tasks = scheduler, []
+
+    def transition(self, key, start, finish, *_, startstops=(), **__):
+        if (start, finish) == ("processing", "memory"):
+            needs = [needed.key for needed in self.scheduler.tasks[key].dependencies]
+            (times,) = (own for own in startstops if own["action"] == "compute")
+            self.tasks.append(Timed(key, needs, times["start"], times["stop"]))
 
 
 def verdict(is_met):
@@ -41,28 +65,35 @@ def measure(inputs, warm_up, workers, **settings):
         concurrent.futures.ProcessPoolExecutor(1, spawning) as client,
     ):
         settings["scheduler"] = cluster.scheduler_address
-        client.submit(timed_evaluation, warm_up, settings).result()
+        # In small shards, so that every worker loads its kernels.
+        warming = settings | {"cluster": {"chunk_size": 16}}
+        client.submit(timed_evaluation, warm_up, warming).result()
         processes = [psutil.Process(nanny.pid) for nanny in cluster.workers.values()]
+        cluster.scheduler.add_plugin(recorder := _Recorder(cluster.scheduler))
 
         def counters():
-            workers_cpu = sum(sum(process.cpu_times()[:2]) for process in processes)
-            return cluster.scheduler.n_tasks, time.process_time(), workers_cpu
+            return time.process_time(), sum(sum(own.cpu_times()[:2]) for own in processes)
 
-        before = counters()
+        before, started = counters(), time.time()
         scores, seconds, client_cpu = client.submit(timed_evaluation, inputs, settings).result()
-        tasks, scheduler_cpu, workers_cpu = (b - a for a, b in zip(before, counters(), strict=True))
+        scheduler_cpu, workers_cpu = (b - a for a, b in zip(before, counters(), strict=True))
         return Measurement(
-            *(scores, seconds, tasks, client_cpu, scheduler_cpu, workers_cpu),
+            *(scores, started, seconds, recorder.tasks, client_cpu, scheduler_cpu, workers_cpu),
             client_memory=client.submit(_peak_memory, "self").result(),
+            scheduler_memory=_peak_memory("self"),
             worker_memory=max(_peak_memory(process.pid) for process in processes),
         )
 
 
 def timed_evaluation(inputs, settings):
-    """The scores, the wall-clock seconds, and this process's processor seconds."""
-    start, cpu = time.perf_counter(), time.process_time()
-    (scores,) = ioulab.evaluate(*inputs, **settings).scores.values()
-    return scores, time.perf_counter() - start, time.process_time() - cpu
+    """The scores, the wall-clock seconds, and this process's processor seconds.
+
+    Everything is written: the stores, the per-sample results and the report.
+    """
+    with tempfile.TemporaryDirectory() as out:
+        start, cpu = time.perf_counter(), time.process_time()
+        (scores,) = ioulab.evaluate(*inputs, out=out, **settings).scores.values()
+        return scores, time.perf_counter() - start, time.process_time() - cpu
 
 
 def _cluster(workers):

@@ -1,5 +1,6 @@
 """Folders of PNG pairs for the whole-process benchmarks. Each is made once and kept."""
 
+import contextlib
 import functools
 import os
 import tempfile
@@ -8,7 +9,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image
 
-from benchmarks.support import DATA, STREET_SIZE, street_scenes
+from benchmarks.support import DATA, STREET_SIZE, camvid_pairs, street_scenes
 
 CACHE = Path(tempfile.gettempdir()) / "ioulab-benchmarks"
 LABELS = 12
@@ -51,6 +52,35 @@ def streets(sides, count):
             link = side / f"{index:05}.png"
             if not link.exists():
                 os.link(originals / f"{index % DISTINCT_STREETS:05}.png", link)
+
+
+@kept
+def camvid(sides, count):
+    """Links, in turn, to 232 real pairs. Every one is decoded and counted as a file of its own."""
+    for side, files in zip(sides, zip(*camvid_pairs(), strict=True), strict=True):
+        for index in range(count):
+            link = side / f"{index // 100:04}" / f"{index:06}.png"
+            if not link.exists():
+                link.parent.mkdir(exist_ok=True)
+                link.symlink_to(files[index % len(files)])
+
+
+@kept
+def distinct_thumbnails(sides):
+    def small(path):
+        return np.array(Image.open(path).resize((48, 36), Image.Resampling.NEAREST))
+
+    save_pairs(sides, (map(small, pair) for pair in camvid_pairs()))
+
+
+@kept
+def thumbnails(sides, count):
+    """Links to CamVid's pairs at 48×36, in one folder a side, so that each is resampled alone."""
+    for side, originals in zip(sides, distinct_thumbnails(), strict=True):
+        files = sorted(map(str, originals.iterdir()))
+        for index in range(count):
+            with contextlib.suppress(FileExistsError):
+                os.link(files[index % len(files)], f"{side}/{index:07}.png")
 
 
 @kept

@@ -27,6 +27,8 @@ from ioulab.readers.samples import describe_samples
 from ioulab.readers.values import plain_runs
 from ioulab.results import Results
 
+_PICKLE_FORMAT = 1
+
 
 class Accumulator:
     """Keeps a few integers for each sample, so results never depend on batch size or order.
@@ -40,6 +42,17 @@ class Accumulator:
         self._settings = validate(ClassSettings, given, lambda keys: ".".join(map(str, keys)))
         self._named: dict[str, Rows] = {}
         self._unnamed: list[Rows] = []
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"format": _PICKLE_FORMAT, **self.__dict__}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if state.pop("format", 1) > _PICKLE_FORMAT:
+            raise input_error("Accumulator", "was pickled by a newer ioulab", "upgrade ioulab.")
+        self.__dict__.update(state)
+        # Settings that were added since it was pickled take their defaults.
+        given = self._settings
+        self._settings = ClassSettings.model_construct(given.model_fields_set, **vars(given))
 
     def __len__(self) -> int:
         return len(self._named) + len(self._unnamed)

@@ -52,6 +52,9 @@ def _open_filesystem(location: str) -> tuple[Any, str]:
             "names credentials or a port where the bucket belongs",
             "give s3://BUCKET/PATH, and set AWS_ENDPOINT_URL and credentials in the environment.",
         )
+    if "@" in rest.partition("/")[0]:
+        remedy = "leave them out, as in s3://BUCKET/PATH, and put them in fsspec's config."
+        raise input_error(f"{scheme}://...", "names credentials", remedy)
     try:
         for protocol in scheme.split("::"):
             fsspec.get_filesystem_class(protocol)
@@ -67,7 +70,10 @@ def _open_filesystem(location: str) -> tuple[Any, str]:
             raise missing_extra(_service(location), "s3") from error
         raise input_error(f"{scheme}://...", "needs a further package", f"{error}.") from error
     # Cached listings would hide from a long-lived worker that objects have changed.
-    filesystem, path = fsspec.core.url_to_fs(location, use_listings_cache=False)
+    options: dict[str, Any] = {"use_listings_cache": False}
+    if scheme == "s3":  # or s3fs asks for the size of every object before it fetches it
+        options["max_concurrency"] = 1
+    filesystem, path = fsspec.core.url_to_fs(location, **options)
     return filesystem, path.rstrip("/")
 
 

@@ -70,4 +70,4 @@ def test_stores_on_s3(dataset, on_threads, s3, tmp_path):
     done = run_ioulab(*command(dataset, stores=s3.url), "--out", tmp_path)
     assert findings(done.stdout) == on_threads
     assert s3.filesystem.exists(f"{s3.url}/models/{METHODS[0]}/boundary.zarr/zarr.json")
-    assert not list(tmp_path.rglob("*.zarr"))
+    assert [path.name for path in tmp_path.rglob("*.zarr")] == ["results.zarr"]

@@ -36,7 +36,7 @@ def test_instances_and_splits_stored_on_s3(command, on_threads, s3, tmp_path):
         done = run_ioulab(*command, f"--set=stores={s3.url}", "--out", tmp_path)
         assert findings(done.stdout) == on_threads
     assert s3.filesystem.exists(f"{s3.url}/splits/cv/state.json")
-    assert not list(tmp_path.rglob("*.zarr"))
+    assert [path.name for path in tmp_path.rglob("*.zarr")] == ["results.zarr"]
 
 
 def test_the_slurm_profile_predicts_each_fold_in_a_job(slurm, tmp_path):

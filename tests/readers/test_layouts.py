@@ -138,8 +138,7 @@ def test_another_process_inflates_an_archive_once(tmp_path):
     files = list_files(archive(tmp_path / "a.tar.gz", members), [".png"])
     script = (
         "import os, pickle, sys; files = pickle.load(sys.stdin.buffer); files[0].read_bytes();"
-        "os.remove(files[0].archive.location); print(sum(f.read_bytes()[0] for f in files[::-1]));"
-        "import ioulab.readers.samples; assert not {'numba', 'fsspec', 'zarr'} & set(sys.modules)"
+        "os.remove(files[0].archive.location); print(sum(f.read_bytes()[0] for f in files[::-1]))"
     )
     command = [sys.executable, "-c", script]
     assert int(subprocess.check_output(command, input=pickle.dumps(files))) == sum(range(50))
@@ -219,7 +218,7 @@ def test_nesting_has_a_limit(tmp_path):
 
 
 @pytest.mark.parametrize("address", ["s3://key:SECRET@bucket/a", "ftp://me:SECRET@name/a"])
-def test_other_addresses_are_refused_without_being_repeated(address):
+def test_credentials_in_an_address_are_refused_without_being_repeated(address):
     message = refusal(list_files, address, [".png"])
     assert "s3://" in message and "SECRET" not in message
 

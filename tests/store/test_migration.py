@@ -117,7 +117,7 @@ def test_a_refresh_gives_the_same_results_and_finds_nothing_changed(project):
         assert new["provenance"]["inputs"] == old["provenance"]["inputs"]
         expected, found = flattened(old["models"]), flattened(new["models"])
         assert {key: found[key] for key in expected} == pytest.approx(expected, abs=1e-12)
-        assert len(read_history(outcome.out).runs) == 3
+        assert len(read_history(project / "results" / outcome.name).runs) == 3
     assert history.items() < contents(project / "results/maps/history").items()
     assert (project / "results/maps/splits/cv/folds.csv").read_bytes() == folds
     prune_project(project / "config.yaml", dry_run=False)

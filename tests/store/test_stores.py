@@ -16,7 +16,8 @@ from ioulab.counting.tables import SampleTable
 from ioulab.store import group, parts, roots
 from ioulab.store.cuts import cut_shards
 from ioulab.store.group import read_group, write_group
-from ioulab.store.tables import TableUpdate, publish_table, read_table, write_table
+from ioulab.store.manifests import Manifest
+from ioulab.store.tables import TableUpdate, read_table, write_table
 from ioulab.store.variables import DamagedStoreError, Variable, columns_of
 from tests.support import as_counter, naive_counts, stored_table
 
@@ -110,7 +111,8 @@ def here(name, calls):
 def publish(store, number):
     keys = {f"v{number}.{at}": "" for at in range(number)}
     table = SampleTable.of([{"value": np.array([number])}] * number)
-    publish_table(str(store), [write_table(str(store), keys, table)], here)
+    shard = write_table(str(store), keys, table)
+    Manifest(str(store), "table", [shard]).publish(here, lambda variable: variable != "key")
 
 
 @pytest.mark.parametrize("published", [1, 2])
@@ -141,12 +143,14 @@ def test_a_lost_chunk_of_the_labelled_arrays_is_written_again(tmp_path):
 
 
 @pytest.mark.parametrize("names", [[], ["é", ""], ["caf\udce9.png", '"quoted"']])
-def test_a_group_gives_back_its_columns(tmp_path, names):
+def test_a_group_gives_back_its_columns(tmp_path, monkeypatch, names):
     numbers = np.arange(len(names))
     variables = {
         n: Variable("row", v) for n, v in [("b", numbers), ("name", names), ("a", -numbers)]
     }
-    found = columns_of(read_group(f"{tmp_path}/{write_group(str(tmp_path), variables)}"))
+    name = write_group(str(tmp_path), variables)
+    monkeypatch.setattr(group, "_decoded", {})
+    found = columns_of(read_group(f"{tmp_path}/{name}"))
     assert list(found) == ["b", "name", "a"]
     assert (found["name"], found["a"].tolist()) == (names, (-numbers).tolist())
 

@@ -55,7 +55,7 @@ class Convention(Settings):
     ignored_class: Literal["exclude", "keep", "error"] = "exclude"
     """Whether a class whose own value is ignored stays in the mean, where it can only score 0."""
     background: Literal["include", "exclude"] = "include"
-    """Whether class 0 is in the mean."""
+    """Whether the background is in the mean."""
     exclude: Labels | None = None
     """Classes left out of the mean, in place of the dataset's `exclude`."""
     ignore: Labels = ()

@@ -1,19 +1,23 @@
-"""The workers' half of scoring label maps: one batch of counts in, sums and members out."""
+"""The workers' half of scoring label maps: each batch to its sums, and their total to scores."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 
+from ioulab.array_types import Floats
 from ioulab.config.conventions import Convention
 from ioulab.conventions._counts import Counts
 from ioulab.conventions._details import sum_by_size
-from ioulab.conventions._engine import kind_of_member, list_terms, sum_batch, tail_members
+from ioulab.conventions._engine import finish, kind_of_member, list_terms, sum_batch, tail_members
 from ioulab.conventions._overview import GroupContext, Overview
 from ioulab.conventions._plan import Plan
-from ioulab.conventions.reduction import Batch, Summary, Totals
+from ioulab.conventions.reduction import Batch, Reduced, Summary, Totals
 from ioulab.conventions.scorer import SampleFigures
 from ioulab.conventions.weightings import Weighting
 from ioulab.labels.space import LabelSpace
 from ioulab.measures import BY_SUPPORT
+
+# By a plan's key, what `finish` gives for it.
+Finished = dict[Hashable, tuple[Floats, Floats | None]]
 
 
 @dataclass(frozen=True)
@@ -57,3 +61,16 @@ def summarise_batch(
         for bucket in range(wanted.buckets)
     ]
     return Summary(totals, by_bucket)
+
+
+def finish_all(
+    rules: Sequence[Convention], specimen: Counts, reduced: Reduced
+) -> tuple[list[Finished], Totals]:
+    """The scores under each weighting, and those totals that are not sums for a weighting."""
+    plans, totals = [Plan(specimen, rule) for rule in rules], reduced.totals
+    sums = [totals.pop(number) for number in range(len(reduced.ranked))]
+    finished: list[Finished] = [
+        {plan.key: finish(plan, summed, tails) for plan in plans}
+        for summed, tails in zip(sums, reduced.ranked, strict=True)
+    ]
+    return finished, totals

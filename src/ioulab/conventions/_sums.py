@@ -16,8 +16,8 @@ from numpy.typing import NDArray
 
 from ioulab.array_types import Floats, Indices
 
-# The units of a fraction's two parts, which leave room to add 2**27 of them.
-_HIGH, _LOW = 2.0**-26, 2.0**-53
+# The units of a fraction's two parts, which leave room to add 16 million of them exactly.
+_HIGH, _LOW = 2.0**-29, 2.0**-59
 _UNDEFINED = 0.0  # in place of a unit, for the part that counts NaNs
 _BLOCK_CELLS = 2**18  # bounds the dense form of the values, and of the weights
 _FEWEST_SAMPLES = 64  # in a block, or adding up the products would take longer than making them

@@ -8,12 +8,11 @@ from typing import Any, Self, get_args
 
 import numpy as np
 
-from ioulab.array_types import Floats
 from ioulab.config.conventions import Convention, CustomConvention, Order
-from ioulab.conventions._batches import Wanted, load_counts, summarise_batch
+from ioulab.conventions._batches import Finished, Wanted, finish_all, load_counts, summarise_batch
 from ioulab.conventions._counts import Counts
 from ioulab.conventions._details import by_size, pixel_details, pixel_warnings, pixels_per_class
-from ioulab.conventions._engine import finish, kind_of_member
+from ioulab.conventions._engine import kind_of_member
 from ioulab.conventions._overview import Overview, group_contexts
 from ioulab.conventions._pixels import NotApplicable
 from ioulab.conventions._plan import Plan
@@ -25,9 +24,6 @@ from ioulab.conventions.roster import Partition
 from ioulab.conventions.scorer import Description, Observation, SampleFigures, Score, Scorer, Values
 from ioulab.conventions.weightings import Weighting
 from ioulab.labels.space import LabelSpace
-
-# By a plan's key, what `finish` gives for it.
-_Finished = dict[Hashable, tuple[Floats, Floats | None]]
 
 _ROWS_PER_BUCKET = 2**22  # of the tables, which have several for each member of a tail
 _PER_SAMPLE = ("per-image", "foreground-per-image", "dice-per-image", "pixel-accuracy")
@@ -125,7 +121,7 @@ class LabelMapScorer(Scorer):
 
     def _run(
         self, plans: Sequence[Plan], weightings: Sequence[Weighting], observes: bool
-    ) -> tuple[list[_Finished], Totals]:
+    ) -> tuple[list[Finished], Totals]:
         """One pass over the shards."""
         distinct = {plan.key: plan for plan in plans}
         ranker = self._ranker(list(distinct.values()))
@@ -143,14 +139,8 @@ class LabelMapScorer(Scorer):
             )
             for batch, load in self._batches
         ]
-        totals, tails = reduce_shards(
-            self._shards, summarisers, ranker, weightings, describes=False
-        )
-        finished: list[_Finished] = [
-            {key: finish(plan, totals[number], tails[number]) for key, plan in distinct.items()}
-            for number in range(len(weightings))
-        ]
-        return finished, totals
+        finish = functools.partial(finish_all, wanted.rules, self._specimen)
+        return reduce_shards(self._shards, summarisers, ranker, weightings, finish, describes=False)
 
     @cached_property
     def _batches(self) -> list[tuple[Batch, Callable[[], Counts]]]:
@@ -194,7 +184,7 @@ class LabelMapScorer(Scorer):
             rules["davis"] = PRESETS["davis"].convention.but(order="image", samples="all")
         return rules
 
-    def _observation_from(self, finished: _Finished, totals: Totals) -> Observation:
+    def _observation_from(self, finished: Finished, totals: Totals) -> Observation:
         scores = {
             name: self._as_score(plan, finished)
             if isinstance(plan, Plan)
@@ -213,7 +203,7 @@ class LabelMapScorer(Scorer):
         warnings = list(pixel_warnings(pooled, self._plan(Convention()).scored))
         return Observation(scores, totals.get("figures", SampleFigures()), details, warnings)
 
-    def _as_score(self, plan: Plan, finished: _Finished) -> Score:
+    def _as_score(self, plan: Plan, finished: Finished) -> Score:
         value, by_column = finished[plan.key]
         if by_column is None or plan.rule.labels != "classes":
             return Score(float(value[0]))

@@ -13,7 +13,7 @@ import operator
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,6 +23,7 @@ from ioulab.conventions.weightings import ROWS_PER_SEED, Weighting
 from ioulab.counting.tables import SampleTable, offsets_of
 from ioulab.steps import Compute, Step, added, compute_here
 
+Result = TypeVar("Result")
 Tables = Mapping[str, SampleTable]
 # For each figure's name, its value for each sample.
 Figures = Mapping[str, Floats]
@@ -168,10 +169,11 @@ def reduce_shards(
     summarisers: Sequence[Callable[[], Summary]],
     ranker: Ranker,
     weightings: Sequence[Weighting],
+    finish: Callable[[Reduced], Result],
     *,
     describes: bool,
-) -> Reduced:
-    """Run a summariser for each batch, rank the members under each weighting, and add it all."""
+) -> Result:
+    """Run a summariser for each batch, rank the members under each weighting, and finish."""
 
     def step(verb: str, function: Callable[..., Any], *inputs: Step[Any]) -> Step[Any]:
         return Step(f"{verb}-{shards.label}", function, inputs)
@@ -188,12 +190,23 @@ def reduce_shards(
             for number, weighting in enumerate(weightings)
             for rows in _row_blocks(weighting)
         )
-    (totals,) = shards.compute([added(f"add-{shards.label}", partials)])
-    ranked = []
-    for number, weighting in enumerate(weightings):
-        blocks = [totals.pop(("ranked", number, rows), {}) for rows in _row_blocks(weighting)]
+    row_blocks = [list(_row_blocks(weighting)) for weighting in weightings]
+    total = added(f"add-{shards.label}", partials)
+    result: Result
+    (result,) = shards.compute(
+        [step("finish", functools.partial(_finish, finish, row_blocks), total)]
+    )
+    return result
+
+
+def _finish(
+    finish: Callable[[Reduced], Result], row_blocks: Sequence[Sequence[range]], added_up: Totals
+) -> Result:
+    totals, ranked = Totals(added_up), []
+    for number, of_weighting in enumerate(row_blocks):
+        blocks = [totals.pop(("ranked", number, rows), {}) for rows in of_weighting]
         ranked.append({key: np.concatenate([b[key].value for b in blocks]) for key in blocks[0]})
-    return Reduced(totals, ranked)
+    return finish(Reduced(totals, ranked))
 
 
 def _itself(weighting: Weighting) -> Weighting:

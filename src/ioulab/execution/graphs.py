@@ -15,12 +15,12 @@ def task_graph(
 ) -> tuple[dict[Key, tuple[Any, ...]], list[Key]]:
     """The graph, and the keys of `steps`. `head` makes the start of a task from a step's function.
 
-    Keys sort in the order of the steps, which is how Dask chooses among tasks that are alike.
+    Among tasks that are alike Dask starts with the greatest key, so keys fall from step to step.
     """
     token = uuid.uuid4().hex
     keys = {
         step: (f"{_readable(step.name)}-{token}", f"{number:07}")
-        for number, step in enumerate(in_order(steps))
+        for number, step in enumerate(reversed(in_order(steps)))
     }
     graph = {
         key: (*head(step.function), *(keys[needed] for needed in step.inputs))

@@ -12,6 +12,7 @@ from ioulab.config.source import Source
 from ioulab.errors import input_error
 from ioulab.execution.runner import Runner
 from ioulab.job.folders import folder_names
+from ioulab.store.manifests import Manifest
 
 Found = TypeVar("Found")
 Stage = TypeVar("Stage", bound=Callable[..., Any])
@@ -63,6 +64,8 @@ class Job:
     settled_before: float | None = None
     # Whether to trust the stores as the ingest rules left them, without listing the files again.
     is_ingested: bool = False
+    # Whether the stores go when the job ends, so that nobody will open them.
+    is_scratch: bool = False
     out_of_fold: OutOfFold | None = None
     # What the stages have already loaded or computed in this process.
     memo: dict[Any, Any] = field(default_factory=dict)
@@ -111,6 +114,16 @@ class Job:
     def split_folder(self, name: str) -> str:
         """Where a split's files are, below `out`, and its state, below `stores`."""
         return f"splits/{folder_names(self.dataset.splits, f'{self.stores}/splits')[name]}"
+
+    def publish(
+        self, store: Manifest, is_shown: Callable[[str], bool], key: str | None = None
+    ) -> Manifest:
+        """See `Manifest.publish`."""
+        if self.is_scratch:
+            store.publish_alone()
+        else:
+            store.publish(self.runner.map, is_shown, key)
+        return store
 
     def store(self, side: Side, table: str) -> str:
         """The location of one of a side's stores, such as `masks` or `counts`."""

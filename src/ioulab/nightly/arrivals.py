@@ -99,7 +99,10 @@ def _await_rest(job: Job, files: dict[Side, Sequence[SourceFile]], sides: set[Si
 
 
 def _age(files: Sequence[SourceFile]) -> float:
-    """Seconds since the last write. Folders betray removals, and copies that keep old dates."""
+    """Seconds since the last write.
+
+    Folders' times count too: they change when a file is deleted, or copied in with its old date.
+    """
     times = [file.modified for file in files]
     for folder in {file.location.rpartition("/")[0] for file in files}:
         with contextlib.suppress(OSError):  # inside an archive or a bucket

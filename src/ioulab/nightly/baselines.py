@@ -114,7 +114,7 @@ def _past_job(job: Job, model: str, baseline: Baseline, scratch: Path, runner: R
         settings["splits"] = {"past": {"file": scratch / FOLDS_FILE}}
         settings["models"] = {model: {**settings["models"][model], "split": "past"}}
     config = job.config.model_copy(update={"datasets": {job.name: Dataset(**settings)}})
-    return Job(config, job.name, scratch, str(scratch), runner, is_ingested=True)
+    return Job(config, job.name, scratch, str(scratch), runner, is_ingested=True, is_scratch=True)
 
 
 def _with_todays_groups(past: Job, job: Job) -> Job:

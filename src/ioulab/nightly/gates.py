@@ -78,7 +78,7 @@ class Gatekeeper:
                     self.verdicts.append(self._verdict(gate, model))
 
     def next_baselines(self, time: str) -> dict[str, Baseline]:
-        """A model's baseline moves only when no gate on its own past objects."""
+        """Update a model's baseline only if every gate on its last good run has let it through."""
         own = [verdict for verdict in self.verdicts if verdict.baseline is None]
         held = {verdict.model for verdict in own if verdict.outcome not in _BECOMES_BASELINE}
         return {

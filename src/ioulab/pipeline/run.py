@@ -28,6 +28,7 @@ def single_job(config: Config, **options: Any) -> Iterator[Job]:
         if "output" not in config.model_fields_set:
             scratch = resources.enter_context(tempfile.TemporaryDirectory(prefix="ioulab-"))
             config = config.model_copy(update={"output": scratch})
+            options["is_scratch"] = not config.stores
         runner = resources.enter_context(Runner(config.cluster))
         job = Job.alone(config, runner, **options)
         resources.enter_context(exclusive(job.out))

@@ -10,8 +10,9 @@ from typing import Any
 
 import numpy as np
 import zarr
+from numpy.typing import NDArray
 
-from ioulab.digests import digest_bytes
+from ioulab.digests import digest_bytes, digest_json
 from ioulab.store import format_1
 from ioulab.store.folder import read_file, write_file
 from ioulab.store.staging import METADATA, Stage
@@ -19,11 +20,14 @@ from ioulab.store.variables import DamagedStoreError, Variable, Variables
 
 FORMAT = 2
 _VALUES_PER_CHUNK = 2**20
+# Each stage reads the index that the one before wrote, so small arrays are kept decoded for a while.
+_MOST_VALUES_KEPT, _ARRAYS_KEPT = 2**17, 128
+_decoded: dict[str, NDArray[Any]] = {}  # by the digest of the array's files
 
 
-def write_group(folder: str, variables: Variables) -> str:
+def write_group(folder: str, variables: Variables, *, is_fast: bool = False) -> str:
     """Write a group into `folder`, unless it is there and intact, and return its name."""
-    stage = Stage()
+    stage, arrays = Stage(), {}
     columns: dict[str, list[Any]] = {}
     for array, names in _stacks(variables).items():
         first = variables[names[0]]
@@ -31,17 +35,21 @@ def write_group(folder: str, variables: Variables) -> str:
         is_escaped = first.data_type == "str" and not all(map(_is_unicode, rows))
         if is_escaped:
             rows = [list(map(json.dumps, row)) for row in rows]
-        values = np.array(rows, object) if first.data_type == "str" else _stacked(rows)
+        arrays[array] = np.array(rows, object) if first.data_type == "str" else _stacked(rows)
         sizes = {f"{array}_column": len(rows), first.dimension: len(rows[0])}
         chunks = (len(rows), max(1, min(len(rows[0]), _VALUES_PER_CHUNK // len(rows))))
         attributes = {"columns": names, "escaped": is_escaped}
-        stage.create(array, sizes, chunks, first.data_type, attributes)[...] = values
+        created = stage.create(array, sizes, chunks, first.data_type, attributes, is_fast=is_fast)
+        created[:] = arrays[array]
         columns |= {name: [array, first.dimension, variables[name].attributes] for name in names}
     files = {name: data for name, data in stage.files().items() if name != METADATA}
+    digests = {name: digest_bytes(data) for name, data in files.items()}
+    for array, values in arrays.items():
+        _keep(_files_of(array, digests), values)
     described = {
         "ioulab_format": FORMAT,
         "ioulab_columns": [[name, *columns[name]] for name in variables],
-        "ioulab_digests": {name: digest_bytes(data) for name, data in files.items()},
+        "ioulab_digests": digests,
     }
     zarr.create_group((root := Stage()).store, attributes=described)
     files |= root.files()
@@ -59,14 +67,15 @@ def read_group(location: str, names: Collection[str] | None = None) -> Variables
         return format_1.read_group(location)
     described = json.loads(metadata)["attributes"]
     wanted = [own for own in described["ioulab_columns"] if names is None or own[0] in names]
-    arrays = {array for _, array, _, _ in wanted}
-    digests = described["ioulab_digests"]
-    listed = {file: digests[file] for file in digests if file.partition("/")[0] in arrays}
-    stage = Stage(_checked_files(location, listed))
     columns: dict[str, Any] = {}
-    for array in map(stage.open, arrays):
-        attributes: Any = array.attrs
-        values: Any = array[...]
+    for array in {array for _, array, _, _ in wanted}:
+        digests = _files_of(array, described["ioulab_digests"])
+        files = _checked_files(location, digests)
+        if (kept := _decoded.get(digest_json(digests))) is None:
+            _keep(digests, values := np.asarray(Stage(files).open(array)[:]))
+        else:
+            values = kept.copy()
+        attributes = json.loads(files[f"{array}/{METADATA}"])["attributes"]
         rows = values if values.dtype.kind in "biuf" else values.tolist()
         if attributes["escaped"]:
             rows = [list(map(json.loads, row)) for row in rows]
@@ -86,6 +95,17 @@ def is_intact(location: str) -> bool:
         return bool(group_files(location))
     except DamagedStoreError:
         return False
+
+
+def _files_of(array: str, digests: Mapping[str, str]) -> dict[str, str]:
+    return {file: digest for file, digest in digests.items() if file.startswith(f"{array}/")}
+
+
+def _keep(digests: Mapping[str, str], values: NDArray[Any]) -> None:
+    if values.size * (1 if values.dtype.kind in "biuf" else 8) <= _MOST_VALUES_KEPT:
+        _decoded[digest_json(digests)] = values.copy()
+        for oldest in list(_decoded)[:-_ARRAYS_KEPT]:
+            _decoded.pop(oldest, None)
 
 
 def _checked_files(location: str, digests: Mapping[str, str]) -> dict[str, bytes]:

@@ -181,9 +181,3 @@ def open_store(location: str, most: int) -> Manifest | None:
     migrated = Manifest(location, KIND, shards, facts)
     migrated.publish_alone()
     return migrated
-
-
-def publish_masks(store: Manifest, mapper: Mapper) -> None:
-    """The root lists the ids, so its arrays stay as they are while only pixels change."""
-    ids = digest_texts(shard.facts["ids"] for shard in store.shards)
-    store.publish(mapper, is_shown=lambda name: name == "sample", key=ids)

@@ -69,7 +69,7 @@ class PartWriter:
             "run_value": Variable("run", np.concatenate(self._values)),
             "run_length": Variable("run", np.concatenate(self._lengths)),
         }
-        part = write_group(f"{self._store}/{PARTS_FOLDER}", variables)
+        part = write_group(f"{self._store}/{PARTS_FOLDER}", variables, is_fast=True)
         self._written += [Tile(part, position, size) for position, size in enumerate(sizes)]
         self._values, self._lengths, self._runs = [], [], 0
 

@@ -9,10 +9,13 @@ from typing import Any
 
 import zarr
 from zarr.buffer import default_buffer_prototype
-from zarr.codecs import ZstdCodec
+from zarr.codecs import BloscCodec, ZstdCodec
 from zarr.storage import MemoryStore
 
 METADATA = "zarr.json"
+_COMPACT = ZstdCodec(level=1, checksum=True)
+# For runs, which Zstandard would halve again at a tenth of the whole pipeline's time.
+_FAST = BloscCodec(cname="lz4", clevel=5, shuffle="noshuffle")
 
 
 class Stage:
@@ -34,6 +37,7 @@ class Stage:
         data_type: str,
         attributes: Mapping[str, Any],
         separator: str = ".",
+        is_fast: bool = False,
     ) -> zarr.Array:
         """`sizes` has the length of each dimension. With a dot, chunks need no folders."""
         return zarr.create_array(
@@ -44,7 +48,7 @@ class Stage:
             chunks=tuple(chunks),
             dtype=data_type,
             attributes=dict(attributes),
-            compressors=ZstdCodec(level=1, checksum=True),
+            compressors=_FAST if is_fast else _COMPACT,
             chunk_key_encoding={"name": "default", "separator": separator},
             config={"write_empty_chunks": True},
         )

@@ -6,7 +6,6 @@ from collections.abc import Mapping, Sequence
 from ioulab.counting.tables import SampleTable, offsets_of
 from ioulab.store.cuts import cut_shards
 from ioulab.store.manifests import Manifest, ShardEntry, read_shard, write_shard
-from ioulab.store.roots import Mapper
 from ioulab.store.variables import DamagedStoreError, Variable, columns_of, ragged
 
 KIND = "table"
@@ -52,12 +51,6 @@ def open_table(store: str, most: int) -> Manifest:
     ]
     manifest = Manifest(store, KIND, shards)
     manifest.publish_alone()
-    return manifest
-
-
-def publish_table(store: str, shards: Sequence[ShardEntry], mapper: Mapper) -> Manifest:
-    manifest = Manifest(store, KIND, shards)
-    manifest.publish(mapper, is_shown=lambda name: name != "key")
     return manifest
 
 

@@ -1,7 +1,7 @@
 """What both tasks do with shards: keep those that still hold, and hand them to a scorer."""
 
 import functools
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from ioulab.conventions.reduction import BATCH_SAMPLES, Figures, Shards, Tables
@@ -9,7 +9,7 @@ from ioulab.job.job import Job
 from ioulab.readers.source_file import Entry, SourceFile
 from ioulab.store.figures import StoredFigures
 from ioulab.store.manifests import Manifest, ShardEntry, shard_is_intact
-from ioulab.store.tables import read_rows
+from ioulab.store.tables import KIND, read_rows
 
 FIGURES_STORE = "samples"
 # Planning the conventions for a batch costs as much as scoring a few hundred samples.
@@ -24,6 +24,11 @@ def still_valid(job: Job, store: Manifest, inputs: Sequence[str]) -> list[ShardE
     verdicts = zip(candidates, job.runner.map("verify", checks), strict=True)
     intact = {shard.inputs: shard for shard, is_intact in verdicts if is_intact}
     return [intact.get(digest) for digest in inputs]
+
+
+def publish_table(job: Job, store: str, shards: Iterable[ShardEntry | None]) -> Manifest:
+    table = Manifest(store, KIND, list(filter(None, shards)))
+    return job.publish(table, is_shown=lambda variable: variable != "key")
 
 
 def examined(job: Job, entries: Sequence[Entry], place: str) -> list[SourceFile]:

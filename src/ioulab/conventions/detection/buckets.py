@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from ioulab.array_types import Flags, Floats, Indices
 from ioulab.conventions.detection.presets import Convention
 from ioulab.conventions.detection.tally import Tally, Weighted
-from ioulab.conventions.reduction import Batch, Summary, Totals
-from ioulab.conventions.scorer import SampleFigures
+from ioulab.conventions.reduction import Batch, Reduced, Summary, Totals
+from ioulab.conventions.scorer import SampleFigures, Values
 from ioulab.counting.matching.objects import CUT, IGNORED_SHIFT, VOID_LABEL, Matches
 from ioulab.counting.tables import SampleTable
 from ioulab.scales import FRACTION
@@ -92,6 +92,13 @@ class ClassRanker:
             totals["curves"] = Totals(self._curves(bucket, self.conventions[self.curve_name]))
         return totals
 
+    def finish(self, reduced: Reduced) -> tuple[list[Values], Totals]:
+        values = [
+            {name: ratio(sums[name, "above"], sums[name, "below"]) for name in self.conventions}
+            for sums in reduced.ranked
+        ]
+        return values, reduced.totals
+
     def _sums(self, bucket: Bucket, weighted: Weighted, names: list[str]) -> Totals:
         sums = Totals()
         for name in names:
@@ -127,6 +134,11 @@ class ClassRanker:
             curve = envelope[np.searchsorted(hits / truths[label], RECALLS)]
             curves[int(bucket.labels[label])] = curve
         return curves
+
+
+@np.errstate(invalid="ignore", divide="ignore")
+def ratio(above: Floats, below: Floats) -> Floats:
+    return above / below
 
 
 def _renumbered(table: SampleTable, labels: Indices) -> SampleTable:

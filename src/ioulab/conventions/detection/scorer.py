@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from ioulab.array_types import Flags, Floats
 from ioulab.config.detection import Integration
-from ioulab.conventions.detection.buckets import RECALLS, Bucket, ClassRanker
+from ioulab.conventions.detection.buckets import RECALLS, Bucket, ClassRanker, ratio
 from ioulab.conventions.detection.presets import Convention, Traits, contradiction, why_not
 from ioulab.conventions.detection.tally import Weighted
 from ioulab.conventions.detection.wording import describe
@@ -98,7 +98,7 @@ class DetectionScorer(Scorer):
             tally.extend(self._rematch(convention.matching))
         weighted = Weighted(tally, np.ones((len(self.sample_ids), 1), np.uint8))
         above, below = weighted.score(convention, self._ranker.among[convention.among][labels])
-        return float(_ratio(above.value, below.value)[0])
+        return float(ratio(above.value, below.value)[0])
 
     @cached_property
     def _every_class(self) -> Bucket:
@@ -109,11 +109,9 @@ class DetectionScorer(Scorer):
     ) -> tuple[list[Values], Observation | None]:
         shards, ranker = self._shards, self._ranker
         summarisers = [functools.partial(ranker.summarise, b, observes) for b in shards.batches()]
-        totals, sums = reduce_shards(shards, summarisers, ranker, weightings, describes=observes)
-        values = [
-            {name: _ratio(own[name, "above"], own[name, "below"]) for name in self._usable}
-            for own in sums
-        ]
+        values, totals = reduce_shards(
+            shards, summarisers, ranker, weightings, ranker.finish, describes=observes
+        )
         return values, self._observation_from(values[0], totals) if observes else None
 
     def _observation_from(self, values: Values, totals: Totals) -> Observation:
@@ -154,7 +152,7 @@ class DetectionScorer(Scorer):
         ranges = {}
         for name in self._ranker.ranked_names:
             low, high = (
-                float(_ratio(sums[name, "above"].value, sums[name, "below"].value)[0])
+                float(ratio(sums[name, "above"].value, sums[name, "below"].value)[0])
                 for sums in (totals["hits first", False], totals["hits first", True])
             )
             if high - low > TIE:
@@ -190,8 +188,3 @@ class DetectionScorer(Scorer):
                 f"The limit of {self._usable[names[0]].matching.limit} in {names[0]} left out "
                 f"{cut[names[0]]:,} detections.{advice}"
             )
-
-
-@np.errstate(invalid="ignore", divide="ignore")
-def _ratio(above: Floats, below: Floats) -> Floats:
-    return above / below

@@ -17,13 +17,13 @@ from ioulab.measures import MEASURES, LabelPairs, Measure
 from ioulab.report.overlays import Overlay, make_overlay
 from ioulab.store.cuts import earlier_shards, place_in_natural_order
 from ioulab.store.manifests import Manifest
-from ioulab.store.tables import open_table, publish_table
+from ioulab.store.tables import open_table
 from ioulab.tasks.label_maps.counting import CountedShard, CountOrder, count_shard
 from ioulab.tasks.label_maps.ingest import ingest, with_repair
 from ioulab.tasks.label_maps.labels import label_space, undeclared_values
 from ioulab.tasks.label_maps.pairing import Paired, pair_with_truth
 from ioulab.tasks.label_maps.pairs import OpenPair, PairedShard, Readers
-from ioulab.tasks.shards import shards_for_scoring, still_valid
+from ioulab.tasks.shards import publish_table, shards_for_scoring, still_valid
 from ioulab.tasks.task import Counted
 
 logger = logging.getLogger(__name__)
@@ -73,8 +73,7 @@ class _Table(NamedTuple):
     outcomes: Sequence[CountedShard]
 
     def publish(self, job: Job) -> Manifest:
-        shards = [outcome.shard for outcome in self.outcomes if outcome.shard]
-        return publish_table(self.store, shards, job.runner.map)
+        return publish_table(job, self.store, (outcome.shard for outcome in self.outcomes))
 
 
 def _update_table(job: Job, model: str, measure: Measure, paired: Paired) -> _Table:

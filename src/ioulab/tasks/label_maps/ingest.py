@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
+from ioulab.digests import digest_texts
 from ioulab.errors import InputError, Problem, input_error
 from ioulab.job.job import INSTANCES, TRUTH, Job, Reference, Side, remembered, side_name
 from ioulab.job.locks import exclusive
@@ -15,7 +16,7 @@ from ioulab.readers.masks import MaskListing, list_masks
 from ioulab.readers.pairing import pair_samples
 from ioulab.store.cuts import cut_shards, earlier_shards, place_in_natural_order
 from ioulab.store.manifests import Manifest
-from ioulab.store.masks import KIND, content_digest, open_store, publish_masks, read_column
+from ioulab.store.masks import KIND, content_digest, open_store, read_column
 from ioulab.store.variables import DamagedStoreError
 from ioulab.tasks.label_maps.ingest_shard import Inputs, ShardOrder, ingest_shard
 
@@ -119,7 +120,9 @@ def _update(job: Job, side: Side, damaged: str | None = None) -> Ingested:
         facts["digest"] = (
             before.facts["digest"] if before and is_same else _digest(job, store, ids, plan)
         )
-        publish_masks(store, job.runner.map)
+        # The root shows only the ids, so its arrays stay as they are while only pixels change.
+        listed = digest_texts(shard.facts["ids"] for shard in store.shards)
+        job.publish(store, lambda variable: variable == "sample", key=listed)
     decoded = sum(outcome.decoded for outcome in outcomes)
     logger.info("%s: %d masks in %d shards; %d decoded", name, len(ids), len(store.shards), decoded)
     return Ingested(store, ids, unreadable, unsettled, decoded)

@@ -20,12 +20,12 @@ from ioulab.labels.presets import distinct_colours
 from ioulab.readers.annotations.alignment import is_federated, labelled
 from ioulab.store.cuts import cut_shards, earlier_shards
 from ioulab.store.manifests import Manifest
-from ioulab.store.tables import open_table, publish_table
+from ioulab.store.tables import open_table
 from ioulab.tasks.objects import matching
 from ioulab.tasks.objects.ingest import classes_of, truth_of
 from ioulab.tasks.objects.matching import TABLES, Images, MatchOrder, match_shard
 from ioulab.tasks.objects.pairs import pair_with_truth
-from ioulab.tasks.shards import shards_for_scoring, still_valid
+from ioulab.tasks.shards import publish_table, shards_for_scoring, still_valid
 from ioulab.tasks.task import Counted, TruthClasses
 
 logger = logging.getLogger(__name__)
@@ -165,10 +165,7 @@ def _update_matches(
     for at, written in zip(stale, fresh, strict=True):
         for table, shard in written.items():
             shards[table][at] = shard._replace(inputs=inputs[at])
-    return {
-        table: publish_table(stores[table], list(filter(None, shards[table])), job.runner.map)
-        for table in TABLES
-    }
+    return {table: publish_table(job, stores[table], shards[table]) for table in TABLES}
 
 
 def _width(job: Job) -> float | None:

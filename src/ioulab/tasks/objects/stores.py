@@ -58,7 +58,7 @@ def save_annotations(
     fresh = iter(job.runner.map("store objects", writes, writes=location))
     shards = [shard or next(fresh) for shard in kept]
     store = Manifest(location, KIND, shards, {**facts, "header": json.dumps(header)})
-    store.publish(job.runner.map, is_shown=lambda name: name not in _NOT_FOR_XARRAY)
+    job.publish(store, is_shown=lambda name: name not in _NOT_FOR_XARRAY)
 
 
 def _digest(stored: StoredObjects) -> str:

@@ -1,0 +1,115 @@
+"""Stored values outlive the code that made them, so code whose output changes needs a new version.
+
+When a test here fails, raise the version that it names and add the new fingerprint beside the old
+one. Never edit an old fingerprint: users' folders hold values of that version.
+"""
+
+import json
+
+import nibabel
+import numpy as np
+import pytest
+import tifffile
+from PIL import Image
+
+import ioulab
+from ioulab.digests import digest_json
+from ioulab.measures import BY_SUPPORT
+from ioulab.store.annotations import read_objects
+from ioulab.store.manifests import Manifest
+from ioulab.store.masks import read_all
+from ioulab.tasks.label_maps import decoding
+from ioulab.tasks.objects import ingest, matching
+from tests.counting.label_maps import blocky
+from tests.detection.scenes import random_scene, write
+from tests.support import stored_table
+
+FINGERPRINTS = {
+    ("boundary", 1): "ea13267f4f8dab31",
+    ("trimap", 1): "8447fb04e825c49d",
+    ("segments", 1): "6d9d495cea0b37a2",
+    ("pixiou", 1): "27977196b1484aa3",
+    ("pairs", 1): "38d1a0f3fbe1400c",
+    ("masks", 2): "303ad081d586be1f",
+    ("boxes", 2): "41e5a806e2042920",
+    ("instances", 2): "5acac4dcdf78b006",
+    ("boxes in text", 2): "bfaab39aff220ac7",
+    ("matched boxes", 1): "dfb38224bee2503f",
+    ("matched instances", 1): "bd513505655256e5",
+}
+QUICK = {"uncertainty": {"resamples": 0}}
+
+
+def check(name, version, content):
+    found = digest_json(content)[:16]
+    assert found == FINGERPRINTS.get((name, version)), f"{name}, version {version}, gave {found}"
+
+
+def plain(table):
+    """Floats are rounded, since their last bits may differ between processors."""
+    return [table.offsets.tolist()] + [
+        [name, str(column.tolist() if column.dtype.kind != "f" else column.round(6).tolist())]
+        for name, column in sorted(table.columns.items())
+    ]
+
+
+@pytest.fixture(scope="module")
+def counted(tmp_path_factory):
+    """Images and a volume, with void, an undeclared value, and objects on the edge."""
+    random, out = np.random.default_rng(0), tmp_path_factory.mktemp("versions")
+    shapes = [(40, 50), (33, 70), (1, 20), (9, 12, 14)]
+    truth, prediction = ([blocky(random, s, [0, 1, 1, 2, 7, 9]) for s in shapes] for _ in range(2))
+    measures = {"boundary": {"width": 0.04, "trimap_width": 2}, "objects": True, "pixiou": True}
+    settings = {"classes": 3, "ignore": 9, "allow_strays": True, **measures, **QUICK}
+    ioulab.evaluate(truth, prediction, out=out, **settings)
+    return out / "models" / "prediction"
+
+
+@pytest.mark.parametrize("measure", BY_SUPPORT.values(), ids=lambda measure: measure.name)
+def test_a_measure(counted, measure):
+    _, table = stored_table(counted / f"{measure.name.replace('pairs', 'counts')}.zarr")
+    check(measure.name, measure.version, plain(table))
+
+
+def test_the_decoding_of_masks(tmp_path):
+    mask = blocky(np.random.default_rng(0), (30, 41), [0, 1, 2]).astype(np.uint8)
+    (folder := tmp_path / "masks").mkdir()
+    Image.fromarray(mask).save(folder / "grey.png")
+    Image.fromarray(mask > 0).save(folder / "bits.png")
+    Image.fromarray(mask.astype(np.uint16) * 300).save(folder / "deep.png")
+    Image.fromarray(np.dstack([mask, 2 * mask, mask])).save(folder / "colours.bmp")
+    tifffile.imwrite(folder / "void.tif", mask, extratags=[(42113, "s", 0, "2", True)])
+    np.save(folder / "floats.npy", mask.astype(float))
+    volume = nibabel.Nifti1Image(np.dstack([mask] * 5), np.diag([-1, 2, 3, 1]))
+    nibabel.save(volume, folder / "flipped.nii.gz")
+    ioulab.evaluate(folder, folder, classes=3, allow_strays=True, out=tmp_path / "out", **QUICK)
+    masks = read_all(Manifest.read(str(tmp_path / "out/truth/masks.zarr")))
+    check("masks", decoding.VERSION, {n: [m.digest, m.grid, m.notes] for n, m in masks.items()})
+
+
+@pytest.mark.parametrize("task", ["boxes", "instances"])
+def test_the_reading_and_matching_of_objects(tmp_path, task):
+    sides = [tmp_path / "truth.json", tmp_path / "found.json"]
+    for file, content in zip(sides, random_scene(3, masks=task != "boxes", images=12), strict=True):
+        file.write_text(json.dumps(content))
+    ioulab.evaluate(*sides, task=task, boundary=task != "boxes", out=tmp_path / "out", **QUICK)
+    model = tmp_path / "out/models/found"
+    check(task, ingest.VERSION, [objects_in(tmp_path / "out/truth"), objects_in(model)])
+    tables = [stored_table(model / f"matched_{table}.zarr")[1] for table in matching.TABLES]
+    check(f"matched {task}", matching.VERSION, list(map(plain, tables)))
+
+
+def test_the_reading_of_boxes_in_text(tmp_path):
+    box = "<bndbox><xmin>4</xmin><ymin>5</ymin><xmax>20</xmax><ymax>30</ymax></bndbox>"
+    voc = f"<annotation><object><name>cat</name><difficult>1</difficult>{box}</object></annotation>"
+    truth = write(tmp_path / "t", {"a.xml": voc})
+    found = write(tmp_path / "p", {"a.txt": "cat 0.5 4 4 18 26"})
+    settings = {"task": "boxes", "detection": {"box_format": "xyxy"}, **QUICK}
+    ioulab.evaluate(truth, found, out=tmp_path / "out", **settings)
+    sides = [objects_in(tmp_path / "out" / side) for side in ("truth", "models/p")]
+    check("boxes in text", ingest.VERSION, sides)
+
+
+def objects_in(side):
+    store = Manifest.read(str(side / "objects.zarr"))
+    return [plain(read_objects(store.location, shard.name).objects) for shard in store.shards]
