@@ -9,6 +9,7 @@ import charset_normalizer
 from ioulab.errors import input_error
 from ioulab.limits import MAX_TABLE_BYTES
 from ioulab.readers.files import SourceFile, one_file, split_extension
+from ioulab.readers.source_file import reading
 
 _UNICODE = ("utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "utf_32_le", "utf_32_be")
 _WESTERN = "cp1252"
@@ -28,6 +29,7 @@ _UNREAD = {
 # as words of accented letters alone, or with signs inside words.
 _WORD_OF_ACCENTS = re.compile(r"(?<![^\W\d_])[À-ÖØ-öø-ÿ]+(?![^\W\d_])")
 _SIGN_IN_WORD = re.compile(r"[ƒ†‡ˆ‰‹”˜›£¥¨¯³¸¹¼¾][^\W\d_]|[ÃÂ][¡-¿]|[¡-ÿ]{4}")
+_OPENING_BYTES = 2**16
 
 
 def decode_text(data: bytes, subject: object = "the file", encoding: str | None = None) -> str:
@@ -89,3 +91,10 @@ def _doubt(reading: charset_normalizer.CharsetMatch) -> tuple[bool, bool]:
 
 def _is_western(text: str) -> bool:
     return len(set("".join(_WORD_OF_ACCENTS.findall(text)))) < 2 and not _SIGN_IN_WORD.search(text)
+
+
+def opening(file: SourceFile) -> str:
+    """The start of a file. Only its ASCII is legible, but that is so in every encoding."""
+    with file.open() as stream, reading(file):
+        data = stream.read(_OPENING_BYTES)
+    return data.replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xfe\xff").decode("latin-1")

@@ -14,7 +14,6 @@ from ioulab.phrases import some_names
 from ioulab.readers.annotations.attributes import ROTATED_REMEDY, Attributes
 from ioulab.readers.annotations.coco_header import coco_header, repeated
 from ioulab.readers.annotations.coco_masks import Drawn, read_masks
-from ioulab.readers.annotations.coco_schema import NO_CATEGORY, Annotation, Content, decode_coco
 from ioulab.readers.annotations.format import Files, Format, base_name
 from ioulab.readers.annotations.model import (
     Annotations,
@@ -26,6 +25,7 @@ from ioulab.readers.annotations.model import (
     refuse_some,
 )
 from ioulab.readers.annotations.panoptic import read_panoptic
+from ioulab.readers.coco_schema import NO_CATEGORY, Annotation, Content, decode_coco
 from ioulab.readers.files import SourceFile
 
 _SIZE_LIMITS = (32**2, 96**2)

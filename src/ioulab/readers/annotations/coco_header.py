@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from ioulab.errors import Problem, input_error
 from ioulab.labels.names import plain_name
 from ioulab.phrases import some_names
-from ioulab.readers.annotations.coco_schema import CocoCategory, CocoImage, Content, Id
 from ioulab.readers.annotations.model import Category, Header, Image, Request, image_id, refuse_some
+from ioulab.readers.coco_schema import CocoCategory, CocoImage, Content, Id
 from ioulab.readers.files import SourceFile
 
 _FREQUENCIES = {"r": "rare", "c": "common", "f": "frequent"}

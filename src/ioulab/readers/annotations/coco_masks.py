@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 from ioulab.array_types import Indices
 from ioulab.errors import Problem
 from ioulab.phrases import some_names
-from ioulab.readers.annotations.coco_schema import SEGMENTATION, Rle
-from ioulab.readers.annotations.drawing import MAX_RUN_PIXELS, compressed, drawn, measured
 from ioulab.readers.annotations.model import Image, Request, refuse_some
+from ioulab.readers.coco_schema import SEGMENTATION, Rle
+from ioulab.readers.drawing import MAX_RUN_PIXELS, compressed, drawn, measured
 
 _REMEDY = "give each object COCO polygons, or run lengths of its image's size."
 
@@ -80,6 +80,3 @@ def _compressed(rle: Rle, shape: tuple[int, ...]) -> bytes:
     if rle.size != shape or not 0 < math.prod(shape) < MAX_RUN_PIXELS:
         raise ValueError(f"its size is {list(rle.size)}, and that of its image {list(shape)}")
     return rle.counts.encode() if isinstance(rle.counts, str) else compressed(rle.counts, shape)
-
-
-_rasterised = drawn  # the name under which readers.layouts.coco_classes imports it

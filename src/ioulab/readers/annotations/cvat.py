@@ -8,13 +8,14 @@ from xml.etree.ElementTree import Element
 from ioulab.errors import Problem, input_error
 from ioulab.phrases import some_names
 from ioulab.readers.annotations.attributes import ROTATED_REMEDY, Attributes
-from ioulab.readers.annotations.drawing import Patch, Polygon, ellipse
-from ioulab.readers.annotations.format import Files, Format, no_masks_error, opening
+from ioulab.readers.annotations.format import Files, Format, no_masks_error
 from ioulab.readers.annotations.model import Annotations, Image, Request, image_id
 from ioulab.readers.annotations.shapes import Page, Shape, checked, gathered, joined
 from ioulab.readers.annotations.xml_files import parse_xml, shape_of, stated_shape
+from ioulab.readers.drawing import Patch, Polygon, ellipse
 from ioulab.readers.files import SourceFile
 from ioulab.readers.numbers import parse_integer, parse_number
+from ioulab.readers.text import opening
 
 _OUTLINES = ("polygon", "ellipse", "mask")
 _SHAPES = ("box", *_OUTLINES, "polyline", "points", "cuboid", "skeleton")

@@ -7,11 +7,9 @@ from ioulab.config.detection import BoxFormat
 from ioulab.errors import InputError, input_error
 from ioulab.readers.annotations.model import Annotations, Request
 from ioulab.readers.files import SourceFile
-from ioulab.readers.source_file import reading
+from ioulab.readers.text import opening
 
 Files = Sequence[SourceFile]
-
-_OPENING_BYTES = 2**16
 
 
 @dataclass(frozen=True)
@@ -28,13 +26,6 @@ class Format:
     box_format: BoxFormat | None = None  # where the format itself fixes it
     has_file_per_image: bool = False
     is_one_file: bool = False  # a second file would be a second set of annotations
-
-
-def opening(file: SourceFile) -> str:
-    """The start of a file. Only its ASCII is legible, but that is so in every encoding."""
-    with file.open() as stream, reading(file):
-        data = stream.read(_OPENING_BYTES)
-    return data.replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xfe\xff").decode("latin-1")
 
 
 def first_lines(files: Files) -> Iterator[str]:

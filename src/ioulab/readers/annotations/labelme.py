@@ -14,15 +14,16 @@ from PIL import Image as Picture
 from ioulab.errors import Problem
 from ioulab.labels.names import name_key
 from ioulab.readers.annotations.attributes import ROTATED_REMEDY, Attributes
-from ioulab.readers.annotations.drawing import Patch, Polygon, corners_around, ellipse
-from ioulab.readers.annotations.format import Files, Format, opening
-from ioulab.readers.annotations.json_files import json_bytes, parsing_json
+from ioulab.readers.annotations.format import Files, Format
 from ioulab.readers.annotations.model import Annotations, Request, image_shape, named_image
 from ioulab.readers.annotations.shapes import Page, Shape, checked, gathered, joined
 from ioulab.readers.annotations.sizes import picture_shape, unannotated_note
+from ioulab.readers.drawing import Patch, Polygon, corners_around, ellipse
 from ioulab.readers.files import SourceFile
+from ioulab.readers.json_files import json_bytes, parsing_json
 from ioulab.readers.naming import files_by_id
 from ioulab.readers.source_file import reading
+from ioulab.readers.text import opening
 
 _ROTATED = ("oriented_rectangle", "rotation")
 _REGIONS = ("rectangle", "polygon", "circle", "mask", *_ROTATED)

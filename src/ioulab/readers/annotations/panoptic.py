@@ -14,9 +14,9 @@ from ioulab.errors import Problem, input_error, refuse
 from ioulab.labels.names import name_key
 from ioulab.phrases import some_names
 from ioulab.readers.annotations.coco_header import coco_header
-from ioulab.readers.annotations.coco_schema import Content, Segment
 from ioulab.readers.annotations.id_maps import IdMap, map_table, masks_by_value, read_maps
 from ioulab.readers.annotations.model import VOID_CODE, Annotations, Image, Request, refuse_some
+from ioulab.readers.coco_schema import Content, Segment
 from ioulab.readers.files import SourceFile
 
 

@@ -10,8 +10,7 @@ import numpy as np
 from ioulab.errors import Problem, input_error
 from ioulab.limits import MAX_TABLE_BYTES
 from ioulab.phrases import some_names
-from ioulab.readers.annotations.drawing import Patch, compressed, drawn
-from ioulab.readers.annotations.format import Files, Format, opening
+from ioulab.readers.annotations.format import Files, Format
 from ioulab.readers.annotations.model import (
     ANY_OBJECT,
     Annotations,
@@ -23,10 +22,12 @@ from ioulab.readers.annotations.model import (
 )
 from ioulab.readers.annotations.shapes import Page, Shape, gathered
 from ioulab.readers.annotations.sizes import declared_shapes
+from ioulab.readers.drawing import Patch, compressed, drawn
 from ioulab.readers.headings import CLASS, CLASS_ID, HEIGHT, IMAGE, SCORE, WIDTH, column_key
 from ioulab.readers.numbers import parse_integer
 from ioulab.readers.pairing import pair_samples
 from ioulab.readers.spreadsheet import TABLE_EXTENSIONS, Sheet, sheet_of
+from ioulab.readers.text import opening
 
 _RUNS = ("encodedpixels", "rlemask", "rle", "annotation", "predicted", "segmentation")
 _BOXES = ("xmin", "x1", "left", "x", "cx", "xc", "xcenter")

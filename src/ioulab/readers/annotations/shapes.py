@@ -11,7 +11,6 @@ from ioulab.counting.matching.objects import CROWD
 from ioulab.errors import Problem, refuse
 from ioulab.labels.names import plain_name
 from ioulab.phrases import some_names
-from ioulab.readers.annotations.drawing import Patch, Polygon, corners_around, drawn, measured
 from ioulab.readers.annotations.model import (
     VOID_CODE,
     Annotations,
@@ -25,6 +24,7 @@ from ioulab.readers.annotations.model import (
     object_table,
     refuse_some,
 )
+from ioulab.readers.drawing import Patch, Polygon, corners_around, drawn, measured
 
 
 @dataclass(frozen=True)

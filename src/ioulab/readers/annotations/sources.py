@@ -8,7 +8,6 @@ from ioulab.config.detection import READING_SETTINGS
 from ioulab.config.source import Source
 from ioulab.errors import InputError, input_error
 from ioulab.phrases import some_names
-from ioulab.readers.annotations.foreign import FOREIGN_EXTENSIONS, refuse_foreign
 from ioulab.readers.annotations.format import Files, Format
 from ioulab.readers.annotations.id_maps import ID_MAPS
 from ioulab.readers.annotations.model import Annotations, Header, Image, Request
@@ -16,6 +15,7 @@ from ioulab.readers.annotations.registry import FORMATS
 from ioulab.readers.annotations.sizes import PICTURES, with_declared_sizes
 from ioulab.readers.annotations.yolo_dataset import LIST_EXTENSIONS, YAML, list_dataset
 from ioulab.readers.files import SourceFile, describe_contents, list_files, split_extension
+from ioulab.readers.foreign import FOREIGN_EXTENSIONS, refuse_foreign
 from ioulab.readers.formats.registry import FORMATS as RASTER_FORMATS
 from ioulab.readers.formats.unread import UNREAD_EXTENSIONS, unread_by_name
 from ioulab.readers.naming import folded

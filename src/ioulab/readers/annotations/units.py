@@ -9,8 +9,8 @@ from ioulab.counting.matching.objects import BOX
 from ioulab.counting.tables import SampleTable
 from ioulab.errors import input_error
 from ioulab.phrases import some_names
-from ioulab.readers.annotations.drawing import drawn, measured
 from ioulab.readers.annotations.model import MAX_RELATIVE, Header, Image
+from ioulab.readers.drawing import drawn, measured
 
 SURELY_PIXELS = 16
 _GIVE_SIZES = (

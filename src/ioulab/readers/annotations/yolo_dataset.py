@@ -9,7 +9,7 @@ from typing import Any
 from ioulab.config.base import is_url
 from ioulab.errors import InputError, input_error
 from ioulab.limits import MAX_CLASSES
-from ioulab.readers.annotations.format import Files, base_name, opening
+from ioulab.readers.annotations.format import Files, base_name
 from ioulab.readers.annotations.model import Category, Request, image_id
 from ioulab.readers.annotations.sizes import PICTURES, without_role
 from ioulab.readers.classes import read_class_table
@@ -17,7 +17,7 @@ from ioulab.readers.documents import parse_yaml_as_text
 from ioulab.readers.files import SourceFile, list_files, split_extension
 from ioulab.readers.pairing import pair_samples
 from ioulab.readers.source_file import reading
-from ioulab.readers.text import text_of
+from ioulab.readers.text import opening, text_of
 
 YAML = (".yaml", ".yml")
 LIST_EXTENSIONS = (".names", ".labels", *YAML)

@@ -11,8 +11,8 @@ from ioulab.config.source import Source
 from ioulab.counting.matching.masks import Masks
 from ioulab.counting.runs import NO_PREDICTION
 from ioulab.errors import input_error
-from ioulab.readers.annotations.coco_schema import SEGMENTATION, Document, Rle, decode_coco
-from ioulab.readers.annotations.drawing import compressed, drawn
+from ioulab.readers.coco_schema import SEGMENTATION, Document, Rle, decode_coco
+from ioulab.readers.drawing import compressed, drawn
 from ioulab.readers.file_groups import GroupEntry
 from ioulab.readers.layouts.assembled import Assembled, MaskListing, Opener
 from ioulab.readers.layouts.images import ids_of_images

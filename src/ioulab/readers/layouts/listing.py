@@ -101,7 +101,7 @@ def _list_without_masks(
     files: Sequence[Entry], source: Source, encoding: str | None
 ) -> MaskListing:
     """A source without mask files may be one table of run lengths, or one COCO file."""
-    from ioulab.readers.annotations.foreign import refuse_foreign
+    from ioulab.readers.foreign import refuse_foreign
 
     if unread := next(filter(None, (unread_by_name(file.name) for file in files)), None):
         raise unread.error(source.path, "holds")

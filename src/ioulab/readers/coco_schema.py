@@ -12,8 +12,8 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from ioulab.readers.annotations.json_files import json_bytes, parsing_json
 from ioulab.readers.files import SourceFile
+from ioulab.readers.json_files import json_bytes, parsing_json
 
 Id = int | str
 Number = Annotated[int, msgspec.Meta(ge=-(2**53), le=2**53)]

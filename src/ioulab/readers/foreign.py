@@ -1,11 +1,13 @@
 """Well-known formats that are not read, so that an error can name them and the way to convert."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import islice
 
 from ioulab.errors import input_error
-from ioulab.readers.annotations.format import Files, opening
+from ioulab.readers.source_file import SourceFile
+from ioulab.readers.text import opening
 
 _FILES_TO_OPEN = 5
 _RESULTS = (
@@ -103,7 +105,7 @@ _FOREIGN = (
 FOREIGN_EXTENSIONS = tuple({extension for own in _FOREIGN for extension in own.extensions})
 
 
-def refuse_foreign(files: Files) -> None:
+def refuse_foreign(files: Sequence[SourceFile]) -> None:
     """Given files that could not be read, raise if that is because of their format."""
     for foreign in _FOREIGN:
         fitting = (file for file in files if file.name.lower().endswith(foreign.extensions))
