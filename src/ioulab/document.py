@@ -1,11 +1,13 @@
 """The type of results.json. docs/results.md says what each key means."""
 
-from typing import Any, NotRequired, TypedDict
+from typing import Any, Literal, NotRequired, TypedDict
 
 FORMAT = 1
 
 # For each score's name, its value in each fold, slice, group or class. None is undefined.
 ValueLists = dict[str, list[float | None]]
+# What became of the samples that a model has no prediction for.
+MissingAs = Literal["empty", "no detections", "left out"]
 
 
 class Breakdown(TypedDict):
@@ -17,6 +19,7 @@ class Breakdown(TypedDict):
 class FoldBreakdown(Breakdown):
     mean: dict[str, float | None]
     sd: dict[str, float | None]
+    classes_lacking: list[str]
 
 
 class Resampled(TypedDict):
@@ -37,6 +40,8 @@ class ModelResults(TypedDict):
     per_class: ValueLists
     samples: int
     missing: int
+    missing_as: MissingAs | None
+    missing_skipped_by: list[str]
     resized: int
     resampled: Resampled
     folds: dict[str, FoldBreakdown]

@@ -18,7 +18,8 @@ from numpy.testing import assert_array_equal
 from ioulab.config.source import Source
 from ioulab.counting.runs import NO_PREDICTION
 from ioulab.readers import windows
-from ioulab.readers.masks import array_mask, size_remedy
+from ioulab.readers.masks import array_mask
+from ioulab.readers.mismatches import size_remedy
 from tests.readers.support import blobs, dense, opened, packed, read, refusal, save_nifti, saved
 
 IMAGE = blobs((37, 45))

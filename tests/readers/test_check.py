@@ -136,3 +136,28 @@ def test_init_recognises_boxes(tmp_path):
     output, _ = command("init", "truth", "unet", "--box-format", "xyxy")
     assert "task: boxes" in (tmp_path / "ioulab.yaml").read_text()
     assert "Next: ioulab run" in output
+
+
+@pytest.mark.parametrize("predictions", [[], ["unet"]])
+def test_check_shows_what_the_settings_and_the_listing_leave_out(
+    tmp_path, monkeypatch, predictions
+):
+    monkeypatch.setattr(check, "SAMPLES_TO_READ", 1)
+    saved(
+        tmp_path / "truth.csv", "id,rle,height,width\nфон,1 2,12,16\nдом,,12,16\n".encode("cp1251")
+    )
+    write_masks("unet", {"фон": BINARY, "дом": BINARY})
+    options = "--binary", "--encoding", "cp1251", "--subset", "val"
+    output, error = command("check", "truth.csv", *predictions, *options)
+    assert not error
+    assert output.count("read down the columns") == output.count("subset is not used") == 1
+
+
+@pytest.mark.parametrize("classes", ["truth/classes.txt", "names.txt"])
+def test_objects_show_the_notes_on_their_class_file(tmp_path, classes):
+    saved(tmp_path / "truth/a.txt", b"0 0.5 0.5 0.2 0.2")
+    saved(tmp_path / "found/a.txt", b"0 0.5 0.5 0.2 0.2 0.9")
+    saved(tmp_path / classes, b"cat\ndog\n\nfox\nowl\n")
+    options = ["--task", "boxes", "--box-format", "yolo"]
+    options += ["--classes", classes] * (classes == "names.txt")
+    assert "is blank, and takes no number" in command("check", "truth", "found", *options)[0]

@@ -10,7 +10,8 @@ import xarray
 from numpy.testing import assert_array_equal
 
 from ioulab.counting.runs import NO_PREDICTION
-from ioulab.readers.masks import array_mask, grids_disagree
+from ioulab.readers.grids import grids_disagree
+from ioulab.readers.masks import array_mask
 from tests.readers.support import blobs, dense, opened, read, save_geotiff, save_nifti
 
 VOLUME = blobs((4, 5, 6))

@@ -9,12 +9,17 @@ import pytest
 import scipy.io
 import scipy.sparse
 import SimpleITK
+import tifffile
 from numpy.testing import assert_array_equal
 from PIL import Image
 
 from ioulab.config.source import Source
+from ioulab.readers.annotations.sources import list_source
+from ioulab.readers.files import one_file
 from ioulab.readers.formats.registry import FORMATS
-from ioulab.readers.masks import find_masks, grids_disagree
+from ioulab.readers.formats.tiff_pixels import opened_tiff, stored_pixels
+from ioulab.readers.grids import grids_disagree
+from ioulab.readers.masks import find_masks
 from tests.readers.support import (
     advised,
     archive,
@@ -231,3 +236,35 @@ def test_headers_that_would_crash_their_libraries(tmp_path):
     data = bytearray((tmp_path / "a.mat").read_bytes())
     data[176] = 200  # the type of the values, after the array's flags, shape and name
     assert "lacks its values" in refusal(read, saved(tmp_path / "a.mat", data))
+
+
+def test_a_lone_header_of_objects_is_stamped_with_its_voxels(tmp_path):
+    source = Source(path=save_itk(tmp_path / "a.mhd", np.ones((2, 3, 4), np.uint8)))
+    (before,) = list_source(source)
+    (tmp_path / "a.raw").write_bytes(bytes(24))
+    (after,) = list_source(source)
+    assert (after.location, after.stamp == before.stamp) == (source.path, False)
+
+
+@pytest.mark.parametrize(
+    ("shape", "options"),
+    [
+        ((50, 40), {"rowsperstrip": 1}),
+        ((50, 40), {"rowsperstrip": 7, "predictor": True}),
+        ((50, 40), {"tile": (16, 32)}),
+        ((50, 40, 3), {"rowsperstrip": 7, "photometric": "rgb"}),
+        ((3, 50, 40), {"tile": (16, 16), "photometric": "rgb", "planarconfig": "separate"}),
+        ((2, 5, 50, 40), {"rowsperstrip": 7, "photometric": "minisblack"}),
+        ((20, 50, 40), {"tile": (16, 16, 16), "photometric": "minisblack", "volumetric": True}),
+    ],
+)
+def test_a_window_of_a_tiff_along_any_axis(tmp_path, shape, options):
+    pixels = np.random.default_rng(0).integers(256, size=shape, dtype=np.uint8)
+    tifffile.imwrite(tmp_path / "a.tif", pixels, compression="zlib", **options)
+    with opened_tiff(file := one_file(tmp_path / "a.tif")) as tiff:
+        raster = stored_pixels(file, tiff, 0)
+    for axis, size in enumerate(shape):
+        for start, stop in ((0, 1), (size // 3, size * 2 // 3), (size // 2, size)):
+            assert_array_equal(
+                raster.window(axis, start, stop), pixels.take(range(start, stop), axis)
+            )

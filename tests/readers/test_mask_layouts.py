@@ -13,7 +13,8 @@ from pycocotools.coco import COCO
 
 from ioulab.config.source import Source
 from ioulab.counting.runs import NO_PREDICTION
-from ioulab.readers.masks import list_masks, open_mask
+from ioulab.readers.layouts.listing import list_masks
+from ioulab.readers.masks import open_mask
 from tests.readers.support import (
     advised,
     archive,
@@ -384,3 +385,11 @@ def test_run_lengths_take_their_sizes_from_the_other_side(tmp_path):
     masks = write_masks(tmp_path / "masks", {"a": IMAGE > 0})
     assert score(runs, masks, binary=True) == score(masks, runs, binary=True) == 1
     assert "'sizes'" in refusal(score, runs, masks, binary=True, resize="nearest")
+
+
+@pytest.mark.parametrize("task", ["semantic", "instances"])
+def test_a_row_of_totals_is_no_image(tmp_path, task):
+    path = table(tmp_path, "id,rle,height,width", f"a,{kaggle(IMAGE > 0)},6,9", "Total,,,")
+    document, model = evaluated(path, path, task=task, binary=True)
+    assert model["samples"] == 1
+    assert "line 3 is taken for a row of totals" in " ".join(document["warnings"])

@@ -13,7 +13,8 @@ from PIL import Image, ImageOps
 
 from ioulab.config.source import Source
 from ioulab.counting.runs import NO_PREDICTION
-from ioulab.readers.masks import array_mask, find_masks, grids_disagree
+from ioulab.readers.grids import grids_disagree
+from ioulab.readers.masks import array_mask, find_masks
 from ioulab.readers.survey import suggest_reading
 from tests.readers.support import (
     advised,
@@ -26,6 +27,7 @@ from tests.readers.support import (
     picture_bytes,
     read,
     refusal,
+    save_geotiff,
     save_nifti,
     saved,
     score,
@@ -365,3 +367,9 @@ def test_nifti_in_metres_and_with_scaled_scores(tmp_path):
     assert_array_equal(dense(mask), nibabel.load(tmp_path / "a.nii").get_fdata() > 0.5)
     in_millimetres = opened(save_nifti(tmp_path / "b.nii", volume, np.diag([2, 2, 2, 1])))
     assert grids_disagree(in_millimetres.grid, mask.grid) is None
+
+
+def test_no_data_0_is_no_warning_once_0_is_ignored(tmp_path):
+    path = save_geotiff(tmp_path / "a.tif", np.uint8([[0, 1], [2, 1]]), nodata="0")
+    assert "no-data value 0" not in warnings_of(path, path, classes=3, ignore=0)
+    assert "no-data value 0" in warnings_of(path, path, classes=3, ignore=2)

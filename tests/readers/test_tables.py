@@ -5,8 +5,9 @@ import pytest
 from ioulab.labels.presets import ClassTable
 from ioulab.limits import MAX_CLASSES
 from ioulab.readers.classes import read_class_table
+from ioulab.readers.numbers import parse_integer, parse_number
 from ioulab.readers.samples import describe_samples
-from ioulab.readers.spreadsheet import parse_integer, parse_number, read_sheet
+from ioulab.readers.spreadsheet import read_sheet
 from tests.readers.support import refusal, saved
 
 CLASSES = "id,name,r,g,b\n0,route,128,64,128\n007,café,0,0,142\n"

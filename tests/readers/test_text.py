@@ -127,6 +127,15 @@ def test_every_table_may_be_a_workbook(tmp_path):
     assert "line 4: id 'x'" in refusal(read_class_table, book([], ["id"], [1], ["x"]))
 
 
+@pytest.mark.parametrize("cell", ["#DIV/0!", "=B3+1"])
+def test_a_cell_that_failed_or_was_never_calculated_is_not_0(tmp_path, cell):
+    rows = [["id", "sky", "road"], ["a", cell, 1], ["b", 1, 2]]
+    path = saved(tmp_path / "a.xlsx", workbook(data=rows))
+    assert f"line 2: sky '{cell}'" in refusal(read_class_counts, str(path))
+    saved(path, workbook(data=[rows[0], rows[2]], hidden=rows))
+    assert read_class_counts(str(path)).counts.tolist() == [[1, 2]]
+
+
 def test_a_sheet_is_chosen_only_where_one_alone_fits(tmp_path):
     old, new = [["id", "name"], [0, "old"]], [["id", "name"], [0, "new"]]
     path = saved(tmp_path / "a.xlsx", workbook(notes=[["Read me"]], old=old, new=new))

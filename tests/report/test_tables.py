@@ -120,9 +120,9 @@ def test_the_repeats_of_a_split_are_taken_together():
 
 def test_what_affects_the_score_is_said_everywhere():
     document = summarised({"a": RatioScorer([1, 0], warnings=["Check the ids."])})
-    document["models"]["a"] |= {"missing": 3, "resized": 2}
+    document["models"]["a"] |= {"missing": 3, "missing_as": "empty", "resized": 2}
     document["failed_models"] = {"b": "its folder is empty"}
-    document["provenance"] = {"config": {"missing": "empty", "resize": "nearest"}}
+    document["provenance"] = {"config": {"resize": "nearest"}}
     results = Results(document, {})
     for text in (printed(document), results.to_html(), results._repr_html_()):
         assert "b could not be evaluated: its folder is empty" in text

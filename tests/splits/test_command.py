@@ -174,3 +174,14 @@ def test_the_truth_is_read_with_the_options_of_evaluate(tmp_path, flag):
     for sample, mask in scans(range(6)).items():
         np.save(tmp_path / "soft" / sample, np.where(mask > 0, 0.9, 0.2))
     assert split("soft", flag, 0.5).stdout == split("masks", "--binary").stdout
+
+
+def test_a_yolo_dataset_is_split_whole_unless_a_subset_is_named(tmp_path):
+    for name in ("train/a", "train/b", "val/c", "val/d"):
+        path = tmp_path / f"yolo/labels/{name}.txt"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text("0 0.5 0.5 0.2 0.2\n")
+    (tmp_path / "yolo/data.yaml").write_text("train: images/train\nval: images/val\nnames: [cat]\n")
+    for options, count in (([], 4), (["--subset", "val"], 2)):
+        done = split("yolo", "--task", "boxes", "--folds", 2, "--json", *options)
+        assert len(json.loads(done.stdout)["assignments"][0]) == count

@@ -29,7 +29,7 @@ _TABLE_SETTINGS = {"group", "manifest", "ignore", "cluster", "encoding"}
 def census_of_source(source: Any, settings: Mapping[str, Any]) -> Census:
     """`settings` are the keys of a dataset, as `ioulab.evaluate` takes them."""
     config, arrays = build_config(source, {}, settings)
-    (dataset,) = config.datasets.values()
+    ((name, dataset),) = config.datasets.items()
     path, is_semantic = dataset.truth.path, reads_label_maps(dataset)
     if is_semantic and path.lower().endswith(COUNT_TABLE_EXTENSIONS):
         if unused := [k for k, v in settings.items() if v and k not in _TABLE_SETTINGS]:
@@ -37,6 +37,11 @@ def census_of_source(source: Any, settings: Mapping[str, Any]) -> Census:
         return _census_of_table(
             path, dataset.group, dataset.manifest, settings.get("ignore"), dataset.encoding
         )
+    if not is_semantic and dataset.detection.subset is None:
+        # An evaluation takes a YOLO dataset's `val`, but a new split is of all its images.
+        detection = dataset.detection.model_copy(update={"subset": "all"})
+        datasets = {name: dataset.model_copy(update={"detection": detection})}
+        config = config.model_copy(update={"datasets": datasets})
     with single_job(config, arrays=arrays) as job:
         if masks := is_semantic and not arrays and _stored_masks_at(path):
             return census_of_masks(job, masks)

@@ -110,7 +110,7 @@ def _results_file(location: Path) -> Path:
 
 
 def _read_document(path: Path) -> dict[str, Any]:
-    from ioulab.readers.spreadsheet import decode_text
+    from ioulab.readers.text import decode_text
 
     remedy = "give the --out folder of an evaluation, or its results.json."
     try:

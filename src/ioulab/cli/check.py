@@ -43,6 +43,9 @@ def check(
     truth_box_format: options.TruthBoxFormat = None,
     score_column: options.ScoreColumn = None,
     image_sizes: options.ImageSizes = None,
+    subset: options.Subset = None,
+    voc_pixels: options.VocPixels = None,
+    components: options.Components = None,
     id_divisor: options.IdDivisor = None,
     assignments: options.Assignments = None,
     everything: Annotated[

@@ -71,7 +71,9 @@ TruthThreshold = Annotated[
 ]
 Channels = Annotated[
     str | None,
-    _option("--channels", "argmax|overlapping|colours|alpha", "What predicted channels hold."),
+    _option(
+        "--channels", "argmax|overlapping|colours|alpha|depth", "What predicted channels hold."
+    ),
 ]
 TruthChannels = Annotated[
     str | None, _option("--truth-channels", "KIND", "The same for the truth.")

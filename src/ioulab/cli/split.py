@@ -64,6 +64,9 @@ def split(
     ] = None,
     task: options.Task = None,
     box_format: options.BoxFormat = None,
+    subset: options.Subset = None,
+    voc_pixels: options.VocPixels = None,
+    components: options.Components = None,
     id_divisor: options.IdDivisor = None,
     assignments: options.Assignments = None,
     out: Annotated[

@@ -8,6 +8,12 @@ from typing import Any
 import numpy as np
 
 from ioulab.config.uncertainty import Uncertainty
+from ioulab.conventions.caveats import (
+    classes_lacking,
+    interval_warnings,
+    model_warnings,
+    skipping_empty_predictions,
+)
 from ioulab.conventions.rankings import (
     Observed,
     Resampler,
@@ -23,13 +29,17 @@ from ioulab.document import (
     Breakdown,
     Document,
     FoldBreakdown,
+    MissingAs,
     ModelResults,
     RunRecord,
     ScoreDescription,
 )
 
 _MOST_GROUPS_LISTED = 200
-_FEW_UNITS = 10
+_DIFFERENT_SAMPLES = (
+    "The models cover different samples, so their scores are not directly comparable. "
+    "Each paired difference uses only the samples that both models cover."
+)
 
 
 @dataclass(frozen=True)
@@ -40,6 +50,7 @@ class Entrant:
     missing: int = 0
     resized: int = 0
     split: str | None = None  # of its out-of-fold predictions, which mean nothing on other folds
+    missing_as: MissingAs | None = None
 
 
 @dataclass(frozen=True)
@@ -53,6 +64,7 @@ class Evaluation:
     warnings: Sequence[str] = ()
     record: RunRecord = field(default_factory=RunRecord)
     is_pooled: bool = False  # its input was confusion matrices, which have no samples to name
+    suggested_groups: tuple[str, Sequence[str]] | None = None  # a pattern, and groups that it finds
 
 
 def summarise(entrants: Mapping[str, Entrant], roster: Roster, evaluation: Evaluation) -> Document:
@@ -67,13 +79,22 @@ def summarise(entrants: Mapping[str, Entrant], roster: Roster, evaluation: Evalu
         for model, entrant in entrants.items()
     }
     headline = _headline(conventions, resampler.observed)
+    splits = evaluation.record.get("splits", {})
     for results in models.values():
+        by_class = zip(evaluation.class_names, results["per_class"].get(headline, ()), strict=False)
+        averaged = [name for name, value in by_class if value is not None]
+        for split, folds in results["folds"].items():
+            folds["classes_lacking"] = classes_lacking(averaged, folds["names"], splits.get(split))
         if groups := results["groups"]:
             groups["values"] = {n: v for n, v in groups["values"].items() if n == headline}
         if evaluation.is_pooled:
             results["worst"] = []
     order = order_models(resampler, headline)
     comparisons = compare_models(resampler, order, headline, conventions)
+    warnings = {
+        model: [*scorer.warnings(), *model_warnings(models[model], splits)]
+        for model, scorer in scorers.items()
+    }
     document: Document = {
         "format": FORMAT,
         "task": evaluation.task,
@@ -89,8 +110,9 @@ def summarise(entrants: Mapping[str, Entrant], roster: Roster, evaluation: Evalu
         "descriptions": {name: _description(value) for name, value in described.items()},
         "warnings": [
             *evaluation.warnings,
-            *merge_warnings({model: scorer.warnings() for model, scorer in scorers.items()}),
-            *_own_warnings(resampler),
+            *merge_warnings(warnings),
+            *dict.fromkeys(interval_warnings(resampler, roster, evaluation.suggested_groups)),
+            *([] if resampler.same_samples else [_DIFFERENT_SAMPLES]),
         ],
         **evaluation.record,
     }
@@ -100,9 +122,12 @@ def summarise(entrants: Mapping[str, Entrant], roster: Roster, evaluation: Evalu
 
 
 def _headline(conventions: Sequence[str], observed: Observed) -> str:
-    """The first convention that gives any model a number."""
+    """The first convention that applies to any model, even if it is undefined.
+
+    Where there is nothing to score, later ones give only their tools' stand-ins, such as 0.
+    """
     for name in conventions:
-        if any(not math.isnan(own.get(name, math.nan)) for own in observed.values()):
+        if any(name in own for own in observed.values()):
             return name
     return conventions[0] if conventions else ""
 
@@ -134,6 +159,7 @@ def _model_results(
     scores, figures = scorer.scores(), scorer.observe().figures
     values = {n: None if s.not_applicable else _json_ready(s.value) for n, s in scores.items()}
     per_class = {n: s.per_class for n, s in scores.items() if s.per_class is not None}
+    missing_as = entrant.missing_as if entrant.missing else None
     return {
         "scores": {name: value for name, value in values.items() if name in conventions},
         "metrics": {name: value for name, value in values.items() if name not in conventions},
@@ -149,6 +175,8 @@ def _model_results(
         "worst": [{"id": scorer.sample_ids[at], "score": score} for _, at, score in figures.worst],
         "details": _json_ready(scorer.details()),
         "missing": entrant.missing,
+        "missing_as": missing_as,
+        "missing_skipped_by": skipping_empty_predictions(scorer) if missing_as == "empty" else [],
         "resized": entrant.resized,
     }
 
@@ -174,6 +202,7 @@ def _with_spread(folds: Breakdown) -> FoldBreakdown:
         **folds,
         "mean": {n: float(np.mean(v)) if v else None for n, v in defined.items()},
         "sd": {n: float(np.std(v, ddof=1)) if len(v) > 1 else None for n, v in defined.items()},
+        "classes_lacking": [],  # known once the headline is
     }
 
 
@@ -187,27 +216,6 @@ def merge_warnings(warnings: Mapping[str, Sequence[str]]) -> list[str]:
         warning if len(models) == len(warnings) else f"{', '.join(models)}: {warning}"
         for warning, models in models_by_warning.items()
     ]
-
-
-def _own_warnings(resampler: Resampler) -> list[str]:
-    warnings = []
-    for bootstrap in (b for b in resampler.bootstraps.values() if b.enabled):
-        if bootstrap.units < _FEW_UNITS:
-            warnings.append(
-                f"The intervals rest on only {bootstrap.units} {bootstrap.unit}, "
-                "so they are likely to be too narrow."
-            )
-        elif 1 < bootstrap.groups < bootstrap.units:
-            warnings.append(
-                f"The intervals take the samples in the {bootstrap.groups} folders as independent. "
-                "If a folder is one video or patient they are too narrow: declare it with --group."
-            )
-    if not resampler.same_samples:
-        warnings.append(
-            "The models cover different samples, so their scores are not directly comparable. "
-            "Each paired difference uses only the samples that both models cover."
-        )
-    return list(dict.fromkeys(warnings))
 
 
 def _json_ready(value: Any) -> Any:

@@ -60,6 +60,12 @@ class LabelSpace:
         return self.index.background
 
     @property
+    def ignores_zero(self) -> bool:
+        """Whether the stored value 0 is scored as no class, on either side."""
+        labels = {int(side.classes([0])[0]) for side in (self.truth, self.prediction)}
+        return not self.overlaps and labels <= {VOID, *self.ignored}
+
+    @property
     def overlaps(self) -> bool:
         return self.truth.overlaps or self.prediction.overlaps
 

@@ -20,7 +20,7 @@ from ioulab.phrases import some_names
 from ioulab.pipeline.run import single_job
 from ioulab.pipeline.tasks import task_of
 from ioulab.readers.files import SourceFile, split_extension
-from ioulab.readers.masks import find_masks
+from ioulab.readers.layouts.listing import list_masks
 from ioulab.readers.pairing import pair_samples
 from ioulab.readers.survey import palette_clash, spread
 from ioulab.store.masks import histograms_of, values_in
@@ -59,9 +59,9 @@ def scratch_job(config: Config, name: str) -> Iterator[Job]:
 
 def check_dataset(config: Config, name: str, most: int | None) -> Checkup:
     """Run an evaluation's own checks on at most `most` samples of each model, or on all."""
-    findings, warnings = Checkup(), {}
+    findings, warnings = Checkup(warnings=list(config.datasets[name].warnings)), {}
     with scratch_job(config, name) as job, findings.noting_problems():
-        truths = find_masks(job.dataset.truth) if reads_label_maps(job.dataset) else None
+        truths = _files_of(job, TRUTH, findings.warnings) if reads_label_maps(job.dataset) else None
         models = job.dataset.models
         waiting = [model for model in models if models[model].command or models[model].split]
         for model in (model for model in models if model not in waiting):
@@ -72,7 +72,9 @@ def check_dataset(config: Config, name: str, most: int | None) -> Checkup:
         findings.facts |= {f"model {m}": "not checked: the workflow produces it" for m in waiting}
     if classes := findings.facts.pop("classes", None):
         findings.facts["classes"] = classes  # below all the models
-    findings.warnings = list(dict.fromkeys([*merge_warnings(warnings), *findings.warnings]))
+    # A note on the truth comes back with each model that was counted against it.
+    unsaid = {m: [w for w in own if w not in findings.warnings] for m, own in warnings.items()}
+    findings.warnings = list(dict.fromkeys([*merge_warnings(unsaid), *findings.warnings]))
     return findings
 
 
@@ -81,14 +83,23 @@ def with_files(job: Job, files: Mapping[Side, _Files]) -> Job:
     return replace(job, arrays=files, memo={})
 
 
+def _files_of(job: Job, side: Side, warnings: list[str]) -> _Files:
+    """A side's masks. What the listing has to say is added to `warnings`."""
+    source, encoding = job.source(side), job.dataset.encoding
+    listing = list_masks(source, instances=side is INSTANCES, encoding=encoding)
+    warnings += listing.notes
+    return {sample_id: entry.examine() for sample_id, entry in listing.entries.items()}
+
+
 def _check_model(
     job: Job, model: str, truths: _Files | None, most: int | None, findings: Checkup
 ) -> list[str]:
     warnings: list[str] = []
     if truths is not None:
-        files: dict[Side, _Files] = {TRUTH: truths, model: find_masks(job.source(model))}
+        files: dict[Side, _Files] = {TRUTH: truths, model: _files_of(job, model, warnings)}
         if most is not None and len(truths) > most:
-            job, warnings = _thinned(job, model, files, most, findings)
+            job, of_pairing = _thinned(job, model, files, most, findings)
+            warnings += of_pairing
         for side, listed in files.items():
             _describe(job, side, listed, findings)
     counted = task_of(job).count(model)
@@ -117,7 +128,7 @@ def _thinned(
         model: {sample: predictions[pairing.matches[sample]] for sample in paired},
     }
     if job.dataset.instances:
-        maps = find_masks(job.dataset.instances, instances=True)
+        maps = _files_of(job, INSTANCES, findings.warnings)
         matches = pair_samples(truths, maps).matches
         chosen[INSTANCES] = {s: maps[matches[s]] for s in chosen[TRUTH] if s in matches}
     return with_files(job, chosen), list(pairing.warnings)

@@ -16,7 +16,8 @@ from ioulab.labels.space import ClassTable
 from ioulab.labels.suggestions import Suggestions, suggest_classes
 from ioulab.onboarding.check import scratch_job, with_files
 from ioulab.readers.files import list_files
-from ioulab.readers.masks import MASK_EXTENSIONS, find_masks
+from ioulab.readers.formats.registry import MASK_EXTENSIONS
+from ioulab.readers.masks import find_masks
 from ioulab.readers.survey import spread, suggest_reading
 from ioulab.report.tables import to_csv
 from ioulab.store.folder import write_file
@@ -89,7 +90,9 @@ def _suggest(config: Config, name: str) -> tuple[dict[Side, Suggestions], Sugges
         return {}, {}
     sources: dict[Side, Source] = {TRUTH: dataset.truth}
     sources.update(dataset.models)
-    files = {side: find_masks(source) for side, source in sources.items()}
+    files = {
+        side: find_masks(source, encoding=dataset.encoding) for side, source in sources.items()
+    }
     readings = {s: suggest_reading(list(files[s].values()), sources[s]) for s in sources}
     read_as = {
         side: source.model_copy(update={key: value for key, (value, _) in readings[side].items()})

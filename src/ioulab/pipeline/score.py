@@ -17,6 +17,7 @@ from ioulab.job.samples import roster_of
 from ioulab.ordering import natural_key
 from ioulab.pipeline.split import make_splits
 from ioulab.pipeline.tasks import task_of
+from ioulab.splits.hints import suggested_groups
 from ioulab.tasks.task import Counted
 from ioulab.version import __version__
 
@@ -56,7 +57,9 @@ def score(
     splits = make_splits(job)
     folds = {name: Partition.of([*map(own.get, roster.ids)]) for name, own in splits.folds.items()}
     entrants = {
-        model: Entrant(own.scorer, own.missing, own.resized, job.dataset.models[model].split)
+        model: Entrant(
+            own.scorer, own.missing, own.resized, job.dataset.models[model].split, own.missing_as
+        )
         for model, own in counted.items()
     }
     first = next(iter(counted.values()), None)
@@ -73,6 +76,7 @@ def score(
             "splits": splits.quality,
             "provenance": _provenance(job, counted),
         },
+        suggested_groups=None if roster.groups_declared else suggested_groups(roster.ids),
     )
     return summarise(entrants, replace(roster, folds=folds), evaluation)
 

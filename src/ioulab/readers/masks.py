@@ -9,28 +9,23 @@ from ioulab.config.source import Source
 from ioulab.errors import input_error
 from ioulab.readers.formats.pictures import PNG, has_exif
 from ioulab.readers.formats.registry import FORMATS, MASK_EXTENSIONS, format_of, head_of
-from ioulab.readers.grids import GRID_REMEDY, grids_disagree, with_facts
+from ioulab.readers.grids import with_facts
 from ioulab.readers.layouts.assembled import Assembled, MaskListing
 from ioulab.readers.layouts.listing import list_masks
-from ioulab.readers.mismatches import size_remedy
 from ioulab.readers.raster import Mask, Raster, check_size
 from ioulab.readers.sidecars import sidecars_of
 from ioulab.readers.source_file import FetchedFile, SourceFile, reading
 
 __all__ = [
-    "GRID_REMEDY",
     "MASK_EXTENSIONS",
-    "Mask",
     "MaskListing",
     "array_mask",
     "find_masks",
-    "grids_disagree",
     "list_masks",
     "name_of",
     "open_mask",
     "open_raster",
     "open_sample",
-    "size_remedy",
 ]
 
 # A smaller file is fetched in one request, whatever its format.
@@ -40,9 +35,11 @@ _BEYOND_PLAIN_PNG = ("threshold", "channels", "channel", "channel_axis", *_FORMA
 _beyond_plain_png, _UNSET = attrgetter(*_BEYOND_PLAIN_PNG), (None,) * len(_BEYOND_PLAIN_PNG)
 
 
-def find_masks(source: Source, *, instances: bool = False) -> dict[str, SourceFile]:
+def find_masks(
+    source: Source, *, instances: bool = False, encoding: str | None = None
+) -> dict[str, SourceFile]:
     """The entries of `list_masks`, each examined."""
-    entries = list_masks(source, instances=instances).entries
+    entries = list_masks(source, instances=instances, encoding=encoding).entries
     return {sample_id: entry.examine() for sample_id, entry in entries.items()}
 
 

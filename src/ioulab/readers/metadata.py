@@ -12,8 +12,9 @@ from ioulab.errors import input_error
 from ioulab.readers.raster import Raster
 
 ZERO_NO_DATA = (
-    "has the no-data value 0, which is scored as a class; declare 'nodata: void-even-zero' for "
-    "this source if 0 means no data, or 'nodata: label' if it is a class."
+    "has the no-data value 0, which is scored as a class or as background unless it is ignored; "
+    "declare 'nodata: void-even-zero' for this source if 0 means no data, or 'nodata: label' if it "
+    "is a class."
 )
 # A lower threshold is meant for labels, and a higher one for shades from 0 to 255.
 _LEAST_SHADE = 16

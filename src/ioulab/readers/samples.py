@@ -10,12 +10,11 @@ from ioulab.labels.names import name_key
 from ioulab.phrases import some_names
 from ioulab.readers import headings
 from ioulab.readers.files import split_extension
+from ioulab.readers.formats.registry import MASK_EXTENSIONS
 from ioulab.readers.headings import column_key
-from ioulab.readers.masks import MASK_EXTENSIONS
 from ioulab.readers.pairing import pair_samples
 from ioulab.readers.spreadsheet import Sheet, read_sheet
 
-ID_HEADINGS = headings.SAMPLE
 _LIKE_A_GROUP = re.compile("(patient|subject|video|sequence)(id|name)?$")
 _LIKE_AN_INSTRUCTION = {"weight", "sampleweight", "exclude", "include", "ignore", "skip"}
 _NO_GROUP = {"na", "n/a", "#n/a", "nan", "null", "none", "unknown", "?", "-"}

@@ -12,7 +12,7 @@ from typing import TypeVar
 from ioulab.errors import InputError, Problem, input_error, refuse
 from ioulab.readers.files import SourceFile
 from ioulab.readers.headings import column_key
-from ioulab.readers.numbers import is_number, number_parser, parse_integer, parse_number
+from ioulab.readers.numbers import is_number, number_parser
 from ioulab.readers.text import decode_text, typed_file
 from ioulab.readers.workbooks import (
     WORKBOOK_EXTENSIONS,
@@ -20,17 +20,6 @@ from ioulab.readers.workbooks import (
     several_sheets,
     workbook_sheets,
 )
-
-__all__ = [
-    "TABLE_EXTENSIONS",
-    "Sheet",
-    "decode_text",
-    "parse_integer",
-    "parse_number",
-    "parse_sheet",
-    "read_sheet",
-    "sheet_of",
-]
 
 TABLE_EXTENSIONS = (".csv", ".tsv", *WORKBOOK_EXTENSIONS)
 

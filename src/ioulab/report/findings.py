@@ -4,12 +4,18 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
+from ioulab.report.quantities import quantity
 from ioulab.report.wording import counted, listed, number, span
 from ioulab.version import __version__
 
 # Conventions that differ by no more than an epsilon in a denominator are shown as one.
 _SAME_DECIMALS = 6
 _FOREGROUND_FIGURES = ("foreground-dataset", "foreground-dice")
+_FATES = {
+    "empty": "scored as empty",
+    "no detections": "scored as having no detections",
+    "left out": "left out",
+}
 
 
 class Findings:
@@ -49,8 +55,8 @@ class Findings:
 
     @cached_property
     def conventions(self) -> list[str]:
-        """The conventions that give some model a number."""
-        return self._defined("scores")
+        """The conventions that give some model a number; none if the headline gives none."""
+        return self._defined("scores") if self.values(self.headline) else []
 
     @cached_property
     def metrics(self) -> list[str]:
@@ -108,7 +114,7 @@ class Findings:
     def score_sentence(self) -> str:
         if not self.conventions:
             return "There is no score: " + (
-                "every convention is undefined on these samples."
+                f"the convention “{self.headline}” is undefined on these samples."
                 if self.models
                 else "no model could be evaluated."
             )
@@ -121,10 +127,10 @@ class Findings:
         )
 
     def spread_sentence(self) -> str:
-        """How far the conventions move the best model's score."""
+        """How far the conventions for the headline's quantity move the best model's score."""
         best = next(iter(self.models), "")
-        whole = [name for name in self.conventions if not self._is_partial(name)]
-        scores = {name: v for name in whole if (v := self.value(best, name)) is not None}
+        defined = {n: v for n in self.conventions if (v := self.value(best, n)) is not None}
+        scores = {name: v for name, v in defined.items() if self._is_like_headline(best, name)}
         if len(scores) < 2:
             return ""
         lowest, highest = (
@@ -132,8 +138,8 @@ class Findings:
             for pick in (min, max)
         )
         scope = f"{len(scores)} conventions"
-        if any(self.value(best, name) is not None for name in {*self.conventions} - {*whole}):
-            scope += " (leaving out scores of subsets)"
+        if len(scores) < len(defined):
+            scope += f" that measure what “{self.headline}” does"
         if number(scores[lowest]) == number(scores[highest]):
             return f"All {scope} give {best} the same score."
         return (
@@ -190,6 +196,17 @@ class Findings:
                     names_by_model.setdefault(winner, []).append(name)
         return dict(sorted(names_by_model.items(), key=lambda item: -len(item[1])))
 
+    def fold_note(self) -> str:
+        """What to say beside any mean over folds."""
+        splits = (folds for own in self.models.values() for folds in own["folds"].values())
+        lacking = dict.fromkeys(n for folds in splits for n in folds.get("classes_lacking", ()))
+        if not lacking:
+            return ""
+        return (
+            f"Some folds lack {listed(list(lacking))}, so they may average different classes, and "
+            "their mean is not comparable with the pooled score."
+        )
+
     def notices(self) -> list[str]:
         """What a reader must know before trusting the scores, apart from the warnings."""
         notices = [
@@ -197,7 +214,8 @@ class Findings:
             for model, reason in self.document.get("failed_models", {}).items()
         ]
         notices += [
-            f"{models}: no prediction for {counted(count, 'sample')} ({self._fate_of_missing()})."
+            f"{models}: no prediction for {counted(count, 'sample')}"
+            + (f" ({fate})." if (fate := self._fate_of_missing()) else ".")
             for count, models in self._models_by("missing").items()
         ]
         notices += [
@@ -219,24 +237,27 @@ class Findings:
         if not self.conventions:
             return ""
         classes = counted(len(self.class_names), "class", "classes")
-        if (
-            0
-            < (used := sum(v[0] is not None for _, v in self.class_scores))
-            < len(self.class_names)
-        ):
-            classes += f", {used} of them in the mean"
+        columns = zip(*(values for _, values in self.class_scores), strict=True)
+        used = sorted({sum(value is not None for value in own) for own in columns} - {0})
+        if used and used[0] < len(self.class_names):
+            classes += f", {_from_to(used)} of them in the mean"
         sentences = [
             f"We report {self.summary(self.headline)} (convention “{self.headline}” of ioulab "
             f"{__version__}), on {self._sample_counts() or 'confusion matrices'} with {classes}."
         ]
-        if self._models_by("missing"):
-            sentences.append(f"Samples without a prediction were {self._fate_of_missing()}.")
+        if fate := self._fate_of_missing():
+            counts = _from_to(sorted({own["missing"] for own in self.models.values()}))
+            scope = f"{counts} for each model" if len(self.models) > 1 else counts
+            sentences.append(f"Samples without a prediction ({scope}) were {fate}.")
+        skipping = (n for own in self.models.values() for n in own.get("missing_skipped_by", ()))
+        if names := list(dict.fromkeys(skipping)):
+            sentences.append(f"Under {listed(names, len(names))} that amounts to leaving them out.")
         if self._models_by("resized"):
             rule = self._setting("resize")
             sentences.append(f"Predictions were resized to the truth by the {rule} rule.")
         if self.has_intervals:
             settings = self.document["uncertainty"]
-            kinds = {own["resampled"]["unit"] for own in self.models.values()}
+            kinds = {own["resampled"]["unit"] for own in self.models.values() if own["intervals"]}
             units = ["whole groups" if kind == "groups" else kind for kind in sorted(kinds)]
             sentences.append(
                 f"Intervals are {self.level} bootstrap intervals (expanded percentiles, corrected "
@@ -247,11 +268,12 @@ class Findings:
             )
         return " ".join(sentences)
 
-    def _is_partial(self, name: str) -> bool:
-        """Whether it scores only the worst cases or some objects, and so is far off by design."""
-        axes = self.document["descriptions"][name]["axes"]
-        is_sized = name.endswith(("-small", "-medium", "-large"))
-        return bool(axes.get("tail") or axes.get("among") or is_sized)
+    def _is_like_headline(self, model: str, name: str) -> bool:
+        """Whether a convention measures the same thing as the headline, on the same samples."""
+        described = self.document["descriptions"]
+        skipping = self.models[model].get("missing_skipped_by", ())
+        is_same_quantity = quantity(described[name]) == quantity(described[self.headline])
+        return is_same_quantity and (name in skipping) == (self.headline in skipping)
 
     def _defined(self, key: str) -> list[str]:
         found = (n for own in self.models.values() for n, v in own[key].items() if v is not None)
@@ -267,7 +289,9 @@ class Findings:
         return {count: listed(models) for count, models in models_by_count.items()}
 
     def _fate_of_missing(self) -> str:
-        return "scored as empty" if self._setting("missing") == "empty" else "left out"
+        """Empty if no prediction is missing, or if the document is too old to say."""
+        fates = {own.get("missing_as") for own in self.models.values()}
+        return " or ".join(text for fate, text in _FATES.items() if fate in fates)
 
     def _sample_counts(self) -> str:
         counts = sorted({own["samples"] for own in self.models.values()})
@@ -278,3 +302,8 @@ class Findings:
     def _setting(self, key: str) -> Any:
         """A setting of the dataset, as the provenance records it."""
         return self.document.get("provenance", {}).get("config", {}).get(key)
+
+
+def _from_to(counts: Sequence[int]) -> str:
+    """The ends of some distinct counts in order."""
+    return f"{counts[0]:,}" + (f" to {counts[-1]:,}" if len(counts) > 1 else "")

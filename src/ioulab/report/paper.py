@@ -159,5 +159,5 @@ def _folds(findings: Findings) -> PaperTable:
         ]
         for spread in fold_spreads(findings)
     ]
-    caption = "Mean ± standard deviation over folds, in percent."
+    caption = f"Mean ± standard deviation over folds, in percent. {findings.fold_note()}".strip()
     return PaperTable(caption, ["Model, split", *findings.key_figures], rows)

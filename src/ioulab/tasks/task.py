@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ioulab.conventions.scorer import Scorer
+from ioulab.document import MissingAs
 from ioulab.job.job import Job, Side
 from ioulab.readers.source_file import SourceFile
 from ioulab.report.overlays import Overlay
@@ -29,6 +30,7 @@ class Counted:
     warnings: Sequence[str] = ()
     overlays: Callable[[Collection[str]], dict[str, Overlay]] | None = None
     is_in_natural_order: bool = False  # of the scorer's samples, so that nobody sorts them again
+    missing_as: MissingAs | None = None
 
 
 class TruthClasses(NamedTuple):

@@ -46,6 +46,7 @@ class ObjectClasses:
         self, settings: ClassSettings, declared: ClassSet | None, truth: Header, place: str
     ) -> None:
         self._settings, self._declared = settings, _rows(declared)
+        self.notes = declared.table.notes if declared else ()  # warnings about the class file
         self._void_ids = set(declared.void_ids if declared else ())
         self._is_one_class = settings.binary or list(truth.categories.values()) == [ANY_OBJECT]
         is_numbered = not any(category.name for category in truth.categories.values())

@@ -31,7 +31,10 @@ from ioulab.readers.annotations.model import (
     object_table,
 )
 from ioulab.readers.files import SourceFile
-from ioulab.readers.masks import MASK_EXTENSIONS, Mask, list_masks, name_of, open_sample
+from ioulab.readers.formats.registry import MASK_EXTENSIONS
+from ioulab.readers.layouts.listing import list_masks
+from ioulab.readers.masks import name_of, open_sample
+from ioulab.readers.raster import Mask
 
 _BACKGROUND = 0
 _MAPS_TO_CHECK = 10

@@ -18,12 +18,16 @@ from ioulab.readers.files import SourceFile, describe_contents, list_files, spli
 from ioulab.readers.foreign import FOREIGN_EXTENSIONS, refuse_foreign
 from ioulab.readers.formats.registry import FORMATS as RASTER_FORMATS
 from ioulab.readers.formats.unread import UNREAD_EXTENSIONS, unread_by_name
+from ioulab.readers.masks import find_masks
 from ioulab.readers.naming import folded
 
 _EXTENSIONS = (
     *(extension for known in FORMATS for extension in known.extensions),
     *(*PICTURES, *LIST_EXTENSIONS),
     *(ending for known in RASTER_FORMATS for ending in known.sidecars),
+)
+_WITH_SIDECARS = tuple(
+    ending for own in RASTER_FORMATS if own.sidecars for ending in own.extensions
 )
 _GIVE_A_FORMAT = f"give one of: {', '.join(known.name for known in FORMATS)}."
 _OF_TRUTH_ONLY = {"truth_box_format", "truth_area", "subset"}
@@ -39,6 +43,8 @@ def list_source(source: Source) -> list[SourceFile]:
         return files
     if source.path.lower().endswith(YAML):
         return list_dataset(files[0], _EXTENSIONS)
+    if source.path.lower().endswith(_WITH_SIDECARS):  # such as a header, whose voxels lie beside it
+        return list(find_masks(Source(path=source.path)).values())
     if source.path.lower().endswith(".json"):
         try:  # COCO panoptic keeps its maps in a folder named like the JSON
             beside = list_files(source.path[: -len(".json")], (".png",))

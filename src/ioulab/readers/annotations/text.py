@@ -100,7 +100,7 @@ def read_text_boxes(files: Files, beside: Files, request: Request) -> Annotation
     owners = np.array([position[sample_id] for sample_id in by_id], np.int64)[lines.owners]
     kept = _first_of_equals(lines, codes) if is_yolo_truth else np.arange(len(codes))
     images = [Image(sample_id) for sample_id in ids]
-    notes = [*selection.notes, *(shapes.notes if shapes else ())]
+    notes = [note for own in (description, selection, shapes) if own for note in own.notes]
     if is_yolo_truth:
         notes += _yolo_notes(lines, kept, given, empty, request)
     else:

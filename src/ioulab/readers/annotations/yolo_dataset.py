@@ -33,6 +33,7 @@ class Description:
     classes: dict[int, Category]
     kpt_shape: tuple[int, int] | None = None
     subsets: dict[str, list[str]] = field(default_factory=dict)  # folders, or lists of pictures
+    notes: Sequence[str] = ()  # warnings about its classes
 
 
 @dataclass(frozen=True)
@@ -73,7 +74,8 @@ def describe(beside: Files, request: Request) -> Description | None:
         ),
     )
     if not base_name(file).endswith(YAML):
-        return Description(file, _listed_classes(file, request))
+        classes, notes = _listed_classes(file, request)
+        return Description(file, classes, notes=notes)
     document = _parse_yaml(file, request.encoding)
     subsets = {
         "val" if key == "validation" else key: [str(own) for own in _as_list(document[key])]
@@ -83,8 +85,9 @@ def describe(beside: Files, request: Request) -> Description | None:
     with reading(file, "data.yaml"):
         count = 0 if document.get("names") else min(int(document["nc"]), MAX_CLASSES)
         points, numbers = map(int, document.get("kpt_shape") or (0, 0))
-    classes = {n: Category(number=n) for n in range(count)} or _listed_classes(file, request)
-    return Description(file, classes, (points, numbers) if points else None, subsets)
+    numbered = {n: Category(number=n) for n in range(count)}
+    classes, notes = (numbered, ()) if numbered else _listed_classes(file, request)
+    return Description(file, classes, (points, numbers) if points else None, subsets, notes)
 
 
 def _is_description(file: SourceFile, request: Request) -> bool:
@@ -108,10 +111,12 @@ def _parse_yaml(file: SourceFile, encoding: str | None) -> dict[str, Any]:
     return document if isinstance(document, dict) else {}
 
 
-def _listed_classes(file: SourceFile, request: Request) -> dict[int, Category]:
+def _listed_classes(
+    file: SourceFile, request: Request
+) -> tuple[dict[int, Category], Sequence[str]]:
     table = read_class_table(file.location, request.encoding)
     numbers = map(int, table.ids or range(len(table.names)))
-    return {n: Category(name, n) for n, name in zip(numbers, table.names, strict=True)}
+    return {n: Category(name, n) for n, name in zip(numbers, table.names, strict=True)}, table.notes
 
 
 def select(

@@ -18,7 +18,6 @@ from ioulab.readers.source_file import SourceFile
 logging.getLogger("tifffile").addHandler(logging.NullHandler())
 
 _LERC = 34887
-_VALUES_WORTH_A_THREAD = 2**17
 
 
 @contextmanager
@@ -74,15 +73,43 @@ def _window(
         page.nodata = _as_stored(fill, page.dtype)
         if has_lerc_holes(page):
             page.decode = partial(_decode_lerc, page.decode)
-        if stop - start == series.shape[axis]:  # Zarr's overhead would outweigh a small file
-            return series.asarray(maxworkers=1).reshape(series.shape)
+        shape = tuple(series.shape)
+        if stop - start == shape[axis]:
+            return series.asarray(maxworkers=1).reshape(shape)
+        window_shape = (*shape[:axis], stop - start, *shape[axis + 1 :])
+        _, depth, height, width, samples = page.shaped
+        step = math.prod(shape[axis + 1 :])
+        if step % page.size == 0:  # the axis runs across pages
+            numbers = np.arange(len(series)).reshape(*shape[: axis + 1], -1)
+            chosen = numbers[along(axis, start, stop)].ravel().tolist()
+            return np.reshape([series[n].asarray(maxworkers=1) for n in chosen], window_shape)
+        if (depth, height, width * samples) == (1, shape[axis], step):
+            rows = [_rows(own, start, stop) for own in series]
+            return np.reshape(rows[0] if len(rows) == 1 else rows, window_shape)
         import zarr
 
-        # With one worker, all threads' chunks are decoded in turn on Zarr's event loop. That is
-        # faster only for small ones.
-        workers = 1 if math.prod(page.chunks) < _VALUES_WORTH_A_THREAD else 2
-        with series.aszarr(level=0, maxworkers=workers, read_only=True) as store:
+        # The store cuts along any axis, but takes a long time over each strip or tile.
+        with series.aszarr(level=0, maxworkers=1, read_only=True) as store:
             return np.asarray(zarr.open_array(store, mode="r")[along(axis, start, stop)])
+
+
+def _rows(page: Any, start: int, stop: int) -> NDArray[Any]:
+    """Some rows of a flat page, as planes × rows × columns × samples."""
+    layout = page.keyframe
+    planes, _, height, width, samples = layout.shaped
+    tall = layout.tilelength if layout.is_tiled else min(layout.rowsperstrip, height)
+    numbers = np.arange(math.prod(layout.chunked)).reshape(planes, math.ceil(height / tall), -1)
+    chosen = numbers[:, start // tall : math.ceil(stop / tall)].ravel().tolist()
+    offsets, sizes = ([own[n] for n in chosen] for own in (page.dataoffsets, page.databytecounts))
+    decode = partial(layout.decode, jpegtables=page.jpegtables, jpegheader=layout.jpegheader)
+    rows = np.empty((planes, stop - start, width, samples), layout.dtype)
+    for data, index in page.parent.filehandle.read_segments(offsets, sizes):
+        pixels, (plane, _, top, left, _), (_, down, across, _) = decode(data, chosen[index])
+        first, last = max(top, start), min(top + down, stop)
+        rows[plane, first - start : last - start, left : left + across] = (
+            layout.nodata if pixels is None else pixels[0, first - top : last - top, : width - left]
+        )
+    return rows
 
 
 def _as_stored(value: float | None, dtype: np.dtype[Any]) -> float:

@@ -1,17 +1,12 @@
-"""Kaggle's tables of run lengths: pairs of a start, counted from 1, and a length."""
+"""Kaggle's tables of run lengths as label maps, in which each row paints its class."""
 
-import csv
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-import numpy as np
-
-from ioulab.array_types import Indices
 from ioulab.config.source import Source
 from ioulab.errors import input_error
-from ioulab.limits import MAX_TABLE_BYTES
 from ioulab.readers import headings
 from ioulab.readers.file_groups import GroupEntry
 from ioulab.readers.formats.registry import format_of
@@ -22,24 +17,21 @@ from ioulab.readers.layouts.painting import Layer, painted
 from ioulab.readers.numbers import is_number, parse_integer
 from ioulab.readers.pairing import pair_samples
 from ioulab.readers.raster import Mask
-from ioulab.readers.source_file import Entry, SourceFile, reading
-from ioulab.readers.spreadsheet import Sheet, sheet_of
-
-_RUNS = (
-    *("encoded pixels", "rle mask", "rle", "mask rle", "rle encoding", "encoding"),
-    *("segmentation", "predicted", "prediction", "annotation", "pixels"),
+from ioulab.readers.run_length_tables import (
+    COLUMNS_ASSUMED,
+    RUNS,
+    has_runs,
+    run_length_sheet,
+    spans_of,
 )
+from ioulab.readers.source_file import Entry, SourceFile, reading
+from ioulab.readers.spreadsheet import Sheet
+
 _IMAGE_AND_CLASS = ("image id class id", "image label")
 _IMAGE = (*(name for name in headings.IMAGE if name != "mask"), "id", "name")
-_NO_PIXELS = ("", "-", "-1", "nan", "none", "null", "na")
-_SEPARATORS = str.maketrans("[],", "   ")
 _DECLARE_SIZES = (
     "add the columns width and height, or declare this source's 'sizes': WIDTHxHEIGHT, or the "
     "path of the images (--set truth.sizes=1600x256)."
-)
-_COLUMNS_ASSUMED = (
-    "The run lengths of {} are read down the columns, as most Kaggle competitions count. Some "
-    "count along the rows; declare 'run_order: rows' or 'run_order: columns' for this source."
 )
 
 
@@ -57,7 +49,10 @@ class _EncodedImage(Assembled):
         return painted(
             self,
             shape,
-            [Layer(label, self._spans(text, shape)) for label, _, text in self.rows],
+            [
+                Layer(label, spans_of(text, shape, self, _DECLARE_SIZES))
+                for label, _, text in self.rows
+            ],
             source,
             names={name: label for label, name, _ in self.rows if name},
             by_columns=source.run_order != "rows",
@@ -82,33 +77,6 @@ class _EncodedImage(Assembled):
             raise input_error(self, cause, _DECLARE_SIZES)
         return shape
 
-    def _spans(self, text: str, shape: tuple[int, ...]) -> Indices:
-        text = text.translate(_SEPARATORS).strip()
-        if text.lower() in _NO_PIXELS:
-            return np.empty((0, 2), np.int64)
-        words = text.split()
-        if len(words) % 2 or not all(map(re.compile(r"[0-9]{1,15}").fullmatch, words)):
-            cause = f"has run lengths that are not pairs of whole numbers ('{text[:30]}')"
-            raise input_error(self, cause, "write each run as its start and its length: 5 4 12 2.")
-        starts, lengths = np.array(words, np.int64).reshape(-1, 2).T
-        ends = starts + lengths - 1
-        if starts.min() < 1:
-            cause, remedy = (
-                "has a run that starts at 0",
-                "number the pixels from 1, as Kaggle does.",
-            )
-        elif (starts[1:] <= ends[:-1]).any():
-            cause = "has runs that overlap or are out of order"
-            remedy = (
-                "sort them. If each start counts from the run before, as in SIIM's, add them up."
-            )
-        elif ends[-1] > shape[0] * shape[1]:
-            cause = f"has a run that ends at pixel {ends[-1]:,}, beyond its {shape[1]}x{shape[0]}"
-            remedy = _DECLARE_SIZES
-        else:
-            return np.stack([starts - 1, ends], 1)
-        raise input_error(self, cause, remedy)
-
 
 def list_run_lengths(
     file: SourceFile,
@@ -116,9 +84,8 @@ def list_run_lengths(
     encoding: str | None,
     list_source: Callable[[Source], MaskListing],
 ) -> MaskListing:
-    csv.field_size_limit(MAX_TABLE_BYTES)  # the runs of a slide fill megabytes of one cell
-    sheet = sheet_of(file, (*_RUNS, *_IMAGE_AND_CLASS), encoding=encoding)
-    if (column := sheet.find(*_RUNS)) is None or not sheet.rows:
+    sheet, notes = run_length_sheet(file, encoding, _IMAGE_AND_CLASS)
+    if (column := sheet.find(*RUNS)) is None or not sheet.rows:
         raise input_error(
             file,
             f"is no table of run lengths; it has {len(sheet.rows):,} rows, and the headings "
@@ -126,7 +93,8 @@ def list_run_lengths(
             "give it the columns ImageId and EncodedPixels; for boxes, choose --task boxes.",
         )
     images, classes = _images_and_classes(sheet)
-    labels, notes = _labels(classes, source)
+    labels, class_notes = _labels(classes, source)
+    notes += class_notes
     sample_ids = ids_of_images(images, source, notes)
     rows: dict[str, list[tuple[int, str, str]]] = {}
     for image, name, text in zip(images, classes, sheet.column(column), strict=True):
@@ -154,7 +122,7 @@ def list_run_lengths(
         location = f"{file}, image {sample_id}"
         entries[sample_id] = GroupEntry(sample_id, location, parts, _EncodedImage, content)
     if source.run_order is None:
-        notes.append(_COLUMNS_ASSUMED.format(file))
+        notes.append(COLUMNS_ASSUMED.format(file))
     if (score := sheet.find(*headings.SCORE)) is not None:
         notes.append(f"The column {sheet.header[score]} of {file} is not used: every row counts.")
     return MaskListing(entries, notes)
@@ -200,7 +168,7 @@ def _labels(classes: Sequence[str], source: Source) -> tuple[dict[str, int], lis
 
 def _refuse_runs_without_class(sheet: Sheet, classes: Sequence[str], column: int) -> None:
     for row, (name, text) in enumerate(zip(classes, sheet.column(column), strict=True)):
-        if not name and text.lower() not in _NO_PIXELS:
+        if not name and has_runs(text):
             raise input_error(sheet.where(row), "has run lengths but no class", "add its class.")
 
 

@@ -61,7 +61,7 @@ def _chart(findings: Findings, spreads: Sequence[FoldSpread]) -> Markup:
     ]
     caption = f"A tick is “{headline}” on one fold. Figures are the mean ± the standard deviation."
     chart = row_chart(rows, ["Model and split", *findings.key_figures], visible=12)
-    return figure(None, caption, chart)
+    return figure(None, f"{caption} {findings.fold_note()}".strip(), chart)
 
 
 def _balance(quality: Mapping[str, Any]) -> Markup:

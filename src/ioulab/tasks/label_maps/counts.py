@@ -14,6 +14,7 @@ from ioulab.job.samples import roster_of
 from ioulab.labels.mistakes import likely_mistakes
 from ioulab.labels.space import LabelSpace
 from ioulab.measures import MEASURES, LabelPairs, Measure
+from ioulab.readers.metadata import ZERO_NO_DATA
 from ioulab.report.overlays import Overlay, make_overlay
 from ioulab.store.cuts import earlier_shards, place_in_natural_order
 from ioulab.store.manifests import Manifest
@@ -54,17 +55,19 @@ def _count(job: Job, model: str) -> Counted:
         job.config.conventions,
         overview=overview if len(tables) == 1 else None,
     )
+    truth, notes = ingest(job, TRUTH), _folded_notes(pairs.outcomes, space)
     return Counted(
         scorer,
         space.names,
         space.colours,
-        ingest(job, TRUTH).digest,
+        truth.digest,
         ingest(job, model).digest,
         paired.missing,
         sum(outcome.facts["resized"] for outcome in pairs.outcomes),
-        [*paired.warnings, *_folded_notes(pairs.outcomes), *space.warnings, *map(str, mistakes)],
+        [*paired.warnings, *notes, *space.warnings, *map(str, mistakes)],
         functools.partial(_overlays, job, model, space),
         is_in_natural_order=True,
+        missing_as="empty" if len(paired.sample_ids) == len(truth.stored_ids) else "left out",
     )
 
 
@@ -150,13 +153,15 @@ def _further_measures(job: Job, space: LabelSpace) -> list[Measure]:
     return measures
 
 
-def _folded_notes(outcomes: Sequence[CountedShard]) -> Iterator[str]:
+def _folded_notes(outcomes: Sequence[CountedShard], space: LabelSpace) -> Iterator[str]:
     """Each of the readers' warnings once, with the first file that it concerns."""
     counts: dict[str, int] = {}
     first: dict[str, str] = {}
     for note, files, example in (own for outcome in outcomes for own in outcome.facts["notes"]):
         counts[note] = counts.get(note, 0) + files
         first.setdefault(note, example)
+    if space.ignores_zero:
+        counts.pop(ZERO_NO_DATA, None)
     for note, files in counts.items():
         others = f", like {files - 1:,} other file{'s' * (files > 2)}," if files > 1 else ""
         yield f"{first[note]}{others} {note}"

@@ -90,7 +90,8 @@ def count(job: Job, model: str) -> Counted:
         _truth_digest(job),
         digest_texts(predicted),
         paired.missing,
-        warnings=paired.warnings,
+        warnings=[*classes.notes, *paired.warnings],
+        missing_as="no detections" if len(rows) == len(aligned.is_predicted) else "left out",
     )
 
 

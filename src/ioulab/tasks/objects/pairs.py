@@ -6,15 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from ioulab.config.source import Source
-from ioulab.counting.matching.agreement import class_agreement
 from ioulab.errors import InputError, Problem, input_error, refuse
 from ioulab.job.job import TRUTH, Job
 from ioulab.phrases import some_names
 from ioulab.readers.annotations.alignment import Aligned, align, merged
-from ioulab.readers.annotations.model import refuse_some
+from ioulab.readers.annotations.object_tables import sampled_agreement
 from ioulab.tasks.objects.ingest import annotations_of, classes_of, ingest, truth_of
 
-_IMAGES_TO_CHECK = 200
 _TELLING_COUNT = 5
 # A detector writes nothing where it finds nothing, but another split lacks about half or more.
 _MAY_LACK = 0.25
@@ -84,7 +82,7 @@ def _check_missing(job: Job, model: str, aligned: Aligned) -> tuple[int, list[st
     if aligned.header.format == "id-maps":
         remedy = "add the predictions, or choose --missing empty or --missing skip."
         cause = f"has no prediction in {job.source(model).path}"
-        refuse_some(Problem(image.file or image.id, cause, remedy) for image in absent)
+        refuse(Problem(image.file or image.id, cause, remedy) for image in absent)
     if aligned.header.format == "coco-results" and 2 * len(absent) < len(images):
         return 0, []
     warning = (
@@ -96,15 +94,13 @@ def _check_missing(job: Job, model: str, aligned: Aligned) -> tuple[int, list[st
 
 
 def _doubts(aligned: Aligned) -> Iterator[str]:
-    has_both = np.flatnonzero(np.diff(aligned.truth.offsets) * np.diff(aligned.prediction.offsets))
-    sampled = has_both[:: 1 + len(has_both) // _IMAGES_TO_CHECK]
-    truth, prediction = aligned.truth.take(sampled), aligned.prediction.take(sampled)
-    found, agreeing = class_agreement(truth, prediction)
+    found, agreeing = sampled_agreement(aligned.truth, aligned.prediction)
     if found >= _TELLING_COUNT and 2 * agreeing < found:
         yield (
             f"Of {found:,} sampled true objects that a detection fits, only {agreeing:,} have its "
             "class, so the two sides may number their classes differently. --classes names the "
             "predictions' numbers."
         )
-    if not found and min(truth.offsets[-1], prediction.offsets[-1]) >= _TELLING_COUNT:
+    sizes = np.diff([aligned.truth.offsets, aligned.prediction.offsets])
+    if not found and sizes[:, sizes.all(0)].sum(1).min() >= _TELLING_COUNT:
         yield "No sampled detection fits any true object. Check the box format and the scale."
