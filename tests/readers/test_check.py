@@ -161,3 +161,9 @@ def test_objects_show_the_notes_on_their_class_file(tmp_path, classes):
     options = ["--task", "boxes", "--box-format", "yolo"]
     options += ["--classes", classes] * (classes == "names.txt")
     assert "is blank, and takes no number" in command("check", "truth", "found", *options)[0]
+
+
+def test_objects_whose_classes_differ_only_in_letter_case_are_spoken_of(tmp_path):
+    saved(tmp_path / "a.csv", b"image,class,xmin,ymin,xmax,ymax\na,cat,0,0,5,5\na,CAT,6,6,9,9\n")
+    output, _ = command("check", "a.csv", "a.csv", "--task", "boxes")
+    assert "'CAT' and 'cat' are two classes" in output

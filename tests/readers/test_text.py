@@ -16,8 +16,9 @@ from ioulab.readers.numbers import number_parser, parse_number
 from ioulab.readers.samples import describe_samples
 from ioulab.readers.spreadsheet import read_sheet
 from ioulab.readers.text import decode_text
+from ioulab.readers.workbooks import workbook_sheets
 from tests.readers.damage import corruptions, truncations
-from tests.readers.support import command, refusal, saved
+from tests.readers.support import archive, command, refusal, saved
 from tests.support import write_masks
 
 MANY_ROWS = "".join(f"{number},class number {number}\n" for number in range(2, 400))
@@ -134,6 +135,21 @@ def test_a_cell_that_failed_or_was_never_calculated_is_not_0(tmp_path, cell):
     assert f"line 2: sky '{cell}'" in refusal(read_class_counts, str(path))
     saved(path, workbook(data=[rows[0], rows[2]], hidden=rows))
     assert read_class_counts(str(path)).counts.tolist() == [[1, 2]]
+
+
+def test_a_failed_cell_of_libreoffice_reads_as_its_text(tmp_path):
+    cell = (
+        '<table:table-cell office:value-type="string" office:string-value="" '
+        'calcext:value-type="error"><text:p>#DIV/0!</text:p></table:table-cell>'
+    )
+    content = f'<table:table table:name="a"><table:table-row>{cell}</table:table-row></table:table>'
+    parts = {
+        "mimetype": "application/vnd.oasis.opendocument.spreadsheet",
+        "META-INF/manifest.xml": "<manifest:manifest/>",
+        "content.xml": content,
+    }
+    data = archive(tmp_path / "a.zip", parts).read_bytes()
+    assert workbook_sheets(data, "a.ods") == {"a": [["#DIV/0!"]]}
 
 
 def test_a_sheet_is_chosen_only_where_one_alone_fits(tmp_path):

@@ -87,7 +87,7 @@ def test_each_fold_and_slice_is_scored_as_scikit_learn_scores_it():
         label_space(["x", "y", "z"]),
         folds={"mine": fold_of, "unrelated": {"other": "0"}},
         slices={"site": fold_of},
-        groups=fold_of,
+        groups=fold_of | {"s24": "12"},
     )
     model = document["models"]["a"]
     [(split, folds)] = model["folds"].items()
@@ -108,7 +108,8 @@ def test_each_fold_and_slice_is_scored_as_scikit_learn_scores_it():
         assert folds["mean"][name] == pytest.approx(np.mean(expected))
         assert folds["sd"][name] == pytest.approx(np.std(expected, ddof=1))
     assert model["slices"]["site"]["values"] == folds["values"]
-    assert model["groups"]["values"] == {"dataset": folds["values"]["dataset"]}
+    [(name, by_group)] = model["groups"]["values"].items()
+    assert (name, by_group[:12]) == ("dataset", folds["values"]["dataset"])
 
 
 def test_per_class_values_say_which_classes_entered_each_mean():

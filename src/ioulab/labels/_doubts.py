@@ -5,7 +5,7 @@ from collections.abc import Iterator, Set
 
 from ioulab.config.classes import ClassSettings
 from ioulab.labels._lookup import ClassIndex
-from ioulab.labels.names import is_void, name_key
+from ioulab.labels.names import is_void, spelling_doubts
 
 
 def doubts(
@@ -17,13 +17,11 @@ def doubts(
             "reduce-zero already makes the truth's 0 void. Ignoring 0 as well voids the first "
             "real class, since ignore applies after the map."
         )
-    spellings: dict[str, str] = {}
     for c, name in enumerate(index.names):
         if is_void(name) and c not in ignored and c not in excluded:
             flag = f"--ignore {shlex.quote(name)}"
             yield f"'{name}' is scored as a class. If it should not count, add {flag}."
-        if (first := spellings.setdefault(name_key(name), name)) != name:
-            yield f"'{first}' and '{name}' are two classes. To make them one, spell them alike."
+    yield from spelling_doubts(index.names)
     yield from _numbers_that_are_names(settings, index)
 
 

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable, Iterator
 
 _INVISIBLE = re.compile("[\u00ad\u200b\u200e\u200f\u2060\ufeff]")
 _CONTROLS = re.compile(r"\x1b\[[\d;]*m|[\x00-\x1f\x7f]")  # with a terminal's colour codes
@@ -21,6 +22,14 @@ def plain_name(name: str) -> str:
 def name_key(name: str) -> str:
     """What is compared when no plain name is equal: letter case and width do not count either."""
     return unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", plain_name(name)).casefold())
+
+
+def spelling_doubts(names: Iterable[str]) -> Iterator[str]:
+    """A warning for each class whose name differs from an earlier one only in case or width."""
+    spellings: dict[str, str] = {}
+    for name in names:
+        if (first := spellings.setdefault(name_key(name), name)) != name:
+            yield f"'{first}' and '{name}' are two classes. To make them one, spell them alike."
 
 
 def is_background(name: str) -> bool:

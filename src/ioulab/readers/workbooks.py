@@ -23,7 +23,7 @@ _FAILED_CELLS = (
         rb'\1 t="str"><v>=\2</v></c>',
     ),
     # LibreOffice's errors, whose text stands beside an empty value.
-    (re.compile(rb' office:string-value=""(?=[^>]*value-type="error")'), b""),
+    (re.compile(rb'(?: office:string-value="")? calcext:value-type="error"'), b""),
 )
 
 

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from ioulab.config.classes import ClassSettings
 from ioulab.errors import InputError, input_error
-from ioulab.labels.names import name_key, plain_name
+from ioulab.labels.names import name_key, plain_name, spelling_doubts
 from ioulab.labels.presets import PRESETS, ClassSet, ClassTable
 from ioulab.limits import MAX_CLASSES
 from ioulab.phrases import some_names
@@ -46,7 +46,6 @@ class ObjectClasses:
         self, settings: ClassSettings, declared: ClassSet | None, truth: Header, place: str
     ) -> None:
         self._settings, self._declared = settings, _rows(declared)
-        self.notes = declared.table.notes if declared else ()  # warnings about the class file
         self._void_ids = set(declared.void_ids if declared else ())
         self._is_one_class = settings.binary or list(truth.categories.values()) == [ANY_OBJECT]
         is_numbered = not any(category.name for category in truth.categories.values())
@@ -63,6 +62,7 @@ class ObjectClasses:
             [] if follows_declared else [*{(c.name, c.number): c for c in own.values()}.values()]
         )
         self.names = [str(ANY_OBJECT)] if self._is_one_class else self._all_names(place)
+        self.notes = [*(declared.table.notes if declared else ()), *spelling_doubts(self.names)]
         self.of_truth, _ = self._resolve(own, place, "truth")
         self.kinds: dict[str, NDArray[np.bool_]] = {}
         for code, label in self.of_truth.items():
