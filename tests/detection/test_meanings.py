@@ -277,7 +277,7 @@ class TestRunLengths:
     @pytest.mark.parametrize("runs", ["0 2", "5 2 1 2", "11 3", "1 2 5", "1 x"])
     def test_faulty_runs_are_refused(self, runs, tmp_path):
         files = {"t.csv": f"ImageId,EncodedPixels\na.jpg,{runs}\n"}
-        with pytest.raises(InputError, match="line 2: is not an object"):
+        with pytest.raises(InputError, match=r"line 2: has (a )?run"):
             score_files(tmp_path, files, "t.csv", "t.csv", "instances", image_sizes=(4, 3))
 
 

@@ -91,7 +91,7 @@ def test_the_stores_open_in_xarray_and_damage_is_repaired(tmp_path):
     stores = tmp_path / "out/models/m"
     stored = xarray.open_zarr(stores / "objects.zarr", chunks=None)
     assert sorted(stored.score.values) == sorted(found["score"] for found in results)
-    (stores / "objects.zarr/score/c/0").write_bytes(b"cut short")
+    (stores / "objects.zarr/score/c.0").write_bytes(b"cut short")
     shutil.rmtree(stores / "matched_truths.zarr")
     assert Outcome(*files, "instances", out=tmp_path / "out").model == first.model
 

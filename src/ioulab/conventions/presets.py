@@ -75,9 +75,9 @@ _GENERAL = {
     "per-class": _row(_PER_CLASS, order="class"),
     "per-group": _row("the mean over groups of each group's pooled mean IoU", order="group"),
     "frequency-weighted": _row(_WEIGHTED, weights="truth"),
-    "foreground-dataset": _row(f"{_POOLED}, leaving out class 0", background="exclude"),
+    "foreground-dataset": _row(f"{_POOLED}, leaving out the background", background="exclude"),
     "foreground-per-image": _row(
-        f"{_PER_IMAGE}, leaving out class 0", order="image", background="exclude"
+        f"{_PER_IMAGE}, leaving out the background", order="image", background="exclude"
     ),
     "per-image-worst-5": _row(
         f"{_PER_IMAGE}, over only the worst 5% of images", order="image", tail=5
@@ -216,7 +216,7 @@ _TOOLS = {
         **_KEEP,
     ),
     "nnunet": _row(
-        f"{_PER_CLASS}, leaving out class 0",
+        f"{_PER_CLASS}, leaving out the background",
         _NNUNET,
         order="class",
         background="exclude",
@@ -309,7 +309,9 @@ _FIGURES = {
         "the mean over classes of the share of truth pixels found", measure="recall"
     ),
     "foreground-dice": _figure(
-        "pooled Dice, averaged over the classes other than 0", measure="dice", background="exclude"
+        "pooled Dice, averaged over the classes other than the background",
+        measure="dice",
+        background="exclude",
     ),
     "dice-per-image": _figure(
         "the mean over images of each image's mean Dice over classes", measure="dice", order="image"
