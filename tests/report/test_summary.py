@@ -87,7 +87,7 @@ def test_each_fold_and_slice_is_scored_as_scikit_learn_scores_it():
         label_space(["x", "y", "z"]),
         folds={"mine": fold_of, "unrelated": {"other": "0"}},
         slices={"site": fold_of},
-        groups=fold_of | {"s24": "last"},
+        groups=fold_of | {"s24": "12"},
     )
     model = document["models"]["a"]
     [(split, folds)] = model["folds"].items()

@@ -20,7 +20,7 @@ from ioulab.store.variables import DamagedStoreError, Variable, Variables
 
 FORMAT = 2
 _VALUES_PER_CHUNK = 2**20
-# Each stage reads the index that the one before wrote, so small arrays are kept decoded for a while.
+# Each stage reads the index that the one before wrote, so the last small arrays stay decoded.
 _MOST_VALUES_KEPT, _ARRAYS_KEPT = 2**17, 128
 _decoded: dict[str, NDArray[Any]] = {}  # by the digest of the array's files
 

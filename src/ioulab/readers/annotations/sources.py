@@ -8,7 +8,6 @@ from ioulab.config.detection import READING_SETTINGS
 from ioulab.config.source import Source
 from ioulab.errors import InputError, input_error
 from ioulab.phrases import some_names
-from ioulab.readers.annotations.foreign import FOREIGN_EXTENSIONS, refuse_foreign
 from ioulab.readers.annotations.format import Files, Format
 from ioulab.readers.annotations.id_maps import ID_MAPS
 from ioulab.readers.annotations.model import Annotations, Header, Image, Request
@@ -16,14 +15,19 @@ from ioulab.readers.annotations.registry import FORMATS
 from ioulab.readers.annotations.sizes import PICTURES, with_declared_sizes
 from ioulab.readers.annotations.yolo_dataset import LIST_EXTENSIONS, YAML, list_dataset
 from ioulab.readers.files import SourceFile, describe_contents, list_files, split_extension
+from ioulab.readers.foreign import FOREIGN_EXTENSIONS, refuse_foreign
 from ioulab.readers.formats.registry import FORMATS as RASTER_FORMATS
 from ioulab.readers.formats.unread import UNREAD_EXTENSIONS, unread_by_name
+from ioulab.readers.masks import find_masks
 from ioulab.readers.naming import folded
 
 _EXTENSIONS = (
     *(extension for known in FORMATS for extension in known.extensions),
     *(*PICTURES, *LIST_EXTENSIONS),
     *(ending for known in RASTER_FORMATS for ending in known.sidecars),
+)
+_WITH_SIDECARS = tuple(
+    ending for own in RASTER_FORMATS if own.sidecars for ending in own.extensions
 )
 _GIVE_A_FORMAT = f"give one of: {', '.join(known.name for known in FORMATS)}."
 _OF_TRUTH_ONLY = {"truth_box_format", "truth_area", "subset"}
@@ -39,6 +43,8 @@ def list_source(source: Source) -> list[SourceFile]:
         return files
     if source.path.lower().endswith(YAML):
         return list_dataset(files[0], _EXTENSIONS)
+    if source.path.lower().endswith(_WITH_SIDECARS):  # such as a header, whose voxels lie beside it
+        return list(find_masks(Source(path=source.path)).values())
     if source.path.lower().endswith(".json"):
         try:  # COCO panoptic keeps its maps in a folder named like the JSON
             beside = list_files(source.path[: -len(".json")], (".png",))
