@@ -11,8 +11,9 @@ GROUPS := --group test --group lint --group bench
 demo: .venv/.runtime
 	$(RUN) ioulab demo demo
 
+# One more process than cores, since many tests wait for Slurm, S3 or a lock.
 test: .venv/.development
-	$(RUN) pytest --numprocesses 2 --dist worksteal $(ARGS)
+	$(RUN) pytest --numprocesses 3 --dist worksteal $(ARGS)
 
 # Installs from a wheel, a git URL and environment.yml, which needs micromamba.
 test-install: .venv/.development

@@ -84,3 +84,11 @@ def stored_table(store):
 def contents(folder):
     files = (path for path in Path(folder).rglob("*") if path.is_file())
     return {path.relative_to(folder).as_posix(): path.read_bytes() for path in files}
+
+
+def flattened(value):
+    """Every leaf of a JSON document, by its path."""
+    if isinstance(value, dict | list):
+        items = value.items() if isinstance(value, dict) else enumerate(value)
+        return {(key, *path): leaf for key, own in items for path, leaf in flattened(own).items()}
+    return {(): value}

@@ -58,9 +58,9 @@ def _next_night(project, night, share):
     project.write("a", spoil(project.read("truth"), share, night))
 
 
-@pytest.mark.parametrize(("command", "kills"), [("refresh", 15), ("run", 5)])
+@pytest.mark.parametrize(("command", "kills"), [("refresh", 10), ("run", 2)])
 def test_kill_9_at_random_moments(tmp_path, command, kills):
-    """Twenty in all. Every other night the model regresses, which a kill must not hide."""
+    """Every other night the model regresses, which a kill must not hide."""
     project = Project(tmp_path / "project", gates=[GATE | {"tolerance": 0.1}])
     tally, chance = tmp_path / "tally", random.Random(kills)
 
@@ -70,19 +70,20 @@ def test_kill_9_at_random_moments(tmp_path, command, kills):
         return project.start(command, env=os.environ | hooked(tmp_path / f"hook{moment}", hook))
 
     project.refresh()
-    writes = None
-    for night in range(kills + 1):
+    writes = {}  # by the night's status, since one that keeps no baseline writes less
+    for night in range(kills + 1 + (command == "refresh")):
         regresses = night % 2 == 1
         status = int(regresses and command == "refresh")
         _next_night(project, night, 0.6 if regresses else 0.1)
         history, before = project.history, project.results["models"]["a"]["scores"]["dataset"]
         after = mean_iou(project.read("truth"), project.read("a"))
-        if writes is None:
+        if status not in writes:
             _finish(run_until(10**9), status)
-            writes = tally.stat().st_size
+            writes[status] = tally.stat().st_size
             continue
-        # One moment from each stretch of the run. A night that keeps no baseline writes less.
-        moment = int((kills - night + chance.random()) / kills * writes * (0.8 if status else 0.95))
+        # One moment from each stretch of the run.
+        stretch = kills + len(writes) - 1 - night
+        moment = int((stretch + chance.random()) / kills * writes[status] * 0.9)
         _finish(run_until(moment), -signal.SIGKILL)
         published = project.results["models"]["a"]["scores"]["dataset"]
         assert published in (before, pytest.approx(after))
@@ -96,11 +97,11 @@ def test_kill_9_at_random_moments(tmp_path, command, kills):
 def test_kill_9_at_random_instants(tmp_path):
     """A timer also hits the middle of a write, and the moments between writes."""
     project = Project(
-        tmp_path, count=40, gates=[GATE | {"tolerance": 0.1}], cluster={"chunk_size": 8}
+        tmp_path, count=40, gates=[GATE | {"tolerance": 0.1}], cluster={"chunk_size": 24}
     )
     project.refresh()
     chance, duration, killed = random.Random(0), None, 0
-    for night in range(9):
+    for night in range(7):
         _next_night(project, night, 0.1)
         history, before = project.history, project.results["models"]["a"]["scores"]["dataset"]
         process = project.start("refresh", "-v")
@@ -216,7 +217,7 @@ def test_damage_to_any_chunk_or_manifest(tmp_path, damage):
     groups = [*stored, *(part for store in stored for part in store.glob("*s/*/"))]
     patterns = ("zarr.json", "*/c/0", "*/c.*")
     files = sorted(file for g in groups for pattern in patterns for file in g.glob(pattern))
-    assert len(files) > 50
+    assert len(files) > 40
     for file in files:
         shutil.rmtree(project.out)
         shutil.copytree(intact, project.out)

@@ -220,7 +220,7 @@ def test_stores_and_baselines_in_a_bucket(tmp_path, s3):  # noqa: F811
     project.write("a", spoil(project.truths, 0.4))
     project.refresh(status=1)
     before = s3.filesystem.find(s3.url)
-    assert " parts" in run_ioulab("prune", project.config).stdout
+    assert "1 part and" in run_ioulab("prune", project.config).stdout
     assert set(s3.filesystem.find(s3.url)) < set(before)
     assert project.refresh(status=1)["decoded"] == 0
     project.assert_right()

@@ -56,7 +56,7 @@ def test_a_terminal_shows_progress_and_json_stays_clean(folders):
         map(str, command), stdout=subprocess.PIPE, stderr=terminal, env=environment
     ) as process:
         assert json.load(process.stdout)["format"] == 1
-    assert b"Reading truth" in os.read(screen, 2**16)
+    assert b"ingest truth" in os.read(screen, 2**16)
     os.close(screen)
     os.close(terminal)
 

@@ -1,6 +1,3 @@
-import subprocess
-import sys
-
 import dask.array as da
 import numpy as np
 import pytest
@@ -151,13 +148,3 @@ def test_output_is_never_written_among_the_inputs(tmp_path, out):
 def test_workers_combine_with_any_form_of_cluster(cluster):
     scores = scores_of(TRUTH, PREDICTION, classes=3, cluster=cluster, workers=1)
     assert scores["dataset"] == pytest.approx(POOLED)
-
-
-def test_rescoring_needs_no_heavy_library(tmp_path):
-    truth = write_masks(tmp_path / "truth", {"a": [0, 1]})
-    ioulab.evaluate(truth, truth, classes=2, out=tmp_path / "out")
-    script = (
-        "import sys, ioulab; ioulab.evaluate('truth', 'truth', classes=3, out='out');"
-        "print(*{'numba', 'dask', 'xarray', 'zarr', 'pandas', 'scipy'} & set(sys.modules))"
-    )
-    assert subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path).split() == []

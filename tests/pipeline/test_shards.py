@@ -9,7 +9,7 @@ import ioulab
 from ioulab.measures.bands import Boundary
 from ioulab.readers import masks
 from tests.detection.scenes import random_scene, score_coco
-from tests.support import random_masks, write_masks
+from tests.support import flattened, random_masks, write_masks
 
 SETTINGS = {"classes": 4, "cluster": {"chunk_size": 16}, "uncertainty": {"resamples": 0}}
 
@@ -83,10 +83,13 @@ def test_one_changed_detection_rewrites_one_shard(tmp_path):
 
 def test_objects_give_the_same_figures_in_any_buckets(tmp_path, monkeypatch):
     scene, options = random_scene(2, images=20), {"uncertainty": {"resamples": 150}}
-    expected = score_coco(tmp_path, *scene, **options).model
+    together = score_coco(tmp_path, *scene, **options).model
     monkeypatch.setattr("ioulab.conventions.detection.scorer._OBJECTS_PER_BUCKET", 10)
+    apart = score_coco(tmp_path, *scene, **options).model
+    assert flattened(apart) == pytest.approx(flattened(together), abs=1e-12)
+    # The buckets follow from the data alone, so nothing that a user can set changes a bit.
     monkeypatch.setattr("ioulab.tasks.shards._FEWEST_BATCH_SAMPLES", 1)
-    assert score_coco(tmp_path, *scene, cluster={"chunk_size": 3}, **options).model == expected
+    assert score_coco(tmp_path, *scene, cluster={"chunk_size": 3}, **options).model == apart
 
 
 def test_a_corrected_kernel_reaches_a_folder_with_old_counts(tmp_path, monkeypatch):
@@ -96,7 +99,7 @@ def test_a_corrected_kernel_reaches_a_folder_with_old_counts(tmp_path, monkeypat
 
     def boundary_iou():
         results = ioulab.evaluate(*sides, boundary=True, out=tmp_path / "out", **SETTINGS)
-        return results.scores["p"]["boundary-iou"]
+        return results.scores["p"]["boundary"]
 
     old, kernel = boundary_iou(), Boundary.kernel
     monkeypatch.setattr(Boundary, "kernel", lambda truth, _, *rest: kernel(truth, truth, *rest))

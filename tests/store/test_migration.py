@@ -18,7 +18,7 @@ from ioulab.nightly.refresh import refresh_project
 from ioulab.store import folder
 from ioulab.store.history import read_history
 from tests.nightly.projects import spoil
-from tests.support import contents, write_masks
+from tests.support import contents, flattened, write_masks
 
 DATASETS = ("maps", "things")
 
@@ -53,13 +53,6 @@ def assert_opens_whole(project):
         for sample_id in list(masks)[::7]:
             stored = ioulab.read_mask(out / store / "masks.zarr", sample_id)
             assert np.array_equal(stored, masks[sample_id])
-
-
-def flattened(value):
-    if isinstance(value, dict | list):
-        items = value.items() if isinstance(value, dict) else enumerate(value)
-        return {(key, *path): leaf for key, own in items for path, leaf in flattened(own).items()}
-    return {(): value}
 
 
 def test_it_is_read_as_it_is_without_a_write(project):
