@@ -1,8 +1,12 @@
 """What the benchmarks of clusters share: an evaluation that is measured from outside."""
 
 import concurrent.futures
+import contextlib
 import logging
 import multiprocessing
+import os
+import subprocess
+import sys
 import tempfile
 import time
 from dataclasses import dataclass
@@ -61,14 +65,13 @@ def measure(inputs, warm_up, workers, **settings):
     """Evaluate on a new cluster. The client, the scheduler and each worker have a process."""
     spawning = multiprocessing.get_context("spawn")
     with (
-        _cluster(workers) as cluster,
+        _cluster(workers) as (cluster, processes),
         concurrent.futures.ProcessPoolExecutor(1, spawning) as client,
     ):
         settings["scheduler"] = cluster.scheduler_address
         # In small shards, so that every worker loads its kernels.
         warming = settings | {"cluster": {"chunk_size": 16}}
         client.submit(timed_evaluation, warm_up, warming).result()
-        processes = [psutil.Process(nanny.pid) for nanny in cluster.workers.values()]
         cluster.scheduler.add_plugin(recorder := _Recorder(cluster.scheduler))
 
         def counters():
@@ -96,15 +99,22 @@ def timed_evaluation(inputs, settings):
         return scores, time.perf_counter() - start, time.process_time() - cpu
 
 
+@contextlib.contextmanager
 def _cluster(workers):
-    return distributed.LocalCluster(
-        n_workers=workers,
-        threads_per_worker=1,
-        host="127.0.0.1",
-        dashboard_address="127.0.0.1:0",
-        worker_dashboard_address="127.0.0.1:0",
-        silence_logs=logging.CRITICAL,
-    )
+    """A scheduler in this process, and the processes that `dask worker` starts for it."""
+    loopback = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    with distributed.LocalCluster(0, silence_logs=logging.CRITICAL, **loopback) as cluster:
+        options = [f"--{name.replace('_', '-')}={value}" for name, value in loopback.items()]
+        command = [sys.executable, "-m", "dask", "worker", cluster.scheduler_address, *options]
+        command += [f"--nworkers={workers}", "--nthreads=1"]
+        with subprocess.Popen(command, stderr=subprocess.DEVNULL) as nannies:
+            try:
+                with distributed.Client(cluster) as client:
+                    client.wait_for_workers(workers, timeout=120)
+                    pids = client.run(os.getpid).values()
+                yield cluster, list(map(psutil.Process, pids))
+            finally:
+                nannies.terminate()
 
 
 def _peak_memory(pid):

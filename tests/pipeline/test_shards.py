@@ -4,9 +4,12 @@ import logging
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 import ioulab
 from ioulab.measures.bands import Boundary
+from ioulab.ordering import in_natural_order, natural_key
 from ioulab.readers import masks
 from tests.detection.scenes import random_scene, score_coco
 from tests.support import flattened, random_masks, write_masks
@@ -120,3 +123,11 @@ def test_the_log_says_what_was_done(tmp_path, caplog):
     with caplog.at_level(logging.INFO, "ioulab"):
         ioulab.evaluate(np.eye(3, dtype=int), np.eye(3, dtype=int), classes=2)
     assert "truth: 1 masks in 1 shards; 1 decoded" in caplog.messages
+
+
+@given(
+    st.sets(st.text("019a/٣", max_size=4))
+    | st.sets(st.from_regex(r"v[0-9]{2}/[0-9]{3}", fullmatch=True))
+)
+def test_the_quick_sort_is_the_natural_one(names):
+    assert in_natural_order(names) == sorted(names, key=natural_key)

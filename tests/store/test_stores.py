@@ -102,6 +102,8 @@ def test_long_arrays_have_several_chunks(tmp_path, monkeypatch):
     _, table = stored_table(store)
     for sample in range(30):
         assert as_counter(table.rows(sample)) == naive_counts(truth[sample], prediction[sample])
+        mask = ioulab.read_mask(tmp_path / "truth/masks.zarr", str(sample))
+        assert np.array_equal(mask, truth[sample])
 
 
 def here(name, calls):

@@ -66,7 +66,7 @@ def write_resolved(config: Config) -> Path:
     return path
 
 
-class Plan:
+class WorkflowPlan:
     """The jobs of a config. Methods that take `wildcards` are the rules' input functions."""
 
     def __init__(self, config: Config) -> None:
@@ -82,7 +82,7 @@ class Plan:
                     (job.out / MARKERS / marker).unlink(missing_ok=True)
 
     @classmethod
-    def of_workflow(cls, workflow: Any, default_config: Callable[[Any], Path]) -> "Plan":
+    def of_workflow(cls, workflow: Any, default_config: Callable[[Any], Path]) -> "WorkflowPlan":
         """The plan for Snakemake's --configfile and --config."""
         settings = workflow.config_settings
         try:

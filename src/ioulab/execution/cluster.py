@@ -98,7 +98,7 @@ class Connection:
                     if future.status in ("error", "cancelled"):
                         future.result()  # raises, without waiting for the others
                     advance()
-                return [outcome.value for outcome in self._client.gather(futures)]
+                return [boxed.value for boxed in self._client.gather(futures)]
             finally:
                 for future in futures:
                     future.release()

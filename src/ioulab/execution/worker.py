@@ -49,20 +49,20 @@ def sealed(function: Callable[..., Any], expected: Landmarks) -> tuple[Any, ...]
 
 
 @dataclass(frozen=True)
-class Outcome:
+class Boxed:
     """A step's result. In a box, Dask sends it as one object and does not walk through it."""
 
     value: Any
 
 
-def perform(version: str, work: bytes, *inputs: Outcome) -> Outcome:
+def perform(version: str, work: bytes, *inputs: Boxed) -> Boxed:
     """Clients of every version call this, so its name and first argument must never change."""
     if version != __version__:
         remedy = f"install ioulab {version} on every worker, and restart them."
         raise input_error("a worker", f"has ioulab {__version__}, not {version}", remedy)
     function, expected = cloudpickle.loads(work)
     _look_for(expected)
-    return Outcome(function(*(outcome.value for outcome in inputs)))
+    return Boxed(function(*(boxed.value for boxed in inputs)))
 
 
 @functools.lru_cache(maxsize=16)

@@ -1,6 +1,7 @@
 """Listing the files of a folder, an archive or a bucket."""
 
 import hashlib
+import operator
 import os
 import posixpath
 import stat
@@ -35,6 +36,7 @@ _STORE_MARKERS = frozenset({"zarr.json", ".zarray", ".zgroup"})
 # Some converters write a label file named just .txt, which the user should hear of.
 _NOT_HIDDEN = frozenset({".zarray", ".zgroup", ".zattrs", ".txt"})
 _JUNK = frozenset({"__macosx", "thumbs.db", "desktop.ini", "@eadir", "$recycle.bin", "lost+found"})
+_JUNK_INITIALS = frozenset(".~").union(*({name[0], name[0].upper()} for name in _JUNK))
 
 
 def list_files(location: str | os.PathLike[str], extensions: Collection[str]) -> list[SourceFile]:
@@ -49,16 +51,16 @@ def list_entries(location: str | os.PathLike[str], extensions: Collection[str]) 
     are left out, and so is the one folder that holds the whole of an archive. A Zarr store is
     one file, listed if ".zarr" is among the extensions.
     """
-    found = _everything(os.fspath(location))
+    endings = tuple(extensions)
+    found = _everything(os.fspath(location), tuple(e for e in endings if e not in ("", ".zarr")))
     if isinstance(found, SourceFile):
         return [found]
-    endings = tuple(extensions)
     files = [
         file
         for file in found
         if (".zarr" in endings if file.is_store else file.name.lower().endswith(endings))
     ]
-    return sorted(files, key=lambda file: file.name)
+    return sorted(files, key=operator.attrgetter("name"))
 
 
 def one_file(location: str | os.PathLike[str]) -> SourceFile:
@@ -80,15 +82,20 @@ def describe_contents(location: str) -> str:
 
 def split_extension(name: str) -> tuple[str, str]:
     """A name without and with only its extension; .nii.gz and .ome.tif count as one."""
-    stem, extension = posixpath.splitext(name)
+    stem, dot, ending = name.rpartition(".")
+    if not dot or "/" in ending or stem[-1:] in "./":  # the rare cases; splitext is slow
+        stem, dot, ending = *posixpath.splitext(name), ""
+    extension = dot + ending
     if stem[-4:].lower() in (".nii", ".ome", ".tar"):
         return stem[:-4], stem[-4:] + extension
     return stem, extension
 
 
-def _everything(location: str) -> SourceFile | list[Entry]:
+def _everything(location: str, file_endings: tuple[str, ...] = ()) -> SourceFile | list[Entry]:
     with reading(location):
-        found = list_remotely(location) if is_url(location) else _look_locally(location)
+        found = (
+            list_remotely(location) if is_url(location) else _look_locally(location, file_endings)
+        )
     if found is None:
         return _inside_archive(location)
     if isinstance(found, list):
@@ -118,31 +125,40 @@ def _inside_archive(location: str) -> SourceFile | list[Entry]:
     raise input_error(location, "does not exist", "check the path.")
 
 
-def _look_locally(location: str) -> SourceFile | list[Entry] | None:
+def _look_locally(
+    location: str, file_endings: tuple[str, ...] = ()
+) -> SourceFile | list[Entry] | None:
     try:
         status = Path(location).stat()
     except (FileNotFoundError, NotADirectoryError):
         return None
     if stat.S_ISDIR(status.st_mode):
-        return list(_walk(location.rstrip("/") + "/", "", ((status.st_dev, status.st_ino),)))
+        return list(
+            _walk(location.rstrip("/") + "/", "", ((status.st_dev, status.st_ino),), file_endings)
+        )
     return local_file(Path(location).name, location, status)
 
 
-def _walk(root: str, prefix: str, ancestors: tuple[tuple[int, int], ...]) -> Iterator[Entry]:
+def _walk(
+    root: str, prefix: str, ancestors: tuple[tuple[int, int], ...], file_endings: tuple[str, ...]
+) -> Iterator[Entry]:
     """Only folders are examined here: a listing already tells them from files."""
     folder = root + prefix[:-1]
     _check_depth(folder, len(ancestors) - 1)
     subfolders = []
     with reading(folder), os.scandir(folder) as scan:
         for found in scan:
-            if not _is_folder(found):
-                yield LocalEntry(root, prefix + found.name)
-            elif not _is_junk(found.name):
-                subfolders.append((found.name, found.stat()))
+            name = found.name
+            # A link that is named like a wanted file is not followed, which would cost a `stat`.
+            is_named_as_file = name.endswith(file_endings)
+            if found.is_dir(follow_symlinks=False) or (not is_named_as_file and _is_folder(found)):
+                subfolders += [] if _is_junk(name) else [(name, found.stat())]
+            else:
+                yield LocalEntry(root, prefix + name)
     for name, status in subfolders:
         # A link may lead back to a folder that is being walked.
         if (identity := (status.st_dev, status.st_ino)) not in ancestors or not status.st_ino:
-            yield from _walk(root, f"{prefix}{name}/", (*ancestors, identity))
+            yield from _walk(root, f"{prefix}{name}/", (*ancestors, identity), file_endings)
 
 
 def _is_folder(found: os.DirEntry[str]) -> bool:
@@ -176,7 +192,7 @@ def _tidied(files: Sequence[Entry], own_name: str) -> SourceFile | list[Entry]:
             is_wanted[folder] = not any(map(_is_junk, folder.split("/")))
             if is_wanted[folder]:
                 _check_depth(file, file.name.count("/"))
-        if is_wanted[folder] and not _is_junk(name):
+        if is_wanted[folder] and not (name[:1] in _JUNK_INITIALS and _is_junk(name)):
             kept.append(file)
             if name in _STORE_MARKERS:
                 roots.add(file.name.removesuffix(name))

@@ -45,14 +45,13 @@ def _unfiltered(rows: NDArray[np.uint8], height: int, width: int) -> Runs | None
     room, count = _USUAL_RUNS, 0
     while count == 0:
         room = min(room, height * width) + width + 1
-        # Unlike zeroing or copying, this keeps the GIL, whose every handover can stall a thread.
-        values, ends = np.empty(room, np.int32), np.empty(room, np.int64)
+        values, ends = scratch("values", room, np.int32), scratch("ends", room, np.int64)
         row = np.empty(width + 1, np.uint8)
         count = unfilter_to_runs(rows, height, width, row, values, ends)
         room *= 64
     if count < 0:
         return None
-    return Runs((height, width), values[:count], ends[:count])
+    return Runs((height, width), values[:count].copy(), ends[:count].copy())
 
 
 def _image_data(data: bytes) -> bytes | None:

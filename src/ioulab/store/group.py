@@ -37,7 +37,7 @@ def write_group(folder: str, variables: Variables, *, is_fast: bool = False) -> 
             rows = [list(map(json.dumps, row)) for row in rows]
         arrays[array] = np.array(rows, object) if first.data_type == "str" else _stacked(rows)
         sizes = {f"{array}_column": len(rows), first.dimension: len(rows[0])}
-        chunks = (len(rows), max(1, min(len(rows[0]), _VALUES_PER_CHUNK // len(rows))))
+        chunks = (len(rows), _chunk_length(*sizes.values()))
         attributes = {"columns": names, "escaped": is_escaped}
         created = stage.create(array, sizes, chunks, first.data_type, attributes, is_fast=is_fast)
         created[:] = arrays[array]
@@ -83,6 +83,25 @@ def read_group(location: str, names: Collection[str] | None = None) -> Variables
     return {name: Variable(dimension, columns[name], own) for name, _, dimension, own in wanted}
 
 
+def read_span(location: str, name: str, span: slice) -> NDArray[Any]:
+    """Part of one column of numbers, for which only the chunks that hold it are fetched."""
+    metadata = read_file(f"{location}/{METADATA}") or b""
+    if not location.endswith(digest_bytes(metadata)):
+        return np.asarray(format_1.read_group(location)[name].values[span])
+    described = json.loads(metadata)["attributes"]
+    array = next(array for column, array, _, _ in described["ioulab_columns"] if column == name)
+
+    def fetch(*files: str) -> dict[str, bytes]:
+        paths = [f"{array}/{file}" for file in files]
+        return _checked_files(location, {path: described["ioulab_digests"][path] for path in paths})
+
+    files = fetch(METADATA)
+    layout = json.loads(files[f"{array}/{METADATA}"])
+    _, length = layout["chunk_grid"]["configuration"]["chunk_shape"]
+    files |= fetch(*(f"c.0.{at}" for at in range(span.start // length, -(-span.stop // length))))
+    return np.asarray(Stage(files).open(array)[layout["attributes"]["columns"].index(name), span])
+
+
 def group_files(location: str) -> dict[str, bytes]:
     """All the files of a group, checked, with its metadata last."""
     metadata = _checked_files(location, {METADATA: location.rpartition("/")[2]})
@@ -121,6 +140,12 @@ def _stacks(variables: Variables) -> dict[str, list[str]]:
     for name, variable in variables.items():
         stacks.setdefault(f"{variable.dimension}_{variable.data_type}", []).append(name)
     return stacks
+
+
+def _chunk_length(columns: int, length: int) -> int:
+    """Chunks are of about equal size, since Zarr pads a short one."""
+    chunks = max(1, round(columns * length / _VALUES_PER_CHUNK))
+    return max(1, -(-length // chunks))
 
 
 def _stacked(rows: list[Any]) -> Any:

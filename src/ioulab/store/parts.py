@@ -12,7 +12,7 @@ from ioulab.counting.pairs import RunLengths
 from ioulab.counting.runs import Runs
 from ioulab.counting.tables import offsets_of
 from ioulab.digests import digest_bytes
-from ioulab.store.group import read_group, write_group
+from ioulab.store.group import read_group, read_span, write_group
 from ioulab.store.variables import Variable, columns_of, ragged
 
 PARTS_FOLDER = "parts"
@@ -87,6 +87,19 @@ class PartReader:
 
     def read(self, tile: Tile, shape: tuple[int, ...]) -> Runs:
         return unpack(shape, *self.packed(tile))
+
+
+class TileReader(PartReader):
+    """For a few tiles here and there. It decodes only the chunks that hold each."""
+
+    def __init__(self, store: str) -> None:
+        self._store = store
+
+    def packed(self, tile: Tile) -> RunLengths:
+        part = part_location(self._store, tile.part)
+        offsets = offsets_of(read_group(part, ["runs"])["runs"].values).tolist()
+        span = slice(offsets[tile.position], offsets[tile.position + 1])
+        return read_span(part, "run_value", span), read_span(part, "run_length", span)
 
 
 def _read_part(store: str, part: str) -> Sequence[NDArray[Any]]:

@@ -18,7 +18,7 @@ from ioulab.counting.tiles import tile_height
 from ioulab.errors import input_error
 from ioulab.store.manifests import Manifest, read_shard
 from ioulab.store.masks import KIND, StoredMask, find_stored, read_masks
-from ioulab.store.parts import PartReader
+from ioulab.store.parts import PartReader, TileReader
 from ioulab.store.variables import DamagedStoreError, columns_of
 
 _DIMENSIONS = {1: ("x",), 2: ("y", "x"), 3: ("z", "y", "x")}
@@ -32,7 +32,7 @@ def read_mask(store: str | os.PathLike[str], sample_id: str) -> xarray.DataArray
         if mask is None:
             remedy = "choose an id from xarray.open_zarr(STORE).sample."
             raise input_error(location, f"has no sample {sample_id!r}", remedy)
-        pixels = mask.read(PartReader(location)).dense()
+        pixels = mask.read(TileReader(location)).dense()
     dimensions = ("y", "x") if pixels.ndim == 2 else None
     return xarray.DataArray(pixels, dims=dimensions, name=sample_id)
 

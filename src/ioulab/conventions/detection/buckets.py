@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ioulab.array_types import Flags, Floats, Indices
-from ioulab.conventions.detection.presets import Convention
-from ioulab.conventions.detection.tally import Tally, Weighted
+from ioulab.conventions.detection.presets import ObjectConvention
+from ioulab.conventions.detection.tally import MatchTally, Weighted
 from ioulab.conventions.reduction import Batch, Reduced, Summary, Totals
 from ioulab.conventions.scorer import SampleFigures, Values
 from ioulab.counting.matching.objects import CUT, IGNORED_SHIFT, VOID_LABEL, Matches
@@ -24,14 +24,14 @@ class Bucket:
     """All the objects of some classes. The tally numbers only the classes that occur."""
 
     labels: Indices
-    tally: Tally
+    tally: MatchTally
 
 
 @dataclass(frozen=True, eq=False)
 class ClassRanker:
     """A `Ranker`. Each score is the ratio of its sums (name, "above") and (name, "below")."""
 
-    conventions: Mapping[str, Convention]
+    conventions: Mapping[str, ObjectConvention]
     among: Mapping[str | None, Flags]  # the classes that a convention's `among` averages over
     buckets: int
 
@@ -61,7 +61,7 @@ class ClassRanker:
         detections = SampleTable.joined([own.detections for own in members])
         labels = np.setdiff1d(np.concatenate([truths["label"], detections["label"]]), VOID_LABEL)
         renumbered = (_renumbered(table, labels) for table in (truths, detections))
-        tally = Tally(Matches(*renumbered), len(labels))
+        tally = MatchTally(Matches(*renumbered), len(labels))
         tally.prepare(self.conventions.values())
         return Bucket(labels, tally)
 
@@ -110,7 +110,7 @@ class ClassRanker:
     def _per_sample(self, matches: Matches) -> dict[str, Floats]:
         """Each figure pools the image's objects of all classes."""
         scored, images = self.among[None], len(matches.truths)
-        tally, figures = Tally(matches, len(scored)), {}
+        tally, figures = MatchTally(matches, len(scored)), {}
         for name in (name for name in self.conventions if name in ("pq", "object-iou")):
             above, below = (
                 np.bincount(terms.images, terms.values * scored[terms.labels], images)
@@ -119,7 +119,7 @@ class ClassRanker:
             figures[name] = np.divide(above, below, out=np.full(images, np.nan), where=below > 0)
         return figures
 
-    def _curves(self, bucket: Bucket, convention: Convention) -> dict[int, Floats]:
+    def _curves(self, bucket: Bucket, convention: ObjectConvention) -> dict[int, Floats]:
         """The precision envelope of each class at the convention's first threshold."""
         tally, offsets = bucket.tally, bucket.tally.class_offsets
         bits = tally.ranked(convention.matching) >> convention.levels[0]

@@ -13,7 +13,7 @@ from ioulab.errors import Problem, refuse
 
 
 @dataclass(frozen=True)
-class Convention:
+class ObjectConvention:
     matching: Matching
     statistic: Statistic = "ap"
     integration: Integration = "101-point"
@@ -36,7 +36,7 @@ class Convention:
         own = {"statistic": self.statistic, "integration": self.integration, "among": self.among}
         return asdict(self.matching) | {"thresholds": self.thresholds} | own
 
-    def changed(self, **axes: Any) -> "Convention":
+    def changed(self, **axes: Any) -> "ObjectConvention":
         """The convention with other values on any of its own axes or its matching's."""
         of_matching = {f.name: axes.pop(f.name) for f in fields(Matching) if f.name in axes}
         if "thresholds" in of_matching:
@@ -59,16 +59,16 @@ class Traits:
 TEN_THRESHOLDS = tuple(np.linspace(0.5, 0.95, 10).tolist())
 SIZES = {"small": (0.0, 32.0**2), "medium": (32.0**2, 96.0**2), "large": (96.0**2, 1e10)}
 
-_COCO = Convention(Matching(TEN_THRESHOLDS, limit=100), tool="pycocotools 2.0.11")
+_COCO = ObjectConvention(Matching(TEN_THRESHOLDS, limit=100), tool="pycocotools 2.0.11")
 _LVIS = _COCO.changed(
     crowd="count", difficult="ignore", limit=300, limit_per="image", federated=True,
     tool="lvis 0.5.3",
 )  # fmt: skip
-_VOC = Convention(
+_VOC = ObjectConvention(
     Matching((0.5,), rule="voc", equal_overlaps="first", crowd="ignore", difficult="ignore"),
     tool="Pascal VOC devkit",
 )
-_ULTRALYTICS = Convention(
+_ULTRALYTICS = ObjectConvention(
     Matching(TEN_THRESHOLDS, crowd="drop", limit=300, limit_per="image", min_score=0.001)
 )
 _ULTRALYTICS_VERSIONS = {
@@ -77,15 +77,15 @@ _ULTRALYTICS_VERSIONS = {
         equal_overlaps="first", integration="trapezoid", tool="Ultralytics 8.4.190"
     ),
 }
-_PANOPTIC = Convention(
+_PANOPTIC = ObjectConvention(
     Matching((0.5,), strict=True, rule="optimal", crowd="excuse"), "pq", tool="panopticapi"
 )
 _BOUNDARY = {"overlap": "boundary", "tool": "boundary-iou-api"}
 
-_Named = Iterator[tuple[str, Convention]]
+_Named = Iterator[tuple[str, ObjectConvention]]
 
 
-def conventions_for(traits: Traits, settings: Detection) -> dict[str, Convention]:
+def conventions_for(traits: Traits, settings: Detection) -> dict[str, ObjectConvention]:
     """The presets of a task and then the user's own conventions, the usual headline first."""
     ranked = dict(_ranked(traits, settings))
     unranked = dict(_unranked(traits, settings))
@@ -102,7 +102,7 @@ def conventions_for(traits: Traits, settings: Detection) -> dict[str, Convention
     return presets | custom
 
 
-def why_not(convention: Convention, traits: Traits) -> str | None:
+def why_not(convention: ObjectConvention, traits: Traits) -> str | None:
     """Why a convention cannot score such a dataset, if it cannot."""
     matching = convention.matching
     if matching.federated and not traits.is_federated:
@@ -120,7 +120,7 @@ def why_not(convention: Convention, traits: Traits) -> str | None:
     return None
 
 
-def matchings_of(conventions: Mapping[str, Convention], traits: Traits) -> list[Matching]:
+def matchings_of(conventions: Mapping[str, ObjectConvention], traits: Traits) -> list[Matching]:
     """The distinct matchings that scoring these conventions needs."""
     usable = (c.matching for c in conventions.values() if not why_not(c, traits))
     return list(dict.fromkeys(usable))
@@ -168,24 +168,24 @@ def _unranked(traits: Traits, settings: Detection) -> _Named:
         yield statistic, panoptic.changed(statistic=statistic, thresholds=(0.0,), tool=None)
 
 
-def _by_threshold_and_size(family: str, base: Convention) -> _Named:
+def _by_threshold_and_size(family: str, base: ObjectConvention) -> _Named:
     yield f"{family}-ap", base
     yield f"{family}-ap50", base.changed(at=0.5)
     yield f"{family}-ap75", base.changed(at=0.75)
     yield from _by_size(f"{family}-ap", base)
 
 
-def _by_size(name: str, base: Convention) -> _Named:
+def _by_size(name: str, base: ObjectConvention) -> _Named:
     return ((f"{name}-{size}", base.changed(area_range=areas)) for size, areas in SIZES.items())
 
 
-def _by_kind(name: str, base: Convention, traits: Traits, *kinds: str) -> _Named:
+def _by_kind(name: str, base: ObjectConvention, traits: Traits, *kinds: str) -> _Named:
     return ((f"{name}-{k}", base.changed(among=k)) for k in kinds if k in traits.kinds)
 
 
 def _customised(
-    name: str, own: CustomMatching, presets: Mapping[str, Convention], traits: Traits
-) -> tuple[Convention, tuple[str, str] | None]:
+    name: str, own: CustomMatching, presets: Mapping[str, ObjectConvention], traits: Traits
+) -> tuple[ObjectConvention, tuple[str, str] | None]:
     """The user's convention, and the cause and remedy of anything wrong with it."""
     if name in presets:
         return _COCO, ("is the name of a preset", "choose another name.")
@@ -202,7 +202,7 @@ def _customised(
     return convention, contradiction(convention, traits.task)
 
 
-def contradiction(convention: Convention, task: str) -> tuple[str, str] | None:
+def contradiction(convention: ObjectConvention, task: str) -> tuple[str, str] | None:
     """The cause and remedy, if a convention's axes make no sense together or for the task."""
     matching = convention.matching
     if task != "boxes" and (matching.extra_pixel or matching.overlap in ("giou", "diou")):

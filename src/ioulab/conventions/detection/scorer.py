@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from ioulab.array_types import Flags, Floats
 from ioulab.config.detection import Integration
 from ioulab.conventions.detection.buckets import RECALLS, Bucket, ClassRanker, ratio
-from ioulab.conventions.detection.presets import Convention, Traits, contradiction, why_not
+from ioulab.conventions.detection.presets import ObjectConvention, Traits, contradiction, why_not
 from ioulab.conventions.detection.tally import Weighted
 from ioulab.conventions.detection.wording import describe
 from ioulab.conventions.explain import Axes, AxisSpace, grid
@@ -41,7 +41,7 @@ class DetectionScorer(Scorer):
         self,
         sample_ids: Sequence[str],
         shards: Shards,
-        conventions: Mapping[str, Convention],
+        conventions: Mapping[str, ObjectConvention],
         traits: Traits,
         *,
         objects: int,
@@ -88,7 +88,7 @@ class DetectionScorer(Scorer):
         return AxisSpace(named, self._score_axes, base, list(grid(choices)))
 
     def _score_axes(self, axes: Axes) -> float:
-        convention = Convention(Matching(())).changed(**axes)
+        convention = ObjectConvention(Matching(())).changed(**axes)
         if why_not(convention, self._traits) or contradiction(convention, self._traits.task):
             return math.nan
         labels, tally = self._every_class.labels, self._every_class.tally

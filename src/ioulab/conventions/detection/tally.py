@@ -12,7 +12,7 @@ from ioulab.array_types import Floats, Indices
 from ioulab.conventions._sums import ExactSum
 from ioulab.conventions.detection import kernels
 from ioulab.conventions.detection.kernels import Outcomes, Weights
-from ioulab.conventions.detection.presets import Convention
+from ioulab.conventions.detection.presets import ObjectConvention
 from ioulab.counting.matching.axes import Matching
 from ioulab.counting.matching.objects import IGNORED_SHIFT, Matches
 from ioulab.counting.tables import SampleTable
@@ -56,7 +56,7 @@ class _Remembering:
         return self._remembered[key]
 
 
-class Tally(_Remembering):
+class MatchTally(_Remembering):
     """What does not depend on the weights."""
 
     def __init__(self, matches: Matches, classes: int) -> None:
@@ -70,7 +70,7 @@ class Tally(_Remembering):
             for own, more in ((self.truths, matches.truths), (self.detections, matches.detections))
         )
 
-    def prepare(self, conventions: Iterable[Convention]) -> None:
+    def prepare(self, conventions: Iterable[ObjectConvention]) -> None:
         """Sort and sum once, before the tally is handed to the workers that weigh it."""
         for convention in conventions:
             if convention.statistic == "ap":
@@ -112,12 +112,12 @@ class Tally(_Remembering):
         key = ("counted", matching)
         return self._once(key, lambda: Terms.of((self.truths, self.truths[matching.key])))
 
-    def fraction(self, convention: Convention) -> tuple[Terms, Terms]:
+    def fraction(self, convention: ObjectConvention) -> tuple[Terms, Terms]:
         """The terms above and below the line, for every statistic but AP."""
         key = (convention.matching, convention.statistic, convention.at)
         return self._once(key, lambda: self._fraction(convention))
 
-    def _fraction(self, convention: Convention) -> tuple[Terms, Terms]:
+    def _fraction(self, convention: ObjectConvention) -> tuple[Terms, Terms]:
         truths, detections, matching = self.truths, self.detections, convention.matching
         outcomes, is_counted = detections[matching.key], truths[matching.key]
         if convention.statistic == "recall":
@@ -148,11 +148,13 @@ class Weighted(_Remembering):
     `hits_first` reorders tied detections for the best or the worst, and needs equal weights.
     """
 
-    def __init__(self, tally: Tally, weights: Weights, hits_first: bool | None = None) -> None:
+    def __init__(self, tally: MatchTally, weights: Weights, hits_first: bool | None = None) -> None:
         super().__init__()
         self._tally, self._weights, self._hits_first = tally, weights, hits_first
 
-    def score(self, convention: Convention, among: NDArray[np.bool_]) -> tuple[ExactSum, ExactSum]:
+    def score(
+        self, convention: ObjectConvention, among: NDArray[np.bool_]
+    ) -> tuple[ExactSum, ExactSum]:
         """The sums over the chosen classes, above and below the line, for each weighting."""
         if convention.statistic in POOLED_STATISTICS:
             parts = [self._sums(terms)[among] for terms in self._tally.fraction(convention)]
@@ -163,7 +165,7 @@ class Weighted(_Remembering):
         return above, below
 
     @np.errstate(invalid="ignore", divide="ignore")
-    def per_class(self, convention: Convention) -> Floats:
+    def per_class(self, convention: ObjectConvention) -> Floats:
         if convention.statistic == "ap":
             key = (convention.matching, convention.integration)
             by_level = self._once(key, lambda: self._average_precisions(convention))
@@ -179,7 +181,7 @@ class Weighted(_Remembering):
         arguments = (terms.images, terms.labels, terms.values, self._weights, self._tally.classes)
         return self._once(id(terms), lambda: kernels.weighted_sums(*arguments))
 
-    def _average_precisions(self, convention: Convention) -> Floats:
+    def _average_precisions(self, convention: ObjectConvention) -> Floats:
         tally, matching = self._tally, convention.matching
         outcomes, levels = tally.ranked(matching), len(matching.thresholds)
         if self._hits_first is not None:

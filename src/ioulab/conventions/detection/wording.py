@@ -1,6 +1,6 @@
 """What a convention for objects means, in words."""
 
-from ioulab.conventions.detection.presets import TEN_THRESHOLDS, Convention
+from ioulab.conventions.detection.presets import TEN_THRESHOLDS, ObjectConvention
 from ioulab.conventions.scorer import Description
 
 _STATISTICS = {
@@ -30,7 +30,7 @@ _RULES = {
 _OVERLAPS = {"giou": "GIoU", "diou": "DIoU", "boundary": "the lesser of mask and Boundary IoU"}
 
 
-def describe(convention: Convention, task: str) -> Description:
+def describe(convention: ObjectConvention, task: str) -> Description:
     matching = convention.matching
     name, formula = _STATISTICS[convention.statistic]
     if convention.statistic == "ap":
@@ -59,7 +59,7 @@ def describe(convention: Convention, task: str) -> Description:
     return Description(", ".join(parts), formula, convention.axes, convention.tool)
 
 
-def _thresholds(convention: Convention) -> str:
+def _thresholds(convention: ObjectConvention) -> str:
     if convention.thresholds == TEN_THRESHOLDS:
         return "0.5, 0.55, …, 0.95"
     return ", ".join(f"{threshold:g}" for threshold in convention.thresholds)

@@ -15,6 +15,7 @@ from ioulab.readers.mismatches import axis_doubts, mismatches
 from ioulab.steps import Unfinished, then
 from ioulab.store.manifests import ShardEntry
 from ioulab.store.masks import values_in
+from ioulab.store.parts import PartReader
 from ioulab.store.tables import TableUpdate
 from ioulab.tasks.label_maps.pairs import OpenPair, Pair, PairedShard, Readers
 
@@ -72,7 +73,7 @@ def count_shard(order: CountOrder) -> CountedShard | Unfinished[CountedShard]:
 def _count(
     stores: Sequence[str], measure: Measure, pieces: Iterable[Piece]
 ) -> list[tuple[str, Rows]]:
-    readers = Readers.of(stores)
+    readers = Readers(*map(PartReader, stores))
     return [
         (sample_id, measure.count(OpenPair(pair, readers), start, stop))
         for sample_id, pair, start, stop in pieces

@@ -18,6 +18,7 @@ from ioulab.readers.metadata import ZERO_NO_DATA
 from ioulab.report.overlays import Overlay, make_overlay
 from ioulab.store.cuts import earlier_shards, place_in_natural_order
 from ioulab.store.manifests import Manifest
+from ioulab.store.parts import TileReader
 from ioulab.store.tables import open_table
 from ioulab.tasks.label_maps.counting import CountedShard, CountOrder, count_shard
 from ioulab.tasks.label_maps.ingest import ingest, with_repair
@@ -185,7 +186,7 @@ def _overlays(
 
 
 def _draw(shard: PairedShard, space: LabelSpace, sample_ids: Collection[str]) -> dict[str, Overlay]:
-    readers = Readers.of(shard.stores)
+    readers = Readers(*map(TileReader, shard.stores))
     return {
         sample_id: make_overlay(*OpenPair(pair, readers).read(0, pair.truth.shape[0]), space)
         for sample_id, pair in shard.pairs().items()

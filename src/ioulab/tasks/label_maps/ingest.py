@@ -11,7 +11,7 @@ from ioulab.digests import digest_texts
 from ioulab.errors import InputError, Problem, input_error
 from ioulab.job.job import INSTANCES, TRUTH, Job, Reference, Side, remembered, side_name
 from ioulab.job.locks import exclusive
-from ioulab.ordering import natural_key
+from ioulab.ordering import in_natural_order, natural_key
 from ioulab.readers.masks import MaskListing, list_masks
 from ioulab.readers.pairing import pair_samples
 from ioulab.store.cuts import cut_shards, earlier_shards, place_in_natural_order
@@ -129,14 +129,14 @@ def _update(job: Job, side: Side, damaged: str | None = None) -> Ingested:
 
 
 @dataclass(frozen=True)
-class _Plan:
+class _IngestPlan:
     ids: Sequence[str]
     is_in_natural_order: bool
     orders: Sequence[ShardOrder]
     notes: Sequence[str]
 
 
-def _plan(job: Job, side: Side, before: Manifest | None, damaged: str | None) -> _Plan:
+def _plan(job: Job, side: Side, before: Manifest | None, damaged: str | None) -> _IngestPlan:
     listing = find_inputs(job, side)
     entries = listing.entries
     ids, anchors = _in_order_of_truth(job, side, entries)
@@ -160,7 +160,7 @@ def _plan(job: Job, side: Side, before: Manifest | None, damaged: str | None) ->
         )
         for span, met in zip(spans, earlier, strict=True)
     ]
-    return _Plan(ids, ids is anchors, orders, listing.notes)
+    return _IngestPlan(ids, ids is anchors, orders, listing.notes)
 
 
 def _in_order_of_truth(
@@ -171,7 +171,7 @@ def _in_order_of_truth(
     A shard of predictions then lines up with a shard of the truth, however its files are named.
     """
     if side is TRUTH:
-        job.memo[_TRUTH_IDS] = ids = sorted(entries, key=natural_key)
+        job.memo[_TRUTH_IDS] = ids = in_natural_order(entries)
         return ids, ids
     if _TRUTH_IDS not in job.memo:
         with contextlib.suppress(InputError):  # counting meets it again, and reports it
@@ -194,7 +194,7 @@ def _most_in_a_shard(job: Job, side: Side, entries: Mapping[str, Any]) -> int:
     return max(1, min(most, _ARRAY_BYTES_PER_SHARD // max(1, largest)))
 
 
-def _digest(job: Job, store: Manifest, ids: Sequence[str], plan: _Plan) -> str:
+def _digest(job: Job, store: Manifest, ids: Sequence[str], plan: _IngestPlan) -> str:
     digests = read_column(store, "digest", job.runner.map)
     if plan.is_in_natural_order:
         return content_digest(zip(ids, digests, strict=True))

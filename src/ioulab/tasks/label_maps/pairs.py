@@ -1,6 +1,5 @@
 """A shard's pairs of stored masks, as a worker finds and reads them."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -99,10 +98,6 @@ class Readers(NamedTuple):
     truth: PartReader
     prediction: PartReader
     instances: PartReader
-
-    @classmethod
-    def of(cls, stores: Sequence[str]) -> "Readers":
-        return cls(*map(PartReader, stores))
 
 
 class OpenPair(NamedTuple):

@@ -19,14 +19,14 @@ _MAY_LACK = 0.25
 
 
 @dataclass(frozen=True)
-class Paired:
+class PairedImages:
     aligned: Aligned
     rows: dict[str, int]  # the images to score: each one's sample id and place in the tables
     missing: int
     warnings: list[str]
 
 
-def pair_with_truth(job: Job, model: str) -> Paired:
+def pair_with_truth(job: Job, model: str) -> PairedImages:
     problems: list[Problem] = []
     for side in (TRUTH, model):
         try:
@@ -45,7 +45,7 @@ def pair_with_truth(job: Job, model: str) -> Paired:
     }
     if not rows:
         raise input_error(job.source(model).path, "has no sample to score", "add its predictions.")
-    return Paired(aligned, rows, missing, [*aligned.warnings, *warnings, *_doubts(aligned)])
+    return PairedImages(aligned, rows, missing, [*aligned.warnings, *warnings, *_doubts(aligned)])
 
 
 def _aligned(job: Job, model: str, source: Source) -> Aligned:
