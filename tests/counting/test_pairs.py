@@ -11,7 +11,7 @@ from PIL import Image
 from ioulab.counting import encode as encode_module
 from ioulab.counting.encode import encode
 from ioulab.counting.packing import pack, unpack
-from ioulab.counting.pairs import count_packed, count_pairs, pooled_pairs
+from ioulab.counting.pairs import count_many_packed, count_packed, count_pairs, pooled_pairs
 from ioulab.counting.runs import Runs
 from ioulab.counting.tables import SampleTable
 from ioulab.counting.tiles import add_rows
@@ -132,3 +132,12 @@ def test_stored_runs_count_as_their_pixels_do(labels):
     pairs, counts = np.unique(masks, axis=1, return_counts=True)
     np.testing.assert_array_equal([rows["truth"], rows["prediction"]], pairs)
     np.testing.assert_array_equal(rows["count"], counts)
+
+
+def test_pairs_that_are_counted_together_each_get_their_own_rows():
+    """One has more distinct pairs than the kernel's table holds, and one labels beyond a byte."""
+    random = np.random.default_rng(0)
+    pairs = [random.integers(0, labels, (2, 30, 40)) for labels in (1, 5, 200, 3, 70_000, 2)]
+    packed = [tuple(pack(encode(mask))[:2] for mask in pair) for pair in pairs]
+    for rows, pair in zip(count_many_packed(packed), pairs, strict=True):
+        assert list(as_counter(rows).items()) == sorted(naive_counts(*pair).items())

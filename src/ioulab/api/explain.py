@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ioulab.conventions.explain import Axes, AxisSpace, Reported, Search, Step, search, walk
+from ioulab.conventions.explain import Axes, AxisSpace, Change, Reported, Search, search, walk
 from ioulab.conventions.presets import unknown_name
 from ioulab.conventions.scorer import Scorer
 from ioulab.document import FORMAT
@@ -33,7 +33,7 @@ class Explainer:
         reported = Reported.parse(number)
         return {m: search(space, self.scores[m], reported) for m, space in self.spaces.items()}
 
-    def walk(self, start: str, end: str) -> dict[str, list[Step]]:
+    def walk(self, start: str, end: str) -> dict[str, list[Change]]:
         known = self.descriptions
         refuse(unknown_name("explain", name, known) for name in (start, end) if name not in known)
         undefined = {

@@ -23,16 +23,16 @@ _OVER_IMAGES = ("image", "image-micro")
 _OVER_GROUPS = ("group", "track")
 
 
-class Terms(NamedTuple):
+class Summands(NamedTuple):
     """Columns to sum over samples. Without `cells` they have one value for each sample."""
 
     cells: Cells | None
     columns: Sequence[NDArray[Any]]
 
 
-def list_terms(plans: Iterable[Plan]) -> dict[Hashable, Terms]:
+def list_terms(plans: Iterable[Plan]) -> dict[Hashable, Summands]:
     """What these plans sum, by a name that is the same in every batch and for equal sums."""
-    terms: dict[Hashable, Terms] = {}
+    terms: dict[Hashable, Summands] = {}
     for plan in plans:
         for kind in _kinds_of_sum(plan):
             if (name := _name(plan, kind)) not in terms:
@@ -42,7 +42,7 @@ def list_terms(plans: Iterable[Plan]) -> dict[Hashable, Terms]:
 
 def sum_batch(
     plans: Iterable[Plan],
-    terms: Mapping[Hashable, Terms],
+    terms: Mapping[Hashable, Summands],
     weights: NDArray[np.integer],
     whole: Flags | None,
 ) -> Totals:
@@ -153,18 +153,18 @@ def _name(plan: Plan, kind: str) -> Hashable:
     return *name, plan.ratio_key
 
 
-def _terms(plan: Plan, kind: str) -> Terms:
+def _terms(plan: Plan, kind: str) -> Summands:
     if kind == "images":
-        return Terms(None, plan.per_sample)
+        return Summands(None, plan.per_sample)
     if kind == "micro":
-        return Terms(None, plan.per_sample_counts)
+        return Summands(None, plan.per_sample_counts)
     if kind == "included":
-        return Terms(None, [plan.tally.included])
+        return Summands(None, [plan.tally.included])
     if kind == "objects":
         objects, each = plan.objects, np.ones(len(plan.object_scores), bool)
         columns = plan.tally.aligned(objects.sample, objects.label, plan.object_scores, each)
-        return Terms(plan.column_cells, columns)
-    return Terms(plan.column_cells, plan.tally.columns if kind == "pixels" else plan.cell_ratios)
+        return Summands(plan.column_cells, columns)
+    return Summands(plan.column_cells, plan.tally.columns if kind == "pixels" else plan.cell_ratios)
 
 
 def _sums(totals: Totals, name: Hashable) -> list[Floats]:

@@ -26,11 +26,11 @@ def described(task: str | None, names: Sequence[str] = ()) -> dict[str, Descript
 def _of_task(task: str) -> dict[str, Description]:
     if task == "semantic":
         return {name: preset.description() for name, preset in PRESETS.items()}
-    from ioulab.conventions.detection.presets import Convention, Traits, conventions_for
+    from ioulab.conventions.detection.presets import ObjectConvention, Traits, conventions_for
     from ioulab.conventions.detection.wording import describe
 
     kinds = ("rare", "common", "frequent", "things", "stuff")
-    listed: dict[str, Convention] = {}
+    listed: dict[str, ObjectConvention] = {}
     for is_federated in (False, True):  # COCO's before LVIS's
         traits = Traits(
             task, has_boundaries=task != "boxes", is_federated=is_federated, kinds=kinds

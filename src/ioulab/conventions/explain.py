@@ -126,14 +126,14 @@ def _nearest(scores: Mapping[str, float], value: float) -> dict[str, float]:
 
 
 @dataclass(frozen=True)
-class Step:
+class Change:
     changes: Mapping[str, tuple[Any, Any]]  # each axis's value before and after
     score: float
     difference: float
     name: str | None  # the named convention that this step arrives at, if any
 
 
-def walk(space: AxisSpace, start: str, end: str) -> list[Step]:
+def walk(space: AxisSpace, start: str, end: str) -> list[Change]:
     """From one convention to another, an axis at a time. The differences add up to the gap.
 
     Axes change together only where none can change alone and still give a score.
@@ -151,5 +151,5 @@ def walk(space: AxisSpace, start: str, end: str) -> list[Step]:
         here |= move
         before, score = score, space.score(here)
         names = (name for name in (end, *space.named) if dict(space.named[name]) == here)
-        steps.append(Step(changes, score, score - before, next(names, None)))
+        steps.append(Change(changes, score, score - before, next(names, None)))
     return steps

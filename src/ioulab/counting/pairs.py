@@ -1,6 +1,6 @@
 """The histogram of raw (truth, prediction) label pairs, from which every score follows."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from ioulab.compiled import kernel
 from ioulab.counting.runs import Runs
-from ioulab.counting.tables import Rows
+from ioulab.counting.tables import Rows, SampleTable, offsets_of
 from ioulab.counting.vectors import advanced, inlined, pointer_to
 
 # The value and the length of each run.
@@ -34,6 +34,25 @@ def count_pairs(truth: Runs, prediction: Runs) -> Rows:
 def count_packed(truth: RunLengths, prediction: RunLengths) -> Rows:
     """Like `count_pairs`, for two masks of one size as they are stored."""
     return _count(_merge_lengths, truth, prediction)
+
+
+def count_many_packed(pairs: Sequence[tuple[RunLengths, RunLengths]]) -> list[Rows]:
+    """`count_packed` for each pair, in one call of a kernel.
+
+    A pair takes so little time that threads would spend as much again on handing over the GIL.
+    """
+    sides: list[NDArray[Any]] = []
+    for side in zip(*pairs, strict=True):
+        values, lengths = zip(*side, strict=True)
+        sides += np.concatenate(values), np.concatenate(lengths), offsets_of([*map(len, values)])
+    ends, keys, counts = _merge_many(*sides)
+    table = SampleTable(ends, _as_rows(keys, counts))
+    # A pair with too many distinct labels for the kernel's table has been left without rows.
+    found = (table.rows(index) for index in range(len(pairs)))
+    return [
+        rows if len(rows["count"]) else count_packed(*own)
+        for rows, own in zip(found, pairs, strict=True)
+    ]
 
 
 def _count(merge: Callable[..., bool], truth: RunLengths, prediction: RunLengths) -> Rows:
@@ -75,6 +94,32 @@ def _merge_lengths(
     values: Any, lengths: Any, predicted_values: Any, predicted_lengths: Any, table: Any, bits: int
 ) -> bool:
     return _merge((values, lengths), (predicted_values, predicted_lengths), _ALL_BITS, table, bits)
+
+
+@kernel
+def _merge_many(
+    values: Any, lengths: Any, starts: Any, others: Any, other_lengths: Any, other_starts: Any
+) -> tuple[Any, Any, Any]:
+    """The offsets of each pair's rows, and their keys and counts."""
+    pairs, table = len(starts) - 1, np.empty((2, 2**_FIRST_TABLE_BITS), np.int64)
+    room = pairs * table.shape[1] // 4
+    offsets, keys, counts = (
+        np.zeros(pairs + 1, np.int64),
+        np.empty(room, np.int64),
+        np.empty(room, np.int64),
+    )
+    for pair in range(pairs):
+        a, b, c, d = starts[pair], starts[pair + 1], other_starts[pair], other_starts[pair + 1]
+        at = offsets[pair]
+        if _merge_lengths(
+            values[a:b], lengths[a:b], others[c:d], other_lengths[c:d], table, _FIRST_TABLE_BITS
+        ):
+            slots = np.flatnonzero(table[1])
+            for slot in slots[np.argsort(table[0][slots])]:
+                keys[at], counts[at] = table[0, slot], table[1, slot]
+                at += 1
+        offsets[pair + 1] = at
+    return offsets, keys[: offsets[-1]].copy(), counts[: offsets[-1]].copy()
 
 
 @kernel

@@ -1,6 +1,8 @@
 """What every measure states about itself."""
 
+import itertools
 from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import ClassVar, Protocol, Self
 
@@ -58,6 +60,10 @@ class Measure(ABC):
     @abstractmethod
     def count(self, pair: MaskPair, start: int, stop: int) -> Rows:
         """The counts of those rows, which are whole tiles. Without `merge_keys` they are all."""
+
+    def count_all(self, pieces: Iterable[tuple[MaskPair, int, int]]) -> Iterator[Rows]:
+        """`count` for each piece. A measure whose kernel is very short may take several at once."""
+        return itertools.starmap(self.count, pieces)
 
     @property
     def rule(self) -> str:

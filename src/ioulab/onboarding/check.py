@@ -25,7 +25,7 @@ from ioulab.readers.pairing import pair_samples
 from ioulab.readers.survey import palette_clash, spread
 from ioulab.store.masks import histograms_of, values_in
 from ioulab.tasks.label_maps.labels import label_space
-from ioulab.tasks.label_maps.task import LabelMaps
+from ioulab.tasks.label_maps.task import LabelMapTask
 from ioulab.tasks.registry import reads_label_maps
 
 _Files = Mapping[str, SourceFile]
@@ -144,7 +144,7 @@ def _check_truth(job: Job, truths: _Files | None, most: int | None, findings: Ch
     findings.facts.setdefault("truth", f"{len(census.sample_ids):,} samples")
     findings.facts["classes"] = _listing(list(census.class_names))
     if truths is not None:
-        masks = LabelMaps(job).masks(TRUTH).values()
+        masks = LabelMapTask(job).masks(TRUTH).values()
         space, seen = label_space(job, values_in(masks)), histograms_of(masks)
         nothing = np.full_like(seen["value"], NO_PREDICTION)
         columns = {"truth": seen["value"], "prediction": nothing, "count": seen["pixels"]}
@@ -155,7 +155,7 @@ def _check_truth(job: Job, truths: _Files | None, most: int | None, findings: Ch
 
 def _describe(job: Job, side: Side, files: _Files, findings: Checkup) -> None:
     subject = f"model {side}" if isinstance(side, str) else side.value
-    masks = LabelMaps(job).masks(side)
+    masks = LabelMapTask(job).masks(side)
     kinds = sorted({split_extension(file.name)[1].lower() for file in files.values()})
     parts = [f"{len(files):,} {'/'.join(kinds)} file{'s' * (len(files) > 1)}"]
     if len(masks) < len(files):

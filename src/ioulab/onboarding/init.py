@@ -23,7 +23,7 @@ from ioulab.report.tables import to_csv
 from ioulab.store.folder import write_file
 from ioulab.store.masks import values_in
 from ioulab.tasks.label_maps.ingest import ingest
-from ioulab.tasks.label_maps.task import LabelMaps
+from ioulab.tasks.label_maps.task import LabelMapTask
 from ioulab.tasks.registry import reads_label_maps
 
 # Enough to meet a class that one image in five hundred holds.
@@ -109,7 +109,7 @@ def _suggest(config: Config, name: str) -> tuple[dict[Side, Suggestions], Sugges
         truth = ingest(job, TRUTH)
         if not truth.stored_ids:
             raise InputError(*(fault for faults in truth.unreadable.values() for fault in faults))
-        predicted = [m for model in dataset.models for m in LabelMaps(job).masks(model).values()]
+        predicted = [m for model in dataset.models for m in LabelMapTask(job).masks(model).values()]
         seen = truth.values, values_in(predicted).tolist()
     return readings, suggest_classes(dataset, *seen, next(iter(files[TRUTH])))
 

@@ -2,6 +2,7 @@
 
 import struct
 import zlib
+from typing import Any
 
 import imagecodecs
 import numpy as np
@@ -51,7 +52,12 @@ def _unfiltered(rows: NDArray[np.uint8], height: int, width: int) -> Runs | None
         room *= 64
     if count < 0:
         return None
-    return Runs((height, width), values[:count].copy(), ends[:count].copy())
+    return Runs((height, width), _copy(values[:count]), _copy(ends[:count]))
+
+
+def _copy(array: NDArray[Any]) -> NDArray[Any]:
+    """Unlike NumPy's copy, this keeps the GIL, whose every handover can stall a thread."""
+    return np.frombuffer(bytearray(array.data), array.dtype)
 
 
 def _image_data(data: bytes) -> bytes | None:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from ioulab.conventions.explain import Reported, Search, Step
+from ioulab.conventions.explain import Change, Reported, Search
 from ioulab.conventions.scorer import Description
 from ioulab.report.wording import counted
 
@@ -84,7 +84,7 @@ def _effort(found: Search) -> str:
     return f"Tried {tried}, with {counted(found.distinct, 'distinct value')}{chance}."
 
 
-def walk_lines(model: str, start: str, score: float, steps: Sequence[Step]) -> list[str]:
+def walk_lines(model: str, start: str, score: float, steps: Sequence[Change]) -> list[str]:
     """The way from one score to another."""
     lines = [f"{model}:", f"  {score:.6f}             {start}"]
     for step in steps:

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from ioulab.counting.packing import Packed, unpack
 from ioulab.counting.pairs import RunLengths
 from ioulab.counting.runs import Runs
+from ioulab.counting.scratch import scratch
 from ioulab.counting.tables import offsets_of
 from ioulab.digests import digest_bytes
 from ioulab.store.group import read_group, read_span, write_group
@@ -38,40 +39,48 @@ class PartWriter:
     def __init__(self, store: str) -> None:
         self._store = store
         self._written: list[Tile] = []
-        self._values: list[NDArray[Any]] = []
-        self._lengths: list[NDArray[Any]] = []
+        self._sizes: list[int] = []
         self._runs = 0
+        # Tiles are copied here at once. Fresh pages for each would cost as much as decoding it.
+        self._values = scratch("part_values", RUNS_PER_PART, np.uint8)
+        self._lengths = scratch("part_lengths", RUNS_PER_PART, np.uint16)
 
     def __len__(self) -> int:
-        return len(self._written) + len(self._values)
+        return len(self._written) + len(self._sizes)
 
     def add(self, shape: tuple[int, ...], tile: Packed) -> str:
         """Take a tile, and return the digest of its pixels."""
         values, lengths, _ = tile
-        digest = digest_bytes(f"{shape}{values.itemsize}".encode(), values, lengths)
-        self._values.append(values)
-        self._lengths.append(lengths)
-        self._runs += len(values)
-        if self._runs >= RUNS_PER_PART:
-            self._flush()
-        return digest
+        if self._runs + len(values) > RUNS_PER_PART:
+            self.finish()
+        if len(values) > RUNS_PER_PART:
+            self._write([len(values)], values, lengths)
+        else:
+            if values.itemsize > self._values.itemsize:
+                self._values = self._values.astype(values.dtype)
+            span = slice(self._runs, self._runs + len(values))
+            # Unlike NumPy, a memoryview keeps the GIL, whose every handover can stall a thread.
+            self._values.data[span] = values.astype(self._values.dtype, copy=False).data
+            self._lengths.data[span] = lengths.data
+            self._sizes.append(len(values))
+            self._runs = span.stop
+        return digest_bytes(f"{shape}{values.itemsize}".encode(), values, lengths)
 
     def finish(self) -> list[Tile]:
-        """Where each added tile now is."""
-        if self._values:
-            self._flush()
+        """Write what is held, and say where each added tile now is."""
+        if self._sizes:
+            self._write(self._sizes, self._values[: self._runs], self._lengths[: self._runs])
+            self._sizes, self._runs = [], 0
         return self._written
 
-    def _flush(self) -> None:
-        sizes = [len(values) for values in self._values]
+    def _write(self, sizes: list[int], values: NDArray[Any], lengths: NDArray[Any]) -> None:
         variables = {
             "runs": ragged(offsets_of(sizes), per="tile", of="run"),
-            "run_value": Variable("run", np.concatenate(self._values)),
-            "run_length": Variable("run", np.concatenate(self._lengths)),
+            "run_value": Variable("run", values),
+            "run_length": Variable("run", lengths),
         }
         part = write_group(f"{self._store}/{PARTS_FOLDER}", variables, is_fast=True)
         self._written += [Tile(part, position, size) for position, size in enumerate(sizes)]
-        self._values, self._lengths, self._runs = [], [], 0
 
 
 class PartReader:

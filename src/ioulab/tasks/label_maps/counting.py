@@ -67,27 +67,25 @@ def count_shard(order: CountOrder) -> CountedShard | Unfinished[CountedShard]:
     update = TableUpdate(order.store, order.earlier, keys)
     pieces = [piece for id_ in update.stale for piece in _cut(id_, pairs[id_], measure)]
     counted = order.sharing.run(functools.partial(_count, order.paired.stores, measure), pieces)
-    return then(counted, functools.partial(_write, order, update, facts))
+    owners = [piece.sample_id for piece in pieces]
+    return then(counted, functools.partial(_write, order, update, facts, owners))
 
 
-def _count(
-    stores: Sequence[str], measure: Measure, pieces: Iterable[Piece]
-) -> list[tuple[str, Rows]]:
+def _count(stores: Sequence[str], measure: Measure, pieces: Iterable[Piece]) -> list[Rows]:
     readers = Readers(*map(PartReader, stores))
-    return [
-        (sample_id, measure.count(OpenPair(pair, readers), start, stop))
-        for sample_id, pair, start, stop in pieces
-    ]
+    opened = ((OpenPair(pair, readers), start, stop) for _, pair, start, stop in pieces)
+    return list(measure.count_all(opened))
 
 
 def _write(
     order: CountOrder,
     update: TableUpdate,
     facts: Mapping[str, Any],
-    counted: Sequence[tuple[str, Rows]],
+    owners: Sequence[str],
+    counted: Sequence[Rows],
 ) -> CountedShard:
     by_sample: dict[str, list[Rows]] = {}
-    for sample_id, rows in counted:
+    for sample_id, rows in zip(owners, counted, strict=True):
         by_sample.setdefault(sample_id, []).append(rows)
     fresh = [add_rows(pieces, order.measure.merge_keys) for pieces in by_sample.values()]
     shard = update.write(list(by_sample), SampleTable.of(fresh) if fresh else None)

@@ -18,7 +18,7 @@ from ioulab.store.cuts import cut_shards, earlier_shards, place_in_natural_order
 from ioulab.store.manifests import Manifest
 from ioulab.store.masks import KIND, content_digest, open_store, read_column
 from ioulab.store.variables import DamagedStoreError
-from ioulab.tasks.label_maps.ingest_shard import Inputs, ShardOrder, ingest_shard
+from ioulab.tasks.label_maps.ingest_shard import ShardInputs, ShardOrder, ingest_shard
 
 Result = TypeVar("Result")
 
@@ -154,7 +154,7 @@ def _plan(job: Job, side: Side, before: Manifest | None, damaged: str | None) ->
     )
     orders = [
         order(
-            inputs=Inputs.of(ids[span.start : span.stop], entries),
+            inputs=ShardInputs.of(ids[span.start : span.stop], entries),
             ends=(anchors[span[0]], anchors[span[-1]]),
             earlier=met,
         )

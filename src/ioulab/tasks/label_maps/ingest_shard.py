@@ -19,7 +19,7 @@ from ioulab.store.variables import DamagedStoreError
 from ioulab.tasks.label_maps.decoding import Decoding, Outcome, decode_all, stamps_of
 
 
-class Inputs(NamedTuple):
+class ShardInputs(NamedTuple):
     """A shard's entries or arrays. The files of one local folder are just one text of names."""
 
     ids: Sequence[str]
@@ -28,7 +28,7 @@ class Inputs(NamedTuple):
     names: str = ""
 
     @classmethod
-    def of(cls, ids: Sequence[str], by_id: Mapping[str, Any]) -> "Inputs":
+    def of(cls, ids: Sequence[str], by_id: Mapping[str, Any]) -> "ShardInputs":
         contents = [by_id[sample_id] for sample_id in ids]
         folders = {own.folder if type(own) is LocalEntry else None for own in contents}
         if len(folders) == 1 and (folder := folders.pop()):
@@ -44,7 +44,7 @@ class Inputs(NamedTuple):
 
 @dataclass(frozen=True)
 class ShardOrder:
-    inputs: Inputs
+    inputs: ShardInputs
     ends: tuple[str, str]  # the ids between which the shard lies
     earlier: Sequence[ShardEntry]  # the published shards that may hold some of its samples
     store: str

@@ -17,7 +17,7 @@ from ioulab.tasks.shards import examined
 from ioulab.tasks.task import Counted, Task, TruthClasses
 
 
-class LabelMaps(Task):
+class LabelMapTask(Task):
     def fingerprint(self, side: Side) -> str:
         stamps = stamps_of(self._files_by_id(side), self.job.source(side))
         return digest_texts(f"{sample_id}\0{stamps[sample_id]}" for sample_id in sorted(stamps))

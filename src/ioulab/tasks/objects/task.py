@@ -10,7 +10,7 @@ from ioulab.tasks.objects import ingest, matches
 from ioulab.tasks.task import Counted, Task, TruthClasses
 
 
-class Objects(Task):
+class ObjectTask(Task):
     def fingerprint(self, side: Side) -> str:
         return ingest.fingerprint(self.job, side)
 
