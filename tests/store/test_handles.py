@@ -1,5 +1,6 @@
 """What users open: lazy masks, labelled results, and handles that outlive a run."""
 
+import asyncio
 import contextlib
 import pickle
 import shutil
@@ -100,3 +101,11 @@ def test_many_samples_figures_are_loaded_on_use_and_do_not_change(tmp_path, monk
     np.testing.assert_equal(copy.per_sample["prediction"], expected)
     with pytest.raises(ioulab.InputError, match="since been removed"):
         orphaned.per_sample["prediction"]
+
+
+def test_stores_work_where_an_event_loop_is_running_as_in_a_notebook(tmp_path):
+    async def cell():
+        prediction, _ = evaluated(tmp_path, 0)
+        assert np.array_equal(ioulab.read_mask(tmp_path / STORE, "3"), prediction[3])
+
+    asyncio.run(cell())

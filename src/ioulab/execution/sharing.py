@@ -15,7 +15,7 @@ Result = TypeVar("Result")
 # With several tasks for each worker, a slow one does not leave the others idle for long.
 TASKS_PER_WORKER = 4
 # Seconds that a task works alone while other workers are idle, and while they are not.
-IDLE_PATIENCE, BUSY_PATIENCE = 0.5, 60.0
+IDLE_PATIENCE, BUSY_PATIENCE = 0.75, 60.0
 _TASKS_WHEN_BUSY = 16
 
 

@@ -4,7 +4,6 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
 from numcodecs import Zstd
 
 from ioulab.digests import digest_bytes
@@ -48,7 +47,7 @@ def _read_array(location: str, metadata: Mapping[str, Any], digest: str) -> Vari
     if metadata["data_type"] == "string":
         values: Any = _texts(bytes(Zstd().decode(chunk)))
     else:
-        values = np.asarray(Stage({METADATA: described, chunk_name: chunk}).open("")[...])
+        values = Stage({METADATA: described, chunk_name: chunk}).read("")
     return Variable(metadata["dimension_names"][0], values, metadata["attributes"])
 
 

@@ -9,7 +9,6 @@ from collections.abc import Collection, Mapping
 from typing import Any
 
 import numpy as np
-import zarr
 from numpy.typing import NDArray
 
 from ioulab.digests import digest_bytes, digest_json
@@ -39,8 +38,8 @@ def write_group(folder: str, variables: Variables, *, is_fast: bool = False) -> 
         sizes = {f"{array}_column": len(rows), first.dimension: len(rows[0])}
         chunks = (len(rows), _chunk_length(*sizes.values()))
         attributes = {"columns": names, "escaped": is_escaped}
-        created = stage.create(array, sizes, chunks, first.data_type, attributes, is_fast=is_fast)
-        created[:] = arrays[array]
+        stage.create(array, sizes, chunks, first.data_type, attributes, is_fast=is_fast)
+        stage.write(array, arrays[array])
         columns |= {name: [array, first.dimension, variables[name].attributes] for name in names}
     files = {name: data for name, data in stage.files().items() if name != METADATA}
     digests = {name: digest_bytes(data) for name, data in files.items()}
@@ -51,7 +50,7 @@ def write_group(folder: str, variables: Variables, *, is_fast: bool = False) -> 
         "ioulab_columns": [[name, *columns[name]] for name in variables],
         "ioulab_digests": digests,
     }
-    zarr.create_group((root := Stage()).store, attributes=described)
+    (root := Stage()).create_root(described)
     files |= root.files()
     name = digest_bytes(files[METADATA])
     if not is_intact(f"{folder}/{name}"):
@@ -72,7 +71,7 @@ def read_group(location: str, names: Collection[str] | None = None) -> Variables
         digests = _files_of(array, described["ioulab_digests"])
         files = _checked_files(location, digests)
         if (kept := _decoded.get(digest_json(digests))) is None:
-            _keep(digests, values := np.asarray(Stage(files).open(array)[:]))
+            _keep(digests, values := Stage(files).read(array))
         else:
             values = kept.copy()
         attributes = json.loads(files[f"{array}/{METADATA}"])["attributes"]
@@ -99,7 +98,7 @@ def read_span(location: str, name: str, span: slice) -> NDArray[Any]:
     layout = json.loads(files[f"{array}/{METADATA}"])
     _, length = layout["chunk_grid"]["configuration"]["chunk_shape"]
     files |= fetch(*(f"c.0.{at}" for at in range(span.start // length, -(-span.stop // length))))
-    return np.asarray(Stage(files).open(array)[layout["attributes"]["columns"].index(name), span])
+    return Stage(files).read(array, (layout["attributes"]["columns"].index(name), span))
 
 
 def group_files(location: str) -> dict[str, bytes]:

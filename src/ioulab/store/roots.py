@@ -10,13 +10,11 @@ Each generation of the arrays differs from the one before in two ways:
 
 import functools
 import json
-import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
-import zarr
 
 from ioulab.digests import digest_bytes, digest_json
 from ioulab.errors import input_error
@@ -122,7 +120,7 @@ def _write_arrays(
 ) -> tuple[dict[str, Any], list[dict[str, str]]]:
     """Returns the root that would publish them, and the digests of each slab's files."""
     stage = Stage()
-    zarr.create_group(stage.store)
+    stage.create_root()
     chunked: dict[str, tuple[int, int]] = {}  # for each last dimension, its size and a chunk's
     for name, (sizes, data_type, attributes) in arrays.layouts.items():
         *others, (dimension, size) = sizes.items()
@@ -130,9 +128,7 @@ def _write_arrays(
         chunked[dimension] = size, max(usual, _GENERATIONS) + generation % _GENERATIONS
         chunks = [*(max(1, length) for _, length in others), chunked[dimension][1]]
         stage.create(name, sizes, chunks, data_type, attributes, "./"[generation % 2])
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Consolidated metadata is currently not part")
-        zarr.consolidate_metadata(stage.store, zarr_format=3)
+    stage.consolidate()
     metadata = stage.files()
     root = json.loads(metadata.pop(METADATA))
     encodings = [
@@ -153,7 +149,7 @@ def _encode(metadata: Mapping[str, bytes], start: int, slab: Slab) -> dict[str, 
     stage = Stage(metadata)
     for name, given in slab().items():
         values = given if isinstance(given, np.ndarray) else np.array(_as_unicode(given), object)
-        stage.open(name)[..., start : start + values.shape[-1]] = values
+        stage.write(name, values, (..., slice(start, start + values.shape[-1])))
     return {name: data for name, data in stage.files().items() if name not in metadata}
 
 

@@ -4,13 +4,21 @@ So every file is replaced in one step, in an order that we choose, and is checke
 digest before it is decoded. Zarr alone would take a lost chunk for zeros.
 """
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+import asyncio
+import contextlib
+import warnings
+from collections.abc import Coroutine, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeVar
 
-import zarr
+import numpy as np
+from numpy.typing import NDArray
+from zarr.api import asynchronous as zarr
 from zarr.buffer import default_buffer_prototype
 from zarr.codecs import BloscCodec, ZstdCodec
 from zarr.storage import MemoryStore
+
+Result = TypeVar("Result")
 
 METADATA = "zarr.json"
 _COMPACT = ZstdCodec(level=1, checksum=True)
@@ -24,7 +32,8 @@ class Stage:
     def __init__(self, files: Mapping[str, bytes] | None = None) -> None:
         buffer = default_buffer_prototype().buffer
         self._buffers = {name: buffer.from_bytes(data) for name, data in (files or {}).items()}
-        self.store = MemoryStore(self._buffers)
+        self._store = MemoryStore(self._buffers)
+        self._arrays: dict[str, Any] = {}
 
     def files(self) -> dict[str, bytes]:
         return {name: buffer.to_bytes() for name, buffer in sorted(self._buffers.items())}
@@ -38,10 +47,10 @@ class Stage:
         attributes: Mapping[str, Any],
         separator: str = ".",
         is_fast: bool = False,
-    ) -> zarr.Array:
+    ) -> None:
         """`sizes` has the length of each dimension. With a dot, chunks need no folders."""
-        return zarr.create_array(
-            self.store,
+        creation = zarr.create_array(
+            self._store,
             name=name,
             shape=tuple(sizes.values()),
             dimension_names=list(sizes),
@@ -50,9 +59,49 @@ class Stage:
             attributes=dict(attributes),
             compressors=_FAST if is_fast else _COMPACT,
             chunk_key_encoding={"name": "default", "separator": separator},
-            config={"write_empty_chunks": True},
         )
+        self._arrays[name] = _run(creation)
 
-    def open(self, name: str) -> zarr.Array:
-        array = zarr.open_array(self.store, path=name, mode="r+", zarr_format=3)
-        return array.with_config({"write_empty_chunks": True})
+    def create_root(self, attributes: Mapping[str, Any] | None = None) -> None:
+        _run(zarr.create_group(store=self._store, attributes=dict(attributes or {})))
+
+    def consolidate(self) -> None:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Consolidated metadata is currently not part")
+            _run(zarr.consolidate_metadata(self._store, zarr_format=3))
+
+    def read(self, name: str, selection: Any = ...) -> NDArray[Any]:
+        return np.asarray(_run(self._array(name).getitem(selection)))
+
+    def write(self, name: str, values: NDArray[Any], selection: Any = ...) -> None:
+        array = self._array(name).with_config({"write_empty_chunks": True})
+        _run(array.setitem(selection, values))
+
+    def _array(self, name: str) -> Any:
+        if name not in self._arrays:
+            self._arrays[name] = _run(zarr.open_array(store=self._store, path=name, zarr_format=3))
+        return self._arrays[name]
+
+
+def _run(coroutine: Coroutine[Any, Any, Result]) -> Result:
+    """Run one of Zarr's coroutines in the calling thread.
+
+    Its blocking interface would queue every worker's calls on one thread, and pass each chunk on
+    to another. With nothing to wait for, those handovers take longer than the work.
+    """
+    try:
+        asyncio.get_running_loop()
+    except RuntimeError:
+        pass
+    else:  # as in a notebook, whose thread cannot run a second loop
+        with ThreadPoolExecutor(1) as elsewhere:
+            return elsewhere.submit(_run, coroutine).result()
+    with contextlib.closing(_InlineLoop()) as loop:
+        return loop.run_until_complete(coroutine)
+
+
+class _InlineLoop(asyncio.SelectorEventLoop):
+    def run_in_executor(self, executor: Any, func: Any, *args: Any) -> Any:  # type: ignore[override]
+        done = self.create_future()
+        done.set_result(func(*args))
+        return done
