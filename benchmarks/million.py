@@ -1,4 +1,4 @@
-"""A million pairs on two workers, and from that run's graph an estimate for large clusters.
+"""A million pairs on four workers, and from that run's graph an estimate for large clusters.
 
 The million pairs are thumbnails. Each stage's tasks are then stretched by how much longer that
 stage takes for a pair of 2048×1024 masks, and the graph is replayed on imagined workers. The
@@ -13,6 +13,7 @@ from benchmarks.workers import CAMVID, measure, verdict
 from benchmarks.workloads import streets, thumbnails
 
 PAIRS, LARGE_PAIRS = 1_000_000, 10_000
+WORKERS = 4
 IMAGINED_WORKERS = (10, 100, 1000)
 # The stages that touch pixels. The others see only counts, whatever the size of the masks.
 STRETCHED = ("ingest_truth", "ingest_model", "count_pairs_model")
@@ -55,8 +56,8 @@ def print_estimate(million, large):
     rounds = rounds_of(million)
     in_rounds = sum(max(t.stop for t in tasks) - tasks[0].start for tasks in rounds)
     client = million.seconds - in_rounds
-    replayed = client + sum(replay(tasks, {}, 2) for tasks in rounds)
-    print(f"Replayed as it was, on two workers: {replayed:.0f} s, against {million.seconds:.0f} s")
+    replayed = client + sum(replay(tasks, {}, WORKERS) for tasks in rounds)
+    print(f"Replayed as it was: {replayed:.0f} s, against {million.seconds:.0f} s")
     print(f"Estimate for 2048×1024 masks, of which {client:.0f} s is the client between rounds")
     alone = client + sum(replay(tasks, stretch, 1) for tasks in rounds)
     print(f"{1:6,} worker  {alone:6.0f} s")
@@ -70,9 +71,9 @@ def print_estimate(million, large):
 
 
 if __name__ == "__main__":
-    run = measure(thumbnails(PAIRS), thumbnails(200), workers=2, **CAMVID)
+    run = measure(thumbnails(PAIRS), thumbnails(200), workers=WORKERS, **CAMVID)
     print_runs({PAIRS: run})
     most = max(run.client_memory, run.scheduler_memory, run.worker_memory)
     print(f"Every process under 1 GB: {verdict(most < 1000)}")
     print("Workers' seconds:", {name: round(own) for name, own in seconds_by_stage(run).items()})
-    print_estimate(run, measure(streets(LARGE_PAIRS), streets(20), workers=2, **CAMVID))
+    print_estimate(run, measure(streets(LARGE_PAIRS), streets(20), workers=WORKERS, **CAMVID))

@@ -103,7 +103,9 @@ def timed_evaluation(inputs, settings):
 def _cluster(workers):
     """A scheduler in this process, and the processes that `dask worker` starts for it."""
     loopback = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
-    with distributed.LocalCluster(0, silence_logs=logging.CRITICAL, **loopback) as cluster:
+    with distributed.LocalCluster(
+        n_workers=0, silence_logs=logging.CRITICAL, **loopback
+    ) as cluster:
         options = [f"--{name.replace('_', '-')}={value}" for name, value in loopback.items()]
         command = [sys.executable, "-m", "dask", "worker", cluster.scheduler_address, *options]
         command += [f"--nworkers={workers}", "--nthreads=1"]

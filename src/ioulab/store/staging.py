@@ -95,7 +95,7 @@ def _run(coroutine: Coroutine[Any, Any, Result]) -> Result:
         pass
     else:  # as in a notebook, whose thread cannot run a second loop
         with ThreadPoolExecutor(1) as elsewhere:
-            return elsewhere.submit(_run, coroutine).result()
+            return elsewhere.submit(lambda: _run(coroutine)).result()
     with contextlib.closing(_InlineLoop()) as loop:
         return loop.run_until_complete(coroutine)
 
