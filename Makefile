@@ -11,9 +11,10 @@ GROUPS := --group test --group lint --group bench
 demo: .venv/.runtime
 	$(RUN) ioulab demo demo
 
-# One more process than cores, since many tests wait for Slurm, S3 or a lock.
+# One more process than cores, since many tests wait for Slurm, S3 or a lock. Idle BLAS threads
+# would spin on the cores that the other processes need.
 test: .venv/.development
-	$(RUN) pytest --numprocesses 3 --dist worksteal $(ARGS)
+	OPENBLAS_NUM_THREADS=1 OMP_NUM_THREADS=1 $(RUN) pytest --numprocesses 3 --dist worksteal $(ARGS)
 
 # Installs from a wheel, a git URL and environment.yml, which needs micromamba.
 test-install: .venv/.development

@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 
@@ -16,6 +17,11 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.too_slow],
 )
 settings.load_profile("seeded")
+
+
+def pytest_collection_finish():
+    """The libraries are imported by now, and the collector need not walk them in every test."""
+    gc.freeze()
 
 
 @pytest.fixture(scope="session")

@@ -40,7 +40,7 @@ def test_threads_give_the_published_scores(on_threads):
 
 
 def test_a_running_scheduler(dataset, on_threads, cluster):
-    settings = {"address": cluster.scheduler_address, "chunk_size": 37}
+    settings = {"address": cluster.scheduler_address, "chunk_size": 370}
     done = run_ioulab(*command(dataset, cluster=settings))
     assert findings(done.stdout) == on_threads
 

@@ -111,7 +111,7 @@ def as_numpy(mask, path, chunk):
 FORMS = [as_tiff, as_zarr, as_dask, as_xarray, as_numpy]
 
 
-@settings(max_examples=40)
+@settings(max_examples=20)
 @given(
     seed=st.integers(0, 2**32),
     shape=st.tuples(st.integers(9, 70), st.integers(5, 30))

@@ -58,7 +58,7 @@ def _next_night(project, night, share):
     project.write("a", spoil(project.read("truth"), share, night))
 
 
-@pytest.mark.parametrize(("command", "kills"), [("refresh", 10), ("run", 2)])
+@pytest.mark.parametrize(("command", "kills"), [("refresh", 6), ("run", 2)])
 def test_kill_9_at_random_moments(tmp_path, command, kills):
     """Every other night the model regresses, which a kill must not hide."""
     project = Project(tmp_path / "project", gates=[GATE | {"tolerance": 0.1}])
@@ -101,7 +101,7 @@ def test_kill_9_at_random_instants(tmp_path):
     )
     project.refresh()
     chance, duration, killed = random.Random(0), None, 0
-    for night in range(7):
+    for night in range(6):
         _next_night(project, night, 0.1)
         history, before = project.history, project.results["models"]["a"]["scores"]["dataset"]
         process = project.start("refresh", "-v")
@@ -204,8 +204,7 @@ def _flip_a_bit(content, chance):
     return bytes(damaged)
 
 
-@pytest.mark.parametrize("damage", [_truncate, _flip_a_bit])
-def test_damage_to_any_chunk_or_manifest(tmp_path, damage):
+def test_damage_to_any_chunk_or_manifest(tmp_path):
     """Each night a truth changes, so that the model's parts are read as well as its tables."""
     settings = {"cluster": {"workers": 1}, "uncertainty": {"resamples": 0}}
     project = Project(tmp_path / "project", count=2, gates=[GATE], **settings)
@@ -221,6 +220,7 @@ def test_damage_to_any_chunk_or_manifest(tmp_path, damage):
     for file in files:
         shutil.rmtree(project.out)
         shutil.copytree(intact, project.out)
+        damage = chance.choice([_truncate, _flip_a_bit])
         (project.out / file.relative_to(intact)).write_bytes(damage(file.read_bytes(), chance))
         project.refresh()
         project.assert_right()

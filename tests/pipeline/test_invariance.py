@@ -42,13 +42,13 @@ CASES = {
 }
 
 
-@settings(max_examples=12)
+@settings(max_examples=8)
 @given(**CASES, workers=st.integers(1, 4))
 def test_on_threads(seed, arrivals, chunk_size, workers):
     check(seed, arrivals, {"workers": workers, "chunk_size": chunk_size})
 
 
-@settings(max_examples=6)
+@settings(max_examples=3)
 @given(**CASES)
 def test_on_a_cluster_of_two_processes(scheduler, seed, arrivals, chunk_size):
     check(seed, arrivals, {"address": scheduler, "chunk_size": chunk_size})

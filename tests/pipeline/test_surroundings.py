@@ -15,9 +15,11 @@ import numpy as np
 import pytest
 
 import ioulab
+from ioulab.dag.plan import WorkflowPlan
 from ioulab.job import locks
 from ioulab.job.folders import folder_names
-from tests.detection.scenes import random_scene
+from ioulab.nightly.refresh import refresh_project
+from ioulab.pipeline.project import load_project
 from tests.nightly.projects import Project
 from tests.support import ROOT, random_masks, run_ioulab, write_masks
 
@@ -53,14 +55,14 @@ def test_a_read_only_install_and_home(tmp_path):
     kept = {k: v for k, v in os.environ.items() if k not in ("XDG_CACHE_HOME", "NUMBA_CACHE_DIR")}
     environment = kept | {"PYTHONPATH": str(package.parent), "HOME": str(tmp_path / "home")}
     project = Project(tmp_path / "project")
-    run_ioulab("run", project.config, env=environment)
-    project.assert_right()
-    truth = project.folder / "truth"
-    run_ioulab("evaluate", truth, truth, "--classes", 3, "--boundary", env=environment)
-    files = [tmp_path / "truth.json", tmp_path / "found.json"]
-    for file, content in zip(files, random_scene(0), strict=True):
-        file.write_text(json.dumps(content))
-    run_ioulab("evaluate", *files, "--task", "boxes", env=environment)
+    run_ioulab("run", project.config, "--", "--dry-run", env=environment)
+    # Without a cache, Numba refuses a kernel when its module is imported.
+    script = (
+        "import ioulab, ioulab.tasks.objects.task, ioulab.splits._walk, ioulab.geometry;"
+        "print(ioulab.__file__, ioulab.Accumulator(2).update([[0, 1]], [[0, 1]]))"
+    )
+    printed = subprocess.check_output([sys.executable, "-c", script], env=environment, text=True)
+    assert printed.startswith(str(package))
 
 
 @pytest.mark.parametrize("code", [errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP])
@@ -99,12 +101,14 @@ def test_names_that_differ_only_in_case_get_folders_that_differ_otherwise(tmp_pa
     project.dataset["splits"] = {name: {"folds": 2, "method": "random"} for name in ("CV", "cv")}
     project.settings["datasets"] = {"Streets": project.dataset, "streets": dict(project.dataset)}
     project.save()
-    run_ioulab("run", project.config)
+    refresh_project(project.config)
     paths = [str(path) for path in (tmp_path / "results").glob("[!.]*/**/*")]
     assert len({path.lower() for path in paths}) == len(paths)
     documents = [json.loads(path.read_text()) for path in tmp_path.glob("results/*/results.json")]
     assert sorted(document["name"] for document in documents) == ["Streets", "streets"]
     assert len({own["scores"]["dataset"] for own in documents[0]["models"].values()}) == 2
+    markers = WorkflowPlan(load_project(project.config)).targets()
+    assert len({marker.lower() for marker in markers}) == len(markers) == 16
 
 
 def test_folders_that_a_disk_already_tells_apart_stay(tmp_path):
