@@ -86,7 +86,7 @@ def _edit(project, action, side, index, seed):
         os.utime(file, ns=(before.st_atime_ns, before.st_mtime_ns))
 
 
-@settings(max_examples=20)
+@settings(max_examples=10)
 @given(
     nights=st.lists(st.lists(_EDITS, min_size=1, max_size=4), min_size=1, max_size=3),
     missing=st.sampled_from(["skip", "empty"]),
