@@ -13,7 +13,7 @@ from ioulab.job.job import Job
 from ioulab.job.locks import exclusive
 from ioulab.pipeline.outputs import RESULTS_FILE
 from ioulab.pipeline.tasks import task_of
-from ioulab.tasks.task import Counted
+from ioulab.tasks.counted import Counted
 
 
 @contextlib.contextmanager

@@ -39,6 +39,10 @@ def evaluate(
         str | None, Option(metavar="PATH", help="Maps of instance ids for those scores.")
     ] = None,
     pixiou: Annotated[bool, Option("--pixiou", help="Add pixiou-reconstructed.")] = False,
+    errors: Annotated[bool, Option("--errors", help="Say what kind each error is.")] = False,
+    images: Annotated[
+        str | None, Option(metavar="DIR", help="The photographs, to draw the pictures over.")
+    ] = None,
     folds: Annotated[Path | None, Option(metavar="FILE", help="Also score each fold.")] = None,
     task: options.Task = None,
     box_format: options.BoxFormat = None,

@@ -126,7 +126,7 @@ Json = Annotated[bool, _option("--json", None, "Print JSON and nothing else on s
 
 _PLAIN_KEYS = (
     *("classes", "binary", "allow_strays", "group", "manifest", "missing", "resize", "task"),
-    *("objects", "instances", "pixiou", "encoding"),
+    *("objects", "instances", "pixiou", "errors", "images", "encoding"),
 )
 _READING_KEYS = ("threshold", "channels", "suffix")
 _DETECTION_KEYS = (

@@ -65,6 +65,10 @@ class Dataset(ClassSettings):
     """Maps of instance ids for those scores. Without them, objects are connected components."""
     pixiou: bool = False
     """Also compute pixiou-reconstructed."""
+    errors: bool = False
+    """Also say what kind of error each wrong pixel or detection is."""
+    images: Location | None = None
+    """The photographs, named like the samples, to draw the pictures over."""
     detection: Detection = Field(default_factory=Detection)
     """How objects are read and matched."""
     splits: dict[str, Split] = Field(default_factory=dict)
@@ -142,6 +146,8 @@ class Config(Settings):
     """The regression checks of `ioulab refresh`."""
     refresh: Refresh = Field(default_factory=Refresh)
     """Its other settings."""
+    public: bool = False
+    """Leave pictures of the truth, sample ids and local paths out of the pages, to publish them."""
 
     @field_validator("gates", mode="before")
     @classmethod

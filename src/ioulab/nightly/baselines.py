@@ -30,8 +30,8 @@ from ioulab.store import format_1
 from ioulab.store.folder import list_names, read_file, write_file
 from ioulab.store.manifests import Manifest, copy_shard
 from ioulab.store.variables import DamagedStoreError
+from ioulab.tasks.counted import Counted
 from ioulab.tasks.shards import FIGURES_STORE
-from ioulab.tasks.task import Counted
 
 BASELINES_FOLDER = "baselines"
 

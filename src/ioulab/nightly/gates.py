@@ -18,7 +18,7 @@ from ioulab.ordering import natural_key
 from ioulab.report.wording import counted as counted_noun
 from ioulab.scales import Scale
 from ioulab.store.history import History
-from ioulab.tasks.task import Counted
+from ioulab.tasks.counted import Counted
 
 # The most urgent first.
 Outcome = Literal["regressed", "error", "unchecked", "postponed", "accepted", "first", "passed"]

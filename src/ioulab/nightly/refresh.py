@@ -27,7 +27,7 @@ from ioulab.pipeline.tasks import task_of
 from ioulab.readers.config_file import read_config
 from ioulab.store.folder import write_file
 from ioulab.store.history import History, append_run, read_history
-from ioulab.tasks.task import Counted
+from ioulab.tasks.counted import Counted
 from ioulab.version import __version__
 
 _PROBLEMS_RECORDED = 3

@@ -21,8 +21,8 @@ from ioulab.store.figures import StoredFigures
 from ioulab.store.folder import write_file
 from ioulab.store.manifests import Manifest
 from ioulab.store.roots import Arrays, Layout, Slab, publish
+from ioulab.tasks.counted import Counted
 from ioulab.tasks.shards import FIGURES_STORE
-from ioulab.tasks.task import Counted
 
 RESULTS_FILE = "results.json"
 RESULTS_STORE = "results.zarr"

@@ -8,7 +8,7 @@ from ioulab.job.job import Job
 from ioulab.report.files import render_files
 from ioulab.store.folder import write_file
 from ioulab.store.history import read_history
-from ioulab.tasks.task import Counted
+from ioulab.tasks.counted import Counted
 
 REPORT_FILE = "report.html"
 # These exist only for some results, and must not outlive them.

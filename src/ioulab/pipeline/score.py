@@ -18,7 +18,7 @@ from ioulab.ordering import natural_key
 from ioulab.pipeline.split import make_splits
 from ioulab.pipeline.tasks import task_of
 from ioulab.splits.hints import suggested_groups
-from ioulab.tasks.task import Counted
+from ioulab.tasks.counted import Counted
 from ioulab.version import __version__
 
 logger = logging.getLogger(__name__)

@@ -1,36 +1,17 @@
 """What the stages need from each kind of task: label maps, or objects."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ioulab.conventions.scorer import Scorer
-from ioulab.document import MissingAs
 from ioulab.job.job import Job, Side
 from ioulab.readers.source_file import SourceFile
-from ioulab.report.overlays import Overlay
 from ioulab.splits.census import Census
-
-
-@dataclass(frozen=True)
-class Counted:
-    """One model, counted against the truth."""
-
-    scorer: Scorer
-    class_names: Sequence[str]
-    class_colours: Sequence[tuple[int, int, int]] | None
-    truth_digest: str
-    prediction_digest: str
-    missing: int = 0  # truths without a prediction
-    resized: int = 0
-    warnings: Sequence[str] = ()
-    overlays: Callable[[Collection[str]], dict[str, Overlay]] | None = None
-    is_in_natural_order: bool = False  # of the scorer's samples, so that nobody sorts them again
-    missing_as: MissingAs | None = None
+from ioulab.tasks.counted import Counted
 
 
 class TruthClasses(NamedTuple):

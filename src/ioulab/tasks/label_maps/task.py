@@ -8,13 +8,14 @@ from ioulab.job.job import INSTANCES, TRUTH, Side
 from ioulab.readers.source_file import SourceFile
 from ioulab.splits.census import Census
 from ioulab.store.masks import StoredMask, read_all
+from ioulab.tasks.counted import Counted
 from ioulab.tasks.label_maps.counts import count
 from ioulab.tasks.label_maps.decoding import stamps_of
 from ioulab.tasks.label_maps.ingest import find_inputs, ingest, with_repair
 from ioulab.tasks.label_maps.pairing import match
 from ioulab.tasks.label_maps.truth import census_of_masks, classes_of_masks
 from ioulab.tasks.shards import examined
-from ioulab.tasks.task import Counted, Task, TruthClasses
+from ioulab.tasks.task import Task, TruthClasses
 
 
 class LabelMapTask(Task):

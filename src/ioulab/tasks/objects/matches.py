@@ -21,12 +21,13 @@ from ioulab.readers.annotations.alignment import is_federated, labelled
 from ioulab.store.cuts import cut_shards, earlier_shards
 from ioulab.store.manifests import Manifest
 from ioulab.store.tables import open_table
+from ioulab.tasks.counted import Counted
 from ioulab.tasks.objects import matching
 from ioulab.tasks.objects.ingest import classes_of, truth_of
 from ioulab.tasks.objects.matching import TABLES, Images, MatchOrder, match_shard
 from ioulab.tasks.objects.pairs import pair_with_truth
 from ioulab.tasks.shards import publish_table, shards_for_scoring, still_valid
-from ioulab.tasks.task import Counted, TruthClasses
+from ioulab.tasks.task import TruthClasses
 
 logger = logging.getLogger(__name__)
 

@@ -6,8 +6,9 @@ from ioulab.job.job import Side
 from ioulab.readers.source_file import SourceFile
 from ioulab.splits.census import Census
 from ioulab.tasks.census import census_of
+from ioulab.tasks.counted import Counted
 from ioulab.tasks.objects import ingest, matches
-from ioulab.tasks.task import Counted, Task, TruthClasses
+from ioulab.tasks.task import Task, TruthClasses
 
 
 class ObjectTask(Task):
