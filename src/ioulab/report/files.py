@@ -7,6 +7,7 @@ from ioulab.report.findings import Findings
 from ioulab.report.overlays import Overlay
 from ioulab.report.page import render_page
 from ioulab.report.paper import to_latex, to_markdown
+from ioulab.report.public import for_publication
 from ioulab.report.tables import csv_tables
 
 
@@ -15,8 +16,14 @@ def render_files(
     *,
     overlays: Mapping[str, Mapping[str, Overlay]] | None = None,
     history: Sequence[Mapping[str, Any]] | None = None,
+    public: bool = False,
 ) -> dict[str, str]:
-    """The text of each file, by name. Write it as UTF-8, without translating line ends."""
+    """The text of each file, by name. Write it as UTF-8, without translating line ends.
+
+    If `public`, no file holds a picture of a sample, a sample's name or a path.
+    """
+    if public:
+        document, overlays = for_publication(document), None
     findings = Findings(document)
     return {
         "report.html": render_page(findings, overlays or {}, history or []),

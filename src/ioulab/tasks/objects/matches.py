@@ -2,12 +2,18 @@
 
 import functools
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
 
-from ioulab.conventions.detection.presets import Traits, conventions_for, matchings_of
+from ioulab.conventions.detection.presets import (
+    ObjectConvention,
+    Traits,
+    conventions_for,
+    matchings_of,
+)
 from ioulab.conventions.detection.scorer import DetectionScorer
 from ioulab.counting.matching.axes import Matching
 from ioulab.counting.matching.matcher import Matcher
@@ -19,13 +25,13 @@ from ioulab.job.locks import exclusive
 from ioulab.labels.presets import distinct_colours
 from ioulab.readers.annotations.alignment import is_federated, labelled
 from ioulab.store.cuts import cut_shards, earlier_shards
-from ioulab.store.manifests import Manifest
+from ioulab.store.manifests import ShardEntry
 from ioulab.store.tables import open_table
 from ioulab.tasks.counted import Counted
 from ioulab.tasks.objects import matching
 from ioulab.tasks.objects.ingest import classes_of, truth_of
 from ioulab.tasks.objects.matching import TABLES, Images, MatchOrder, match_shard
-from ioulab.tasks.objects.pairs import pair_with_truth
+from ioulab.tasks.objects.pairs import PairedImages, pair_with_truth
 from ioulab.tasks.shards import publish_table, shards_for_scoring, still_valid
 from ioulab.tasks.task import TruthClasses
 
@@ -49,34 +55,63 @@ def truth_classes(job: Job) -> TruthClasses:
     return TruthClasses(ids, classes.names, counts, digests)
 
 
-@remembered
-def count(job: Job, model: str) -> Counted:
-    paired, classes = pair_with_truth(job, model), classes_of(job)
-    aligned, rows = paired.aligned, paired.rows
+@dataclass(frozen=True)
+class _MatchPlan:
+    """What is to be matched for one model, and how."""
+
+    paired: PairedImages
+    traits: Traits
+    conventions: Mapping[str, ObjectConvention]
+    matchings: Sequence[Matching]
+    prediction_digests: Sequence[str]
+
+    @property
+    def images(self) -> Images:
+        aligned = self.paired.aligned
+        return Images(aligned.truth, aligned.prediction, aligned.layouts)
+
+
+def _plan(job: Job, model: str) -> _MatchPlan:
+    paired = pair_with_truth(job, model)
     traits = Traits(
         job.dataset.task,
-        in_pixels=aligned.in_pixels,
+        in_pixels=paired.aligned.in_pixels,
         has_boundaries=job.dataset.boundary is not None,
-        has_scores=aligned.header.has_scores,
+        has_scores=paired.aligned.header.has_scores,
         is_federated=is_federated(truth_of(job).header),
-        kinds=set(classes.kinds),
+        kinds=set(classes_of(job).kinds),
     )
     conventions = conventions_for(traits, job.dataset.detection)
-    digests = _digests(aligned.prediction)
-    images, matchings = (
-        Images(aligned.truth, aligned.prediction, aligned.layouts),
-        matchings_of(conventions, traits),
-    )
-    keys = _keys(job, images, rows, digests, matchings)
+    matchings = matchings_of(conventions, traits)
+    return _MatchPlan(paired, traits, conventions, matchings, _digests(paired.aligned.prediction))
+
+
+def match_batch(job: Job, model: str, share: Callable[[int], range]) -> dict[str, list[ShardEntry]]:
+    """Match a share of the shards, beside other processes, and give them by their store.
+
+    `share` picks the shards, given their number. Nothing is locked or published.
+    """
+    shards = _matched_shards(job, model, _plan(job, model), share)
+    return {store: shards[table] for table, store in _stores(job, model).items()}
+
+
+@remembered
+def count(job: Job, model: str) -> Counted:
+    plan, classes = _plan(job, model), classes_of(job)
+    paired, images, digests = plan.paired, plan.images, plan.prediction_digests
+    aligned, rows = paired.aligned, paired.rows
     with exclusive(job.out, job.folder(model)):
-        tables = _update_matches(job, model, images, rows, keys, matchings)
+        shards = _matched_shards(job, model, plan, range)
+        tables = {
+            t: publish_table(job, store, shards[t]) for t, store in _stores(job, model).items()
+        }
     # `explain` tries many further matchings, in this process and without storing them.
     matcher = functools.cache(lambda: Matcher(*images.take([*rows.values()]), _width(job)))
     scorer = DetectionScorer(
         list(rows),
         shards_for_scoring(job, model, tables),
-        conventions,
-        traits,
+        plan.conventions,
+        plan.traits,
         scored=classes.scored,
         kinds=classes.kinds,
         area_source=aligned.header.area_source,
@@ -115,45 +150,42 @@ def _digests(objects: SampleTable) -> list[str]:
     ]
 
 
-def _keys(
-    job: Job,
-    images: Images,
-    rows: Mapping[str, int],
-    digests: Sequence[str],
-    matchings: Sequence[Matching],
-) -> dict[str, str]:
-    """A digest of all that each image's matches depend on. `digests` are the prediction's."""
+def _keys(job: Job, plan: _MatchPlan) -> dict[str, str]:
+    """A digest of all that each image's matches depend on."""
+    images, digests = plan.images, plan.prediction_digests
     true_digests = _digests(images.truth)
-    rule = digest_texts([str(matching.VERSION), repr(_width(job)), *(own.key for own in matchings)])
+    ways = [way.key for way in plan.matchings]
+    rule = digest_texts([str(matching.VERSION), repr(_width(job)), *ways])
     return {
         sample_id: digest_texts([rule, true_digests[row], digests[row], str(images.layouts[row])])
-        for sample_id, row in rows.items()
+        for sample_id, row in plan.paired.rows.items()
     }
 
 
-def _update_matches(
-    job: Job,
-    model: str,
-    images: Images,
-    rows: Mapping[str, int],
-    keys: Mapping[str, str],
-    matchings: Sequence[Matching],
-) -> dict[str, Manifest]:
+def _stores(job: Job, model: str) -> dict[str, str]:
+    return {table: job.store(model, f"matched_{table}") for table in TABLES}
+
+
+def _matched_shards(
+    job: Job, model: str, plan: _MatchPlan, share: Callable[[int], range]
+) -> dict[str, list[ShardEntry]]:
+    """That share of each table's shards, of which only the stale ones are matched."""
+    rows, keys, stores = plan.paired.rows, _keys(job, plan), _stores(job, model)
     ids, most = list(rows), job.runner.cluster.chunk_size
     spans, position = cut_shards(ids, most), {sample_id: at for at, sample_id in enumerate(ids)}
+    wanted = share(len(spans))
     shard_keys = [{ids[at]: keys[ids[at]] for at in span} for span in spans]
     inputs = [digest_texts([*own, *own.values()]) for own in shard_keys]
-    stores = {table: job.store(model, f"matched_{table}") for table in TABLES}
     before = {table: open_table(stores[table], most) for table in TABLES}
     earlier = {table: earlier_shards(before[table].shards, spans, position.get) for table in TABLES}
     shards = {table: still_valid(job, before[table], inputs) for table in TABLES}
-    stale = [at for at in range(len(spans)) if not all(shards[table][at] for table in TABLES)]
+    stale = [at for at in wanted if not all(shards[table][at] for table in TABLES)]
     logger.info("%s: %d of %d shards to match", model, len(stale), len(spans))
     orders = (
         MatchOrder(
-            images.take([rows[sample_id] for sample_id in shard_keys[at]]),
+            plan.images.take([rows[sample_id] for sample_id in shard_keys[at]]),
             shard_keys[at],
-            matchings,
+            plan.matchings,
             _width(job),
             stores,
             {table: earlier[table][at] for table in TABLES},
@@ -167,7 +199,7 @@ def _update_matches(
     for at, written in zip(stale, fresh, strict=True):
         for table, shard in written.items():
             shards[table][at] = shard._replace(inputs=inputs[at])
-    return {table: publish_table(job, stores[table], shards[table]) for table in TABLES}
+    return {table: [shard for at in wanted if (shard := shards[table][at])] for table in TABLES}
 
 
 def _width(job: Job) -> float | None:
