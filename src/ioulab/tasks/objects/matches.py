@@ -199,7 +199,7 @@ def _matched_shards(
     for at, written in zip(stale, fresh, strict=True):
         for table, shard in written.items():
             shards[table][at] = shard._replace(inputs=inputs[at])
-    return {table: [shard for at in wanted if (shard := shards[table][at])] for table in TABLES}
+    return {table: [entry for at in wanted if (entry := shards[table][at])] for table in TABLES}
 
 
 def _width(job: Job) -> float | None:
