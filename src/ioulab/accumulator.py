@@ -121,6 +121,7 @@ class Accumulator:
             space.colours,
             Uncertainty(resamples=resamples),
             [*space.warnings, *map(str, mistakes)],
+            region_names=scorer.region_names,
         )
         document = summarise({name: Entrant(scorer)}, roster, evaluation)
         return Results(document, {name: {"id": ids, **scorer.per_sample()}})

@@ -7,7 +7,7 @@ FORMAT = 1
 # For each score's name, its value in each fold, slice, group or class. None is undefined.
 ValueLists = dict[str, list[float | None]]
 # What became of the samples that a model has no prediction for.
-MissingAs = Literal["empty", "no detections", "left out"]
+MissingAs = Literal["empty", "no detections", "left out", "the worst"]
 
 
 class Breakdown(TypedDict):
@@ -38,6 +38,8 @@ class ModelResults(TypedDict):
     not_applicable: dict[str, str]
     intervals: dict[str, list[float]]
     per_class: ValueLists
+    per_region: ValueLists
+    class_intervals: dict[str, list[list[float] | None]]
     samples: int
     missing: int
     missing_as: MissingAs | None
@@ -59,12 +61,33 @@ class Comparison(TypedDict):
     difference: float
     interval: list[float] | None
     significant: bool | None
+    p_value: float | None
+    holm_p_value: float | None
+    holm_significant: bool | None
     flips: list[str]
     significant_flips: list[str]
 
 
+class Standing(TypedDict):
+    """One model under one ranking scheme."""
+
+    rank: int
+    mean_rank: float
+    by_score: dict[str, float]
+    distribution: list[float] | None  # the share of resamples that give each rank, from the first
+
+
+class Challenge(TypedDict):
+    scores: list[str]
+    scheme: str  # the official one
+    standings: dict[str, dict[str, Standing]]  # by scheme and model, the best first
+    # Each distinct outcome of the official scheme: how many resamples gave it, then each rank.
+    resampled: list[list[int]]
+
+
 class Rankings(TypedDict):
     order: list[str]
+    compared: list[str]  # the scores that `winners` and the flips are about
     winners: dict[str, list[str]]
     flipped: list[str]
 
@@ -72,6 +95,7 @@ class Rankings(TypedDict):
 class Classes(TypedDict):
     names: list[str]
     colours: list[list[int]] | None
+    regions: list[str]
 
 
 class ScoreDescription(TypedDict):
@@ -79,6 +103,7 @@ class ScoreDescription(TypedDict):
     formula: str
     axes: dict[str, Any]
     tool: str | None
+    quantity: str | None
     unit: str
     bounds: list[float | None]
     higher_is_better: bool
@@ -100,6 +125,7 @@ class Document(RunRecord):
     models: dict[str, ModelResults]
     rankings: Rankings
     comparisons: list[Comparison]
+    challenge: Challenge | None
     uncertainty: dict[str, Any]
     classes: Classes
     descriptions: dict[str, ScoreDescription]

@@ -13,6 +13,9 @@ MAX_ARCHIVE_BYTES = 128 * 2**30
 MAX_ARCHIVE_MEMBERS = 5_000_000
 MAX_FOLDER_DEPTH = 32
 
+# On the surface of one class in one mask. A liver at 0.8 mm has under half a million.
+MAX_SURFACE_POINTS = 2**25
+
 MAX_CLASSES = 2**16
 # Overlapping channels are the bits of one raw label, below the range that holds colours.
 MAX_OVERLAPPING_CHANNELS = 30

@@ -28,7 +28,7 @@ def own_table(is_convention):
     rows = (
         [f"`{name}`", preset.summary, preset.description().formula, changed_axes(preset)]
         for name, preset in PRESETS.items()
-        if not preset.tool and preset.is_convention == is_convention
+        if preset.is_convention == is_convention and not (preset.tool and is_convention)
     )
     return table(["Name", "The score is", "Formula", "Axes"], rows)
 
@@ -45,7 +45,7 @@ def tools_table():
             changed_axes(preset),
         ]
         for name, preset in PRESETS.items()
-        if preset.tool
+        if preset.tool and preset.is_convention
     )
     return table(["Name", "Tool", "Checked", "The score is", "Axes"], rows)
 

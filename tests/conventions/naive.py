@@ -12,8 +12,15 @@ def naive_score(truths, predictions, groups, classes, rule, class_weights):
     images = []
     for number, (truth, prediction) in enumerate(zip(truths, predictions, strict=True)):
         same_group = [i for i, group in enumerate(groups) if group == groups[number]]
-        is_end = number in (same_group[0], same_group[-1])
-        dropped = {"all": False, "inner": is_end, "labelled": (truth == VOID).all()}[rule.samples]
+        inner = same_group[1:-1]
+        ends = (np.round(np.linspace(1, len(inner), 5) + 1e-10) - 1).astype(int)
+        dropped = {
+            "all": False,
+            "inner": number not in inner,
+            "early": number not in inner[: ends[1] + 1],
+            "late": number not in inner[ends[3] :],
+            "labelled": (truth == VOID).all(),
+        }[rule.samples]
         images.append((groups[number], _pixels(truth, prediction, classes, rule), dropped))
     labels = range(rule.background == "exclude", classes)
     score = _Naive(rule, labels, class_weights, images)
@@ -61,12 +68,14 @@ class _Naive:
             "iou": (tp, tp + fp + fn),
             "dice": (2 * tp, 2 * tp + fp + fn),
             "recall": (tp, tp + fn),
+            "precision": (tp, tp + fp),
         }[self.rule.measure]
         if bottom == 0:
             return _filled(self.rule.absent)
         if tp + fn == 0 and self.rule.predicted_only == "skip":
             return None
-        return top / (bottom + self.rule.union_epsilon)
+        ratio = top / (bottom + self.rule.union_epsilon)
+        return ratio if self.rule.pass_mark is None else float(ratio > self.rule.pass_mark)
 
     def of(self, images, labels):
         return self.ratio(*self.counts(images, labels))

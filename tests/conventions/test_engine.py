@@ -14,8 +14,9 @@ from tests.conventions.scoring import scorer_of, scores_of
 from tests.support import ROOT
 
 AXES = {
-    "measure": ["iou", "iou", "dice", "recall"],
-    "samples": ["all", "all", "inner", "labelled"],
+    "measure": ["iou", "iou", "dice", "recall", "precision"],
+    "samples": ["all", "all", "inner", "labelled", "early", "late"],
+    "pass_mark": [None, None, None, 0.4],
     "void_truth": ["drop", "drop", "background"],
     "stray_truth": ["keep", "drop", "clamp"],
     "stray_prediction": ["miss", "drop", "clamp"],
@@ -78,7 +79,8 @@ def test_weights_equal_repeating_the_samples(seed, classes):
     weights = random.integers(0, 4, (4, 12))
     reweighted = scorer_of(truths, predictions, **options).reweighted(weights)
     assert len(reweighted) > 50
-    del reweighted["davis"]  # its first and last frames stay those of the whole set
+    # DAVIS's first and last frames stay those of the whole set.
+    reweighted = {name: rows for name, rows in reweighted.items() if "davis" not in name}
     for row, counts in enumerate(weights):
         chosen = np.repeat(np.arange(12), counts)
         repeated = scorer_of(

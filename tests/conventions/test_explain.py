@@ -52,10 +52,16 @@ def test_a_number_carries_its_precision(text, value, step):
     assert not reported.fits(value + step * 0.51)
 
 
-@pytest.mark.parametrize("text", ["", ".", "davis", "nan", "101", "0.5.1", "1e9"])
+@pytest.mark.parametrize("text", ["", ".", "davis", "nan", "0.5.1", "1e9"])
 def test_what_is_no_score_is_refused(text):
     with pytest.raises(InputError, match="is not a score"):
         Reported.parse(text)
+
+
+@pytest.mark.parametrize("text", ["101", "3.7mm"])
+def test_a_distance_is_refused_where_there_are_only_fractions(results, text):
+    with pytest.raises(InputError, match="is not a score"):
+        open_results(results).search(text)
 
 
 def test_a_named_score_is_found_and_the_effort_is_told(results):
@@ -85,6 +91,7 @@ def test_a_number_that_nothing_gives_is_a_failed_check(results):
 def test_every_walk_changes_one_axis_at_a_time_and_adds_up_to_the_gap(results):
     explainer = open_results(results, ["good"])
     scores = {name: score for name, score in explainer.scores["good"].items() if score is not None}
+    del scores["davis-decay"]  # a difference of two conventions, with no axes of its own
     for start in ("davis", "wang-class-qbar", "frequency-weighted"):
         for end, score in scores.items():
             steps = explainer.walk(start, end)["good"]

@@ -117,7 +117,7 @@ def test_label_maps_by_flag(tmp_path):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (["--missing", "drop"], "missing: should be 'error', 'empty' or 'skip'"),
+        (["--missing", "drop"], "missing: should be 'error', 'empty', 'skip' or"),
         (["--group", "("], "not a regular expression"),
         (["--workers", "0"], "workers: should be greater than 0"),
         (["--set", "ignor=3"], "did you mean 'ignore'?"),

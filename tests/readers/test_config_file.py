@@ -56,7 +56,7 @@ def test_variants_read_as_the_clean_file(tmp_path, variant):
         ("missing", "ignor", "did you mean 'ignore'?"),
         ("missing: skip", "missing: skip\n    Missing: empty", "did you mean 'missing'?"),
         ("missing: skip", "missing: skip\n    missing: empty", "repeats the key"),
-        ("skip", "Sometimes", "should be 'error', 'empty' or 'skip'"),
+        ("skip", "Sometimes", "should be 'error', 'empty', 'skip' or 'worst'"),
         ("0.9", "", "line 2: uncertainty.level: has no value"),
         ("0.5", "0,5", "0,5"),
         ("  level", "\tlevel", "line 2: is not valid YAML (it is indented with a tab)"),

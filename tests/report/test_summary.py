@@ -37,6 +37,7 @@ def test_flips_and_winners():
     document = summarised(RIVALS)
     assert document["rankings"] == {
         "order": ["bold", "steady", "poor"],
+        "compared": ["pooled", "mean", "by-object"],
         "winners": {"pooled": ["bold"], "mean": ["steady"]},
         "flipped": ["mean"],
     }

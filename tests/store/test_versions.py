@@ -5,6 +5,7 @@ one. Never edit an old fingerprint: users' folders hold values of that version.
 """
 
 import json
+import shutil
 
 import nibabel
 import numpy as np
@@ -14,7 +15,7 @@ from PIL import Image
 
 import ioulab
 from ioulab.digests import digest_json
-from ioulab.measures import BY_SUPPORT
+from ioulab.measures import MEASURES, LabelPairs
 from ioulab.store.annotations import read_objects
 from ioulab.store.manifests import Manifest
 from ioulab.store.masks import read_all
@@ -30,7 +31,12 @@ FINGERPRINTS = {
     ("segments", 1): "6d9d495cea0b37a2",
     ("pixiou", 1): "27977196b1484aa3",
     ("pairs", 1): "38d1a0f3fbe1400c",
+    ("contour", 1): "963a6b6927e4bb15",
+    ("surfaces", 1): "3408cec1e7ee8253",
+    ("lesions", 1): "9553823a8713a6ad",
+    ("volumes", 1): "9a967c61833b7fa2",
     ("masks", 2): "303ad081d586be1f",
+    ("masks", 3): "3bff7e827961ca50",
     ("boxes", 2): "41e5a806e2042920",
     ("instances", 2): "5acac4dcdf78b006",
     ("boxes in text", 2): "bfaab39aff220ac7",
@@ -61,11 +67,15 @@ def counted(tmp_path_factory):
     truth, prediction = ([blocky(random, s, [0, 1, 1, 2, 7, 9]) for s in shapes] for _ in range(2))
     measures = {"boundary": {"width": 0.04, "trimap_width": 2}, "objects": True, "pixiou": True}
     settings = {"classes": 3, "ignore": 9, "allow_strays": True, **measures, **QUICK}
+    # DAVIS's contours are for images alone.
+    settings |= {"surface": True, "lesions": {"dilation": 1, "min_volume": 3}, "spacing": 0.7}
+    ioulab.evaluate(truth[:2], {"images": prediction[:2]}, out=out / "flat", **settings)
     ioulab.evaluate(truth, prediction, out=out, **settings)
+    shutil.move(out / "flat/models/images/contour.zarr", out / "models/prediction")
     return out / "models" / "prediction"
 
 
-@pytest.mark.parametrize("measure", BY_SUPPORT.values(), ids=lambda measure: measure.name)
+@pytest.mark.parametrize("measure", [LabelPairs, *MEASURES], ids=lambda measure: measure.name)
 def test_a_measure(counted, measure):
     _, table = stored_table(counted / f"{measure.name.replace('pairs', 'counts')}.zarr")
     check(measure.name, measure.version, plain(table))
@@ -82,6 +92,7 @@ def test_the_decoding_of_masks(tmp_path):
     np.save(folder / "floats.npy", mask.astype(float))
     volume = nibabel.Nifti1Image(np.dstack([mask] * 5), np.diag([-1, 2, 3, 1]))
     nibabel.save(volume, folder / "flipped.nii.gz")
+    nibabel.save(nibabel.Nifti1Image(np.dstack([mask] * 5), None), folder / "unplaced.nii")
     ioulab.evaluate(folder, folder, classes=3, allow_strays=True, out=tmp_path / "out", **QUICK)
     masks = read_all(Manifest.read(str(tmp_path / "out/truth/masks.zarr")))
     check("masks", decoding.VERSION, {n: [m.digest, m.grid, m.notes] for n, m in masks.items()})

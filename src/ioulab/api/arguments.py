@@ -13,7 +13,7 @@ from ioulab.job.job import INSTANCES, TRUTH, Side
 from ioulab.readers.arrays_in_memory import samples_of
 from ioulab.readers.files import split_extension
 
-_CONFIG_KEYS = ("output", "stores", "cluster", "conventions", "uncertainty")
+_CONFIG_KEYS = ("output", "stores", "cluster", "conventions", "uncertainty", "public")
 
 
 def is_path(value: Any) -> bool:

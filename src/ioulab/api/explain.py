@@ -31,11 +31,15 @@ class Explainer:
 
     def search(self, number: str) -> dict[str, Search]:
         reported = Reported.parse(number)
-        return {m: search(space, self.scores[m], reported) for m, space in self.spaces.items()}
+        units = {name: row.get("unit", "fraction") for name, row in self.descriptions.items()}
+        return {m: search(own, self.scores[m], reported, units) for m, own in self.spaces.items()}
 
     def walk(self, start: str, end: str) -> dict[str, list[Change]]:
         known = self.descriptions
         refuse(unknown_name("explain", name, known) for name in (start, end) if name not in known)
+        if len(units := {known[name].get("unit") for name in (start, end)}) > 1:
+            cause = f"have different units ({' and '.join(sorted(map(str, units)))})"
+            raise input_error(f"{start} and {end}", cause, "name two scores of one kind.")
         undefined = {
             model: name
             for model, own in self.scores.items()

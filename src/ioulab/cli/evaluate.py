@@ -32,13 +32,32 @@ def evaluate(
     truth_suffix: options.TruthSuffix = None,
     boundary: Annotated[bool, Option("--boundary", help="Add Boundary and trimap IoU.")] = False,
     boundary_width: Annotated[
-        str | None, Option(metavar="WIDTH", help="Pixels, or a share of the diagonal such as 2%.")
+        str | None, Option(metavar="WIDTH", help="Pixels, a share of the diagonal (2%), or 3mm.")
     ] = None,
     objects: Annotated[bool, Option("--objects", help="Add the size-fair scores.")] = False,
     instances: Annotated[
         str | None, Option(metavar="PATH", help="Maps of instance ids for those scores.")
     ] = None,
     pixiou: Annotated[bool, Option("--pixiou", help="Add pixiou-reconstructed.")] = False,
+    surface: Annotated[
+        bool, Option("--surface", help="Add HD95, ASSD, surface Dice and DAVIS's F.")
+    ] = False,
+    tolerance: Annotated[
+        str | None, Option(metavar="LENGTH", help="Surface Dice's: 2, or liver:5,spleen:3.")
+    ] = None,
+    lesions: Annotated[bool, Option("--lesions", help="Add BraTS's lesion-wise scores.")] = False,
+    spacing: Annotated[
+        str | None, Option(metavar="MM,MM,MM", help="A pixel's size, if the files do not say.")
+    ] = None,
+    headline: Annotated[
+        str | None, Option(metavar="NAME", help="The score that orders the models.")
+    ] = None,
+    rank_by: Annotated[
+        list[str] | None, Option(metavar="NAME", help="A score to rank by, as challenges do.")
+    ] = None,
+    columns: Annotated[
+        str | None, Option(metavar="NAMES", help="The per-class table's columns, such as iou,f1.")
+    ] = None,
     errors: Annotated[bool, Option("--errors", help="Say what kind each error is.")] = False,
     images: Annotated[
         str | None, Option(metavar="DIR", help="The photographs, to draw the pictures over.")

@@ -60,7 +60,8 @@ def explain(
             for name, steps in walks.items()
         }
         blocks = [
-            walk_lines(name, first, answers[name]["from"], steps) for name, steps in walks.items()
+            walk_lines(name, first, answers[name]["from"], steps, explainer.descriptions[first])
+            for name, steps in walks.items()
         ]
         blocks.append(["Axes interact, so another order would share the gap out differently."])
     if as_json:

@@ -55,7 +55,8 @@ Encoding = Annotated[
     str | None, _option("--encoding", "NAME", "Of text files that are not Unicode, such as cp1251.")
 ]
 Missing = Annotated[
-    str | None, _option("--missing", "error|empty|skip", "What a truth with no prediction gets.")
+    str | None,
+    _option("--missing", "error|empty|skip|worst", "What a truth with no prediction gets."),
 ]
 Resize = Annotated[
     str | None, _option("--resize", "nearest", "Resize each prediction to its truth.")
@@ -127,6 +128,7 @@ Json = Annotated[bool, _option("--json", None, "Print JSON and nothing else on s
 _PLAIN_KEYS = (
     *("classes", "binary", "allow_strays", "group", "manifest", "missing", "resize", "task"),
     *("objects", "instances", "pixiou", "errors", "images", "encoding"),
+    *("lesions", "spacing", "headline", "columns"),
 )
 _READING_KEYS = ("threshold", "channels", "suffix")
 _DETECTION_KEYS = (
@@ -146,6 +148,8 @@ def dataset_settings(parameters: Mapping[str, Any], **others: Any) -> dict[str, 
         truth_options=given(**{key: flag(f"truth_{key}") for key in _READING_KEYS}),
         prediction_options=given(**{key: flag(key) for key in _READING_KEYS}),
         boundary=given(width=flag("boundary_width")) or flag("boundary"),
+        surface=given(tolerance=_label_map(flag("tolerance"))) or flag("surface"),
+        ranking=listed(flag("rank_by")),
         detection=given(
             **{key: flag(key) for key in _DETECTION_KEYS},
             image_sizes=size.groups() if size else flag("image_sizes"),
@@ -199,6 +203,8 @@ def _assigned(settings: dict[str, Any], assignments: list[str] | None) -> dict[s
         try:
             section = settings
             for parent in parents:
+                if section.get(parent) is True:  # a flag such as --surface, which is now refined
+                    section[parent] = {}
                 section = section.setdefault(parent, {})
             section[last] = yaml.safe_load(text)
         except (yaml.YAMLError, TypeError, AttributeError):

@@ -33,6 +33,11 @@ def as_tuple(value: Any) -> Any:
     return tuple(value) if isinstance(value, list | tuple | set | range) else (value,)
 
 
+def as_items(value: Any) -> Any:
+    """As `as_tuple`, and a text may list the items between commas."""
+    return tuple(map(str.strip, value.split(","))) if isinstance(value, str) else as_tuple(value)
+
+
 def as_fraction(value: Any) -> Any:
     """Read a percentage, such as 2% or 0,5%. Any other value is left as it is."""
     if isinstance(value, str) and value.strip().endswith("%"):
@@ -54,5 +59,6 @@ def resolve_location(value: Any, info: ValidationInfo) -> Any:
     return os.path.normpath(Path(base) / Path(location).expanduser())
 
 
+Names = Annotated[tuple[str, ...], BeforeValidator(as_items)]
 # An absolute path, or a URL such as s3://bucket/masks.
 Location = Annotated[str, BeforeValidator(resolve_location)]

@@ -2,9 +2,19 @@
 
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    PlainSerializer,
+    PlainValidator,
+    TypeAdapter,
+    ValidationError,
+    model_validator,
+)
 
 from ioulab.config.base import Settings, as_fraction
+from ioulab.config.spacing import Length
 
 _DEFAULT_WIDTH = 0.02
 
@@ -24,7 +34,7 @@ def _check_whole_pixels(width: float) -> float:
     return width
 
 
-_Width = Annotated[
+_InPixels = Annotated[
     float,
     Field(gt=0, le=10**9),
     BeforeValidator(_read_percentage),
@@ -32,14 +42,37 @@ _Width = Annotated[
 ]
 
 
+def _read_width(value: Any) -> float | Length:
+    if length := Length.parse(value):
+        return length
+    try:
+        return TypeAdapter(_InPixels).validate_python(value)
+    except ValidationError as error:
+        raise ValueError(error.errors()[0]["msg"].removeprefix("Value error, ")) from None
+
+
+_Width = Annotated[
+    float | Length,
+    PlainValidator(_read_width, json_schema_input_type=float | str),
+    PlainSerializer(lambda width: str(width) if isinstance(width, Length) else width),
+]
+
+
 class Boundary(Settings):
     """Boundary IoU and trimap IoU. `true` gives the defaults, and a bare number is the width."""
 
     width: _Width = _DEFAULT_WIDTH
-    """Depth of the band inside each contour: below 1 a share of the diagonal, else pixels."""
+    """Depth of the band inside each contour: below 1 a share of the diagonal, else pixels; or a
+    length such as 3mm."""
 
     trimap_width: _Width = _DEFAULT_WIDTH
     """Reach of the trimap on each side of the true contours. It is `width` unless given."""
+
+    @property
+    def width_in_pixels(self) -> float:
+        """`width` for objects, whose dataset has refused a physical one."""
+        assert not isinstance(self.width, Length)
+        return self.width
 
     @model_validator(mode="before")
     @classmethod

@@ -29,6 +29,7 @@ Epsilon = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 Order = Literal[
     "dataset", "micro", "image-micro", "image", "class", "flat", "instance", "group", "track"
 ]
+Support = Literal["mask", "boundary", "trimap", "contour", "instance-weighted", "distance-weighted"]
 
 
 class Convention(Settings):
@@ -36,16 +37,15 @@ class Convention(Settings):
 
     order: Order = "dataset"
     """What is summed before dividing, and what is averaged afterwards."""
-    measure: Literal["iou", "dice", "recall"] = "iou"
-    """The ratio: tp/(tp+fp+fn), 2tp/(2tp+fp+fn) or tp/(tp+fn)."""
-    support: Literal["mask", "boundary", "trimap", "instance-weighted", "distance-weighted"] = (
-        "mask"
-    )
+    measure: Literal["iou", "dice", "recall", "precision"] = "iou"
+    """The ratio: tp/(tp+fp+fn), 2tp/(2tp+fp+fn), tp/(tp+fn) or tp/(tp+fp)."""
+    support: Support = "mask"
     """Which pixels count, and how much each weighs."""
     labels: Literal["classes", "categories", "regions"] = "classes"
     """Whether classes are scored, or the dataset's categories or regions."""
-    samples: Literal["all", "inner", "labelled"] = "all"
-    """`inner` drops each group's first and last sample; `labelled` drops wholly void ones."""
+    samples: Literal["all", "inner", "early", "late", "labelled"] = "all"
+    """`inner` drops each group's first and last sample, `early` and `late` keep the first and the
+    last quarter of the rest, and `labelled` drops wholly void ones."""
     void_truth: Literal["drop", "background"] = "drop"
     """What becomes of a pixel whose truth is void."""
     stray_truth: Literal["keep", "drop", "clamp", "class", "error"] = "keep"
@@ -74,6 +74,8 @@ class Convention(Settings):
     """Added to the denominator of each ratio."""
     count_epsilon: Epsilon = 0
     """Added to the denominator of the last mean."""
+    pass_mark: Annotated[float, Field(ge=0, le=1)] | None = None
+    """Each ratio becomes 1 if it is above this, and otherwise 0."""
     tail: Annotated[tuple[Percent, ...], BeforeValidator(as_tuple)] = ()
     """Average only the worst q% of images or objects; of several q, take the mean result."""
 

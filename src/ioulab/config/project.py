@@ -5,19 +5,23 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
-from ioulab.config.base import Location, Settings, as_tuple, is_url
+from ioulab.config.base import Location, Names, Settings, as_tuple, is_url
 from ioulab.config.boundary import Boundary
 from ioulab.config.classes import ClassSettings
 from ioulab.config.cluster import Cluster
 from ioulab.config.conventions import CustomConvention
 from ioulab.config.detection import Detection
 from ioulab.config.nightly import Gate, Refresh
+from ioulab.config.ranking import Ranking
 from ioulab.config.source import Source
+from ioulab.config.spacing import Length, Spacing
 from ioulab.config.split import Split
+from ioulab.config.structures import Lesions
+from ioulab.config.surface import Surface
 from ioulab.config.uncertainty import Uncertainty
 
 TaskName = Literal["semantic", "boxes", "instances", "panoptic"]
-Missing = Literal["error", "empty", "skip"]
+Missing = Literal["error", "empty", "skip", "worst"]
 
 
 class Model(Source):
@@ -54,7 +58,8 @@ class Dataset(ClassSettings):
     manifest: Location | None = None
     """A table with the columns id and group, and any others to break scores down by."""
     missing: Missing = "error"
-    """What a truth without a prediction gets: an error, an all-void prediction, or exclusion."""
+    """What a truth without a prediction gets: an error, an all-void prediction, exclusion, or the
+    worst score, which an invalid prediction then gets too."""
     resize: Literal["nearest"] | None = None
     """Resize each prediction to its truth, where unequal sizes would be an error."""
     boundary: Boundary | None = None
@@ -65,8 +70,29 @@ class Dataset(ClassSettings):
     """Maps of instance ids for those scores. Without them, objects are connected components."""
     pixiou: bool = False
     """Also compute pixiou-reconstructed."""
+    surface: Surface | None = None
+    """Also compute the distances between contours or surfaces, and DAVIS's F."""
+    lesions: Lesions | None = None
+    """Also score each lesion on its own, and count the missed and the false ones."""
+    spacing: Spacing | None = None
+    """A pixel's length: one for all axes, one for each, those for each sample id, or `pixels`. By
+    default it comes from the truth's files."""
+    spacing_unit: str = Field("mm", pattern=r"^\w[\w ]{0,19}$")
+    """The unit of `spacing`."""
+    headline: str | None = None
+    """The score that orders the models; by default the first convention that applies."""
+    ranking: Ranking | None = None
+    """The scores that a challenge ranks the models by; by default the headline."""
+    cases: bool | None = None
+    """Write cases.csv, with a row for each model, sample and class. By default it is written if
+    it has at most 100,000 rows."""
     errors: bool = False
     """Also say what kind of error each wrong pixel or detection is."""
+    error_width: float = Field(0.01, gt=0)
+    """How far boundary errors reach: pixels, or below 1 a share of the diagonal."""
+    columns: Names = ()
+    """The columns of the per-class table: iou, precision, recall, f1, or any score that has values
+    by class."""
     images: Location | None = None
     """The photographs, named like the samples, to draw the pictures over."""
     detection: Detection = Field(default_factory=Detection)
@@ -85,7 +111,7 @@ class Dataset(ClassSettings):
             unused = [key for key in keys if getattr(self, key)]
         return [f"{key} is not used by the task '{self.task}'." for key in unused]
 
-    @field_validator("boundary", mode="before")
+    @field_validator("boundary", "surface", "lesions", mode="before")
     @classmethod
     def _false_is_off(cls, value: Any) -> Any:
         return None if value is False else value
@@ -110,7 +136,11 @@ class Dataset(ClassSettings):
             if "{fold}" not in model.path:
                 raise ValueError(f"model {name!r} names a split, so its path needs {{fold}}")
         if self.task != "semantic":
-            asked = [key for key in ("resize", "instances", "pixiou") if getattr(self, key)]
+            keys = ("resize", "instances", "pixiou", "surface", "lesions", "spacing", "cases")
+            asked = [key for key in keys if getattr(self, key)]
+            asked += ["missing: worst"] * (self.missing == "worst")
+            if self.boundary and isinstance(self.boundary.width, Length):
+                asked.append(f"a boundary width in {self.boundary.width.unit}")
             if asked:
                 raise ValueError(f"{asked[0]} applies only to the task 'semantic'")
         return self

@@ -1,22 +1,28 @@
 """The workers' half of scoring label maps: each batch to its sums, and their total to scores."""
 
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass
+
+import numpy as np
 
 from ioulab.array_types import Floats
 from ioulab.config.conventions import Convention
+from ioulab.conventions._cases import finish_cases, score_each_sample, sum_cases
 from ioulab.conventions._counts import Counts
 from ioulab.conventions._details import sum_by_size
 from ioulab.conventions._engine import finish, kind_of_member, list_terms, sum_batch, tail_members
 from ioulab.conventions._overview import GroupContext, Overview
 from ioulab.conventions._plan import Plan
+from ioulab.conventions._sums import Weights
 from ioulab.conventions.reduction import Batch, Reduced, Summary, Totals
-from ioulab.conventions.scorer import SampleFigures
+from ioulab.conventions.scorer import CaseValues, SampleFigures
 from ioulab.conventions.weightings import Weighting
 from ioulab.labels.space import LabelSpace
-from ioulab.measures import BY_SUPPORT
+from ioulab.measures import Measure
+from ioulab.measures.cases import Cases, CaseScore
+from ioulab.scales import FRACTION
 
-# By a plan's key, what `finish` gives for it.
+# By a plan's key or a case score's name: the score in each row, and that of each column or label.
 Finished = dict[Hashable, tuple[Floats, Floats | None]]
 
 
@@ -27,14 +33,23 @@ class Wanted:
     rules: Sequence[Convention]
     buckets: int
     keeps_groups_whole: Sequence[bool]  # for each weighting
-    per_sample: Mapping[str, Convention] | None = None
-    by_size: Convention | None = None
+    case_scores: Mapping[str, CaseScore]
+    observed: "Observed | None" = None
+
+
+@dataclass(frozen=True)
+class Observed:
+    """What the first pass asks besides, with every sample counted once."""
+
+    figures: Mapping[str, Convention | CaseScore]  # for each sample; the first finds the worst
+    by_size: Convention | None
+    measures: Sequence[Measure]
 
 
 def load_counts(
-    space: LabelSpace, overview: Overview, context: GroupContext, batch: Batch
+    space: LabelSpace, overview: Overview, context: GroupContext, forfeits: bool, batch: Batch
 ) -> Counts:
-    return Counts(space, batch.load(), overview, context)
+    return Counts(space, batch.load(), overview, context, forfeits)
 
 
 def summarise_batch(
@@ -44,16 +59,15 @@ def summarise_batch(
     counts, totals = load(), Totals()
     plans = [Plan(counts, rule) for rule in wanted.rules]
     terms = list_terms(plans)
+    cases = {name: score.cases(counts.tables) for name, score in wanted.case_scores.items()}
     for number, weighting in enumerate(weightings):
         whole = weighting.included if wanted.keeps_groups_whole[number] else None
-        totals[number] = sum_batch(plans, terms, weighting.weights(), whole)
-    if wanted.per_sample:
-        rules = wanted.per_sample
-        figures = {name: Plan(counts, rule).per_sample.values() for name, rule in rules.items()}
-        scale = BY_SUPPORT[next(iter(rules.values())).support].scale
-        totals["figures"] = SampleFigures.of(batch, figures, scale)
-    if wanted.by_size:
-        totals["by size"] = sum_by_size(Plan(counts, wanted.by_size))
+        weights = Weights(weighting.weights())
+        totals[number] = sum_batch(plans, terms, weights, whole)
+        for name, score in wanted.case_scores.items():
+            totals[number][name] = sum_cases(score, cases[name], weights)
+    if wanted.observed:
+        totals |= _observe(wanted.observed, batch, counts, cases)
     with_tails = {kind_of_member(plan): plan for plan in plans if plan.rule.tail}
     members = {kind: tail_members(plan, batch.start) for kind, plan in with_tails.items()}
     by_bucket = [
@@ -63,14 +77,55 @@ def summarise_batch(
     return Summary(totals, by_bucket)
 
 
+def _observe(wanted: Observed, batch: Batch, counts: Counts, cases: Mapping[str, Cases]) -> Totals:
+    totals = Totals({m.name: Totals(m.tally(counts.tables)) for m in wanted.measures})
+    figures = {
+        name: score_each_sample(rule, cases[name], counts.samples)
+        if isinstance(rule, CaseScore)
+        else Plan(counts, rule).per_sample.values()
+        for name, rule in wanted.figures.items()
+    }
+    if first := next(iter(wanted.figures.values()), None):
+        scale = first.description.scale if isinstance(first, CaseScore) else FRACTION
+        totals["figures"] = SampleFigures.of(batch, figures, scale)
+    if wanted.by_size:
+        totals["by size"] = sum_by_size(Plan(counts, wanted.by_size))
+    return totals
+
+
 def finish_all(
-    rules: Sequence[Convention], specimen: Counts, reduced: Reduced
+    wanted: Wanted, by_class: Collection[Hashable], specimen: Counts, reduced: Reduced
 ) -> tuple[list[Finished], Totals]:
-    """The scores under each weighting, and those totals that are not sums for a weighting."""
-    plans, totals = [Plan(specimen, rule) for rule in rules], reduced.totals
-    sums = [totals.pop(number) for number in range(len(reduced.ranked))]
-    finished: list[Finished] = [
-        {plan.key: finish(plan, summed, tails) for plan in plans}
-        for summed, tails in zip(sums, reduced.ranked, strict=True)
-    ]
+    """The scores under each weighting, and those totals that are not sums for a weighting.
+
+    The plans whose keys are in `by_class` keep their columns' scores in every row.
+    """
+    plans, totals = [Plan(specimen, rule) for rule in wanted.rules], reduced.totals
+    finished: list[Finished] = []
+    for number, tails in enumerate(reduced.ranked):
+        sums = totals.pop(number)
+        finished.append({p.key: finish(p, sums, tails, p.key in by_class) for p in plans})
+        for name, score in wanted.case_scores.items():
+            labels = len(score.regions or specimen.space.names)
+            finished[-1][name] = finish_cases(score, sums[name], labels)
     return finished, totals
+
+
+def list_cases(
+    rules: Mapping[str, Convention | CaseScore], batch: Batch, load: Callable[[], Counts]
+) -> Totals:
+    """For each score, a list with this batch's `CaseValues`. Such lists add up in order."""
+    counts = load()
+    listed = {name: case_values(counts, rule) for name, rule in rules.items()}
+    return Totals({n: [own._replace(sample=own.sample + batch.start)] for n, own in listed.items()})
+
+
+def case_values(counts: Counts, rule: Convention | CaseScore) -> CaseValues:
+    if isinstance(rule, CaseScore):
+        cases = rule.cases(counts.tables)
+        return CaseValues(cases.sample, cases.label, cases.values)
+    plan = Plan(counts, rule)
+    (score, is_counted, _), cells = plan.cell_ratios, plan.cells
+    kept = is_counted & plan.scored[cells.label]
+    absent = np.nan if isinstance(rule.absent, str) else rule.absent
+    return CaseValues(cells.sample[kept], cells.label[kept], score[kept], absent)

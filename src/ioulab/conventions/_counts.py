@@ -11,7 +11,7 @@ from ioulab.conventions._overview import GroupContext, Overview, labelled_sample
 from ioulab.conventions._pixels import NotApplicable, Pixels, Policy, Tally
 from ioulab.conventions._sums import Cells, add_up
 from ioulab.conventions.reduction import Tables
-from ioulab.counting.runs import STRAY, VOID
+from ioulab.counting.runs import NO_PREDICTION, STRAY, VOID
 from ioulab.labels.space import LabelSpace
 from ioulab.measures import BY_SUPPORT
 
@@ -23,11 +23,18 @@ class Counts:
     """Whatever decides a convention's rules comes from the overview, so all batches agree."""
 
     def __init__(
-        self, space: LabelSpace, tables: Tables, overview: Overview, context: GroupContext
+        self,
+        space: LabelSpace,
+        tables: Tables,
+        overview: Overview,
+        context: GroupContext,
+        forfeits: bool,
     ) -> None:
+        """With `forfeits`, a sample without a prediction gets the worst one."""
         self.space, self.tables, self.samples = space, tables, len(tables["pairs"])
         self.context, self._overview = context, overview
         self.pooled = Pixels.of(overview.pooled, space)
+        self._forfeits = forfeits and bool((overview.pooled["prediction"] == NO_PREDICTION).any())
         is_void, is_miss = self.pooled.truth == VOID, self.pooled.prediction < 0
         self._has_void, self._has_strays = is_void.any(), (self.pooled.truth == STRAY).any()
         self._has_misses = {"drop": (is_miss & ~is_void).any(), "background": is_miss.any()}
@@ -64,11 +71,15 @@ class Counts:
 
     def tally(self, policy: Policy) -> Tally:
         if policy not in self._tallies:
-            self._tallies[policy] = self._make_tally(policy)
+            tally = self._make_tally(policy)
+            is_derived = policy.samples != "all"
+            if self._forfeits and not is_derived:
+                tally = tally.forfeited(self._forfeited_pixels())
+            self._tallies[policy] = tally
         return self._tallies[policy]
 
     def objects(self, policy: Policy) -> Objects:
-        if policy.support != "mask" or policy.samples == "inner":
+        if policy.support != "mask" or policy.samples not in ("all", "labelled"):
             raise NotApplicable("can score single objects only on whole masks of all samples")
         if policy not in self._objects:
             self._objects[policy] = Objects.of(self.tables, self.space, policy)
@@ -76,7 +87,7 @@ class Counts:
 
     def labels_seen(self, policy: Policy) -> Indices:
         """The labels that any sample of any batch may have a cell for."""
-        if policy.labels != "classes" or self.space.overlaps:
+        if policy.labels != "classes" or self.space.overlaps or self._forfeits:
             return np.arange(self.tally(policy).cells.labels)
         both = (self.pooled, self.pooled.under(policy))
         seen = np.concatenate([side for own in both for side in (own.truth, own.prediction)])
@@ -87,7 +98,18 @@ class Counts:
             return labelled_samples(self.tables["pairs"], self.space)
         if not self.context.has_inner:
             raise NotApplicable("drops each group's first and last sample, and no other is left")
-        return self.context.is_inner
+        return self.context.kept_by[samples]
+
+    def _forfeited_pixels(self) -> Indices:
+        """The labelled pixels of each sample without a prediction, and 0 for the others."""
+        pairs = self.tables["pairs"]
+        is_labelled = self.space.truth.classes(pairs["truth"]) != VOID
+        is_predicted = pairs["prediction"] != NO_PREDICTION
+        labelled, predicted = (
+            add_up(pairs.sample_of_row, pairs["count"] * chosen, self.samples)
+            for chosen in (is_labelled, is_predicted)
+        )
+        return np.where(predicted, 0, labelled)
 
     def _blocks(self) -> Iterator[Pixels]:
         return (Pixels.of(block, self.space) for block in self.tables["pairs"].blocks(_BLOCK_ROWS))
@@ -98,7 +120,7 @@ class Counts:
             return whole.only(self._included(policy.samples))
         if policy.support == "mask":
             new_classes = self.pooled.under(policy).new_classes
-            blocks = (block.under(policy, new_classes) for block in self._blocks())
+            blocks = (b.under(policy, new_classes, forfeits=self._forfeits) for b in self._blocks())
             return Tally.joined([block.tally(policy.labels) for block in blocks])
         if policy.support == "instance-weighted":
             instance_sizes(self.space)  # the first reason to give, if the classes are others
@@ -117,7 +139,8 @@ class Counts:
             raise NotApplicable("needs each pixel to have one class")
         if name not in self.tables:
             raise NotApplicable(f"needs counts that only {measure.option} makes")
-        if policy != Policy(policy.support):
+        void_truth = measure.void_truth if self._has_void else "drop"
+        if policy != Policy(policy.support, void_truth=void_truth):
             raise NotApplicable(f"has {name} counts only for classes under the default pixel rules")
         table, plain = self.tables[name], self.tally(Policy())
         sample, label = table.sample_of_row, table["label"].astype(np.int64)

@@ -41,13 +41,10 @@ def list_terms(plans: Iterable[Plan]) -> dict[Hashable, Summands]:
 
 
 def sum_batch(
-    plans: Iterable[Plan],
-    terms: Mapping[Hashable, Summands],
-    weights: NDArray[np.integer],
-    whole: Flags | None,
+    plans: Iterable[Plan], terms: Mapping[Hashable, Summands], summed: Weights, whole: Flags | None
 ) -> Totals:
     """`whole` is as for `sum_groups`."""
-    summed, totals = Weights(weights), Totals()
+    totals = Totals()
     # One pass over the weights serves all the columns that share their cells.
     for cells in {own.cells for own in terms.values()}:
         named = {
@@ -61,7 +58,7 @@ def sum_batch(
         totals.update(zip(named, sums, strict=True))
     for plan in plans:
         if plan.rule.order in _OVER_GROUPS:
-            totals[plan.key] = sum_groups(plan, weights, whole)
+            totals[plan.key] = sum_groups(plan, summed.counts, whole)
     return totals
 
 
@@ -83,8 +80,10 @@ def tail_members(plan: Plan, first_sample: int) -> Members:
     return Members(label.astype(np.int32), (first_sample + sample).astype(np.int32), score)
 
 
-def finish(plan: Plan, totals: Totals, tails: Mapping[Any, Floats]) -> tuple[Floats, Floats | None]:
-    """The score in each row and, if it is a mean over labels, each column's in the first row."""
+def finish(
+    plan: Plan, totals: Totals, tails: Mapping[Any, Floats], every_row: bool
+) -> tuple[Floats, Floats | None]:
+    """The score in each row and, if it is a mean over labels, each column's in the first or all."""
     rule, per_label = plan.rule, None
     sums = {kind: _sums(totals, _name(plan, kind)) for kind in _kinds_of_sum(plan)}
     if rule.order in _OVER_IMAGES:
@@ -102,7 +101,8 @@ def finish(plan: Plan, totals: Totals, tails: Mapping[Any, Floats]) -> tuple[Flo
         if rule.weights == "truth":
             weight = weight * sums["pixels"][1]
         mean = Mean(*(row_sums(part * weight) for part in labels.where(weight > 0)))
-        per_label = None if rule.order == "flat" else Mean(*(part[0] for part in labels)).values()
+        if rule.order != "flat":
+            per_label = Mean(*(part if every_row else part[:1] for part in labels)).values()
     nothing = np.nan if rule.nothing_left == "skip" else float(rule.nothing_left)
     score = divide(mean.total, mean.weight + rule.count_epsilon)
     return np.where(mean.weight > 0, score, nothing), per_label

@@ -7,7 +7,6 @@ its sums, and the group is scored once they are all added.
 import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +14,7 @@ from numpy.typing import NDArray
 from ioulab.array_types import Flags, Floats, Indices
 from ioulab.conventions._means import Mean, ratios
 from ioulab.conventions._plan import Plan
-from ioulab.conventions._sums import Cells, ExactSum, Weights, add_up
+from ioulab.conventions._sums import Cells, ExactSum, Weights, add_up, widened
 from ioulab.conventions.reduction import Totals
 
 _GROUP_CELLS = 2**21  # bounds the arrays with a column for each class of each group
@@ -45,18 +44,12 @@ class GroupSums:
         )
 
     def _widened(self, groups: Indices, pairs: Indices) -> "GroupSums":
-        by_group = functools.partial(_placed, self.groups, groups)
-        by_pair = functools.partial(_placed, self.pairs, pairs)
+        by_group = functools.partial(widened, self.groups, groups)
+        by_pair = functools.partial(widened, self.pairs, pairs)
         return GroupSums(
             *(groups, by_group(self.occurs), by_group(self.images)),
             *(pairs, by_pair(self.is_object), [column.mapped(by_pair) for column in self.sums]),
         )
-
-
-def _placed(keys: Indices, all_keys: Indices, values: NDArray[Any]) -> NDArray[Any]:
-    placed = np.zeros((*values.shape[:-1], len(all_keys)), values.dtype)
-    placed[..., np.searchsorted(all_keys, keys)] = values
-    return placed
 
 
 def sum_groups(plan: Plan, weights: NDArray[np.integer], whole: Flags | None) -> Totals:

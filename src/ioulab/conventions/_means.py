@@ -57,16 +57,40 @@ class Ratios(NamedTuple):
 
 def ratios(rule: Convention, columns: Sequence[NDArray[Any]]) -> Ratios:
     """The ratio of each cell of a tally's columns, or of their sums."""
-    hits, truth, predicted, *distances = columns
+    hits, truth, predicted, *further = columns
+    if rule.support == "contour":
+        return _contour_ratios(rule, hits, truth, predicted, *further)
     if rule.measure == "recall":
         top, bottom = hits, truth
+    elif rule.measure == "precision":
+        top, bottom = hits, predicted
     elif rule.measure == "dice":
         top, bottom = 2 * hits, truth + predicted
     else:
         top, bottom = hits, truth + predicted - hits
     score, present = divide(top, bottom + rule.union_epsilon), bottom > 0
-    if distances:
-        missed, false = distances
+    if further:
+        missed, false = further
         score = np.where(truth > 0, divide(truth - missed, truth + false) + score - 1, 0)
-    needs_truth = rule.predicted_only == "skip" or bool(distances)
-    return Ratios(score, truth > 0 if needs_truth else present, present)
+    needs_truth = rule.predicted_only == "skip" or bool(further)
+    return _marked(rule, score, present & (truth > 0) if needs_truth else present, present)
+
+
+def _contour_ratios(rule: Convention, *columns: NDArray[Any]) -> Ratios:
+    """Contours match within a tolerance, so each side has its own count of matched pixels."""
+    true_matched, truth, predicted, predicted_matched = columns
+    recall, precision = divide(true_matched, truth), divide(predicted_matched, predicted)
+    score, present = {
+        "recall": (recall, truth > 0),
+        "precision": (precision, predicted > 0),
+        "dice": (divide(2 * precision * recall, precision + recall), truth + predicted > 0),
+    }[rule.measure]
+    return _marked(
+        rule, score, present & (truth > 0) if rule.predicted_only == "skip" else present, present
+    )
+
+
+def _marked(rule: Convention, score: Floats, counted: Flags, present: Flags) -> Ratios:
+    if rule.pass_mark is not None:
+        score = (score > rule.pass_mark).astype(np.float64)
+    return Ratios(score, counted, present)

@@ -1,6 +1,6 @@
 """What scoring any part of a dataset must know of the whole."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -56,22 +56,28 @@ class GroupContext(NamedTuple):
     """How the samples of a batch stand in their groups."""
 
     group: Codes
-    is_inner: Flags  # neither the first nor the last of its group
+    kept_by: Mapping[str, Flags]  # for the values of the axis `samples` that go by position
     is_shared: Flags  # its group has samples in other batches
     has_inner: bool  # in any batch
 
 
 def group_contexts(group: Codes, spans: Sequence[slice]) -> Iterator[GroupContext]:
-    position = np.arange(len(group), dtype=np.int32)
-    first, last = (
-        np.full(group.max() + 1, len(group), np.int32),
-        np.zeros(group.max() + 1, np.int32),
-    )
-    np.minimum.at(first, group, position)
-    np.maximum.at(last, group, position)
-    first, last = first[group], last[group]
-    is_inner = (first < position) & (position < last)
-    has_inner = bool(is_inner.any())
+    by_group, sizes = np.argsort(group, kind="stable"), np.bincount(group)
+    starts = np.cumsum(sizes) - sizes
+    first, last = by_group[starts.clip(max=len(group) - 1)], by_group[starts + sizes - 1]
+    place = np.empty(len(group), np.int32)
+    place[by_group] = np.arange(len(group)) - np.repeat(starts, sizes)
+    has_inner = bool((sizes > 2).any())
     for span in spans:
-        is_shared = (first[span] < span.start) | (last[span] >= span.stop)
-        yield GroupContext(group[span], is_inner[span], is_shared, has_inner)
+        codes = group[span]
+        # A sample's index among the inner ones of its group, and their number.
+        index, inner = place[span] - 1, sizes[codes] - 2
+        is_inner = (index >= 0) & (index < inner)
+        # DAVIS rounds the quarters' ends to whole frames, and counts both ends.
+        kept_by = {
+            "inner": is_inner,
+            "early": is_inner & (index <= (inner + 1) // 4),
+            "late": is_inner & (index >= (3 * inner - 1) // 4),
+        }
+        is_shared = (first[codes] < span.start) | (last[codes] >= span.stop)
+        yield GroupContext(codes, kept_by, is_shared, has_inner)

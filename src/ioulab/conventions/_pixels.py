@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from ioulab.array_types import Flags, Indices
 from ioulab.conventions._sums import Cells, add_up
-from ioulab.counting.runs import VOID
+from ioulab.counting.runs import NO_PREDICTION, VOID
 from ioulab.counting.tables import Rows, SampleTable, offsets_of
 from ioulab.labels.space import LabelSpace
 
@@ -54,6 +54,20 @@ class Tally:
         kept = included[self.cells.sample]
         cells = Cells(self.cells.sample[kept], self.cells.label[kept], self.cells.labels)
         return Tally(cells, tuple(column[kept] for column in self.columns), included)
+
+    def forfeited(self, pixels: Indices) -> "Tally":
+        """With the worst prediction for each sample that has `pixels`: all but each label's own."""
+        samples, labels = np.flatnonzero(pixels), self.cells.labels
+        cells, cell = Cells.of(
+            np.concatenate([self.cells.sample, np.repeat(samples, labels)]),
+            np.concatenate([self.cells.label, np.tile(np.arange(labels), len(samples))]),
+            labels,
+        )
+        columns = [add_up(cell[: len(self.cells)], own, len(cells)) for own in self.columns]
+        _, truth, predicted, *_ = columns
+        whole = pixels[cells.sample]
+        predicted[whole > 0] = np.maximum(whole - truth, 0)[whole > 0]
+        return Tally(cells, tuple(columns), self.included)
 
     def aligned(
         self, sample: Indices, label: Indices, *columns: NDArray[Any]
@@ -107,10 +121,13 @@ class Pixels:
             self, rows=rows, sample=self.sample[kept], truth=truth, prediction=prediction
         )
 
-    def under(self, policy: Policy, new_classes: Indices | None = None) -> "Pixels":
+    def under(
+        self, policy: Policy, new_classes: Indices | None = None, *, forfeits: bool = False
+    ) -> "Pixels":
         """The pixels that count, relabelled. Classes still negative belong to no class.
 
         A part of a dataset numbers its classes as the whole does, given the whole's `new_classes`.
+        With `forfeits`, no policy drops a pixel for having no prediction.
         """
         if self.space.overlaps and policy._replace(labels="classes") != Policy():
             raise NotApplicable("has a rule for single labels, and these channels overlap")
@@ -121,7 +138,7 @@ class Pixels:
             truth = np.where(truth == VOID, self.space.background, truth)
         kept = truth >= 0 if policy.stray_truth == "drop" else truth != VOID
         if policy.stray_prediction == "drop":
-            kept &= self.prediction >= 0
+            kept &= (self.prediction >= 0) | (forfeits & (self.rows["prediction"] == NO_PREDICTION))
         return replace(self, truth=truth).where(kept)._with_strays_placed(policy, new_classes)
 
     def _with_strays_placed(self, policy: Policy, values: Indices | None) -> "Pixels":

@@ -34,7 +34,7 @@ class Plan:
         if rule.order == "instance":
             self.objects = counts.objects(self.policy)
         self.scored_key = digest_bytes(self.scored)
-        self.ratio_key = (rule.measure, rule.union_epsilon, rule.predicted_only)
+        self.ratio_key = (rule.measure, rule.union_epsilon, rule.predicted_only, rule.pass_mark)
         # Equal for plans that must give equal scores.
         axes = (value for axis, value in rule if axis not in _SETTLED_AXES)
         self.key = (self.policy, self.scored_key, *axes)
@@ -78,8 +78,10 @@ class Plan:
         """The mean over each owner's labels. A label with no cell is absent."""
         weight = self.weights_of(label, truth)
         mean = Mean(*(add_up(owner, part * weight, owners) for part in (cell.score, cell.counted)))
-        if self.rule.absent == "skip" or self.rule.weights == "truth":
+        if self.rule.absent == "skip":
             return mean
+        if self.rule.weights == "truth":  # only precision can be 0/0 for a class in the truth
+            return mean.including(self.rule.absent, add_up(owner, ~cell.present * weight, owners))
         present = add_up(owner, cell.present & (weight > 0), owners)
         rest = self.label_weight.sum() - add_up(owner, cell.present * weight, owners)
         # Counting tells whether any is absent, which a difference of rounded weights cannot.
@@ -112,8 +114,8 @@ class Plan:
 
     def by_label(self, by_column: Floats) -> Floats:
         """NaN for the labels that are not scored."""
-        values = np.full(self.cells.labels, by_column[-1])
-        values[self.columns] = by_column[:-1]
+        values = np.repeat(by_column[..., -1:], self.cells.labels, axis=-1)
+        values[..., self.columns] = by_column[..., :-1]
         return np.where(self.scored, values, np.nan)
 
     def _shared(self, key: Any, make: Callable[[], Shared]) -> Shared:
@@ -144,6 +146,10 @@ class Plan:
 
 
 def _check_axes(rule: Convention) -> None:
+    if rule.support == "contour" and rule.measure == "iou":
+        raise NotApplicable("matches contours, which have precision, recall and dice but no IoU")
+    if rule.order == "instance" and rule.measure == "precision":
+        raise NotApplicable("scores true objects, which have no precision of their own")
     if rule.weights != "uniform" and rule.order in ("micro", "image-micro", "track"):
         raise NotApplicable(f"has weights, but order {rule.order} takes no mean over classes")
     if rule.tail and rule.order not in ("image", "image-micro", "class", "instance"):

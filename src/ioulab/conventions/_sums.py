@@ -63,6 +63,13 @@ def add_up(owner: Indices, values: NDArray[Any], owners: int) -> NDArray[Any]:
     return sums.astype(np.float64 if values.dtype.kind == "f" else np.int64, copy=False)
 
 
+def widened(keys: Indices, all_keys: Indices, values: NDArray[Any]) -> NDArray[Any]:
+    """Values with a column for each of the sorted keys, and zeros for the rest of `all_keys`."""
+    placed = np.zeros((*values.shape[:-1], len(all_keys)), values.dtype)
+    placed[..., np.searchsorted(all_keys, keys)] = values
+    return placed
+
+
 @dataclass(frozen=True, eq=False)
 class ExactSum:
     """An array as whole-number parts by their units, so that adding never rounds."""

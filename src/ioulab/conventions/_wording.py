@@ -2,7 +2,7 @@
 
 from ioulab.config.conventions import Convention
 
-_RATIOS = {"iou": "IoU", "dice": "Dice", "recall": "recall"}
+_RATIOS = {"iou": "IoU", "dice": "Dice", "recall": "recall", "precision": "precision"}
 _ORDERS = {
     "dataset": "{over_labels} {ratio}(Σ_i n)",
     "micro": "{ratio}(Σ_i Σ_{c} n)",
@@ -18,8 +18,14 @@ _SUPPORTS = {
     "mask": "",
     "boundary": "n counts the inner boundary bands",
     "trimap": "n counts near the truth's contour",
+    "contour": "n counts contour pixels, which match within 0.8% of the diagonal",
     "instance-weighted": "tp and fn weigh mean size / instance size",
     "distance-weighted": "plus (G − a)/(G + b) − 1 for summed distances a, b",
+}
+_SAMPLES = {
+    "inner": "i is not first or last in g",
+    "early": "i is in the first quarter of g",
+    "late": "i is in the last quarter of g",
 }
 
 
@@ -39,7 +45,8 @@ def formula(rule: Convention) -> str:
         "c ≠ background" if rule.background == "exclude" else "",
         "" if rule.absent == "skip" else f"0/0 = {_fill(rule.absent)}",
         "only where G > 0" if rule.predicted_only == "skip" else "",
-        "i is not first or last in g" if rule.samples == "inner" else "",
+        _SAMPLES.get(rule.samples),
+        "" if rule.pass_mark is None else f"each ratio is 1 if above {rule.pass_mark:g}, else 0",
     ]
     return "; ".join(filter(None, [core, *notes]))
 

@@ -1,13 +1,15 @@
 """The built-in conventions of every task, described."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import get_args
 
 from ioulab.config.detection import Detection
 from ioulab.config.project import TaskName
+from ioulab.conventions.combinations import COMBINATIONS
 from ioulab.conventions.presets import PRESETS, unknown_name
-from ioulab.conventions.scorer import Description
-from ioulab.errors import input_error, refuse
+from ioulab.conventions.scorer import Description, Scorer
+from ioulab.errors import Problem, input_error, refuse
+from ioulab.measures import MEASURES
 
 _TASKS = get_args(TaskName)
 
@@ -23,9 +25,30 @@ def described(task: str | None, names: Sequence[str] = ()) -> dict[str, Descript
     return {name: known[name] for name in names or known}
 
 
+def unusable_scores(
+    asked: Mapping[str, Sequence[str]], task: str, scorers: Mapping[str, Scorer]
+) -> Iterator[Problem]:
+    """What is wrong with the scores that some settings name, if they can score no model."""
+    for setting, names in asked.items() if scorers else ():
+        for name in names:
+            found = [s.scores()[name] for s in scorers.values() if name in s.scores()]
+            if any(not score.not_applicable for score in found):
+                continue
+            options = [kind.option for kind in MEASURES if name in kind.catalogue()]
+            if found:
+                cause = f"'{name}' does not apply here: {found[0].not_applicable}"
+                yield Problem(setting, cause, "name another score, or supply what it needs.")
+            elif options and task == "semantic":
+                yield Problem(setting, f"'{name}' was not computed", f"add {options[0]}.")
+            else:
+                yield unknown_name(setting, name, next(iter(scorers.values())).scores())
+
+
 def _of_task(task: str) -> dict[str, Description]:
     if task == "semantic":
-        return {name: preset.description() for name, preset in PRESETS.items()}
+        named = {name: row.description() for name, row in PRESETS.items()}
+        named |= {name: row.description() for name, row in COMBINATIONS.items()}
+        return named | {name: row for kind in MEASURES for name, row in kind.catalogue().items()}
     from ioulab.conventions.detection.presets import ObjectConvention, Traits, conventions_for
     from ioulab.conventions.detection.wording import describe
 

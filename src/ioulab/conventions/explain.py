@@ -6,6 +6,7 @@ Nothing here knows the task. A convention is a mapping from axis names to values
 import itertools
 import math
 import re
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -26,6 +27,7 @@ class AxisSpace:
     score: Callable[[Axes], float]  # NaN where undefined or not applicable
     base: str  # the named convention that the variations change
     variations: Sequence[Axes] = ()
+    others: Sequence["AxisSpace"] = ()  # of scores with other axes, such as distances
 
 
 def grid(choices: Mapping[str, Sequence[Any]]) -> Iterator[Axes]:
@@ -40,23 +42,41 @@ class Reported:
     """A number as someone printed it."""
 
     text: str
-    value: float  # a fraction
+    value: float  # as a fraction, until it is read `on` another unit
     step: float  # the worth of its last digit
+    factor: float = 1  # that made a fraction of it
+    is_fraction: bool = True  # False if it is too large to be one, or has a unit
 
     @classmethod
     def parse(cls, text: str) -> "Reported":
-        """Read 0.887, 88.7 or 88.7%. Without a sign, anything above 1 is a percentage."""
+        """Read 0.887, 88.7, 88.7% or 3.7mm. As a fraction, anything above 1 is a percentage."""
         found = re.fullmatch(
-            r"\s*(-?(?=[.,]?\d)\d{0,3}(?:[.,](\d{0,17}))?)\s*(%?)\s*", text, re.ASCII
+            r"\s*(-?(?=[.,]?\d)\d{0,12}(?:[.,](\d{0,17}))?)\s*(%|[cmkµun]?m|px)?\s*", text
         )
-        if not found or abs(value := float(found[1].replace(",", "."))) > 100:
+        if not found or not found[1].isascii():
             raise input_error(
                 f"'{text}'",
                 "is not a score",
                 "give a number as it was printed, such as 0.887 or 88.7, or two convention names.",
             )
-        scale = 0.01 if found[3] or abs(value) > 1 else 1
-        return cls(text.strip(), value * scale, scale * 10.0 ** -len(found[2] or ""))
+        value = float(found[1].replace(",", "."))
+        factor = 0.01 if found[3] or abs(value) > 1 else 1
+        step = factor * 10.0 ** -len(found[2] or "")
+        return cls(
+            text.strip(),
+            value * factor,
+            step,
+            factor,
+            abs(value) <= 100 and found[3] in (None, "%"),
+        )
+
+    def on(self, unit: str) -> "Reported | None":
+        """The number as a score in that unit would have it, if it can be one."""
+        if unit == "fraction":
+            return self if self.is_fraction else None
+        if self.text.endswith("%") and unit != "%":
+            return None
+        return Reported(self.text, self.value / self.factor, self.step / self.factor)
 
     def fits(self, score: float) -> bool:
         return abs(score - self.value) <= self.step / 2 + 1e-12
@@ -64,10 +84,11 @@ class Reported:
 
 @dataclass(frozen=True)
 class Variation:
-    """The base convention with some axes changed."""
+    """A named score with some axes changed."""
 
     changes: Axes
     score: float
+    base: str
 
 
 @dataclass(frozen=True)
@@ -86,14 +107,47 @@ class Search:
         return bool(self.named or self.variations)
 
 
-def search(space: AxisSpace, scores: Mapping[str, float | None], reported: Reported) -> Search:
-    """Look for the number among the named conventions' `scores`, then among the variations."""
-    named = {name: score for name, score in scores.items() if score is not None}
-    base, tried = space.named[space.base], []
-    for axes in space.variations:
-        changes = {axis: value for axis, value in axes.items() if base[axis] != value}
-        if not math.isnan(score := space.score({**base, **changes})):
-            tried.append(Variation(changes, score))
+def search(
+    space: AxisSpace,
+    scores: Mapping[str, float | None],
+    reported: Reported,
+    units: Mapping[str, str] | None = None,
+) -> Search:
+    """Look for the number among the named conventions' `scores`, then among the variations.
+
+    `units` names the unit of each score that is no fraction. Each unit is searched on its own.
+    """
+    unit_of = defaultdict(lambda: "fraction", units or {})
+    defined = {name: score for name, score in scores.items() if score is not None}
+    searches = [
+        _search_unit(
+            [each for each in (space, *space.others) if unit_of[each.base] == unit],
+            {name: score for name, score in defined.items() if unit_of[name] == unit},
+            reading,
+        )
+        for unit in dict.fromkeys(["fraction", *(unit_of[name] for name in defined)])
+        if (reading := reported.on(unit))
+    ]
+    if not searches:
+        remedy = "give a fraction or a percentage, such as 0.887 or 88.7."
+        raise input_error(f"'{reported.text}'", "is not a score that these results have", remedy)
+    named = {name: score for each in searches for name, score in each.named.items()}
+    return Search(
+        named,
+        [variation for each in searches for variation in each.variations],
+        {} if named else {name: s for each in searches for name, s in each.nearest.items()},
+        space.base,
+        sum(each.named_tried for each in searches),
+        sum(each.variations_tried for each in searches),
+        sum(each.distinct for each in searches),
+        sum(each.by_chance for each in searches),
+    )
+
+
+def _search_unit(
+    spaces: Sequence[AxisSpace], named: Mapping[str, float], reported: Reported
+) -> Search:
+    tried = [variation for space in spaces for variation in _try_variations(space)]
     digits = max(_SAME_DIGITS, 2 - round(math.log10(reported.step)))
     distinct = {round(score, digits) for score in named.values()}
     fitting = []
@@ -103,18 +157,18 @@ def search(space: AxisSpace, scores: Mapping[str, float | None], reported: Repor
             fitting += [variation] if reported.fits(variation.score) else []
     by_distance = sorted(named, key=lambda name: round(abs(named[name] - reported.value), digits))
     matches = {name: named[name] for name in by_distance if reported.fits(named[name])}
-    reach = max(_NEIGHBOURHOOD, reported.step)
+    reach = max(_NEIGHBOURHOOD * max(1, abs(reported.value)), reported.step)
     nearby = sum(abs(score - reported.value) <= reach for score in distinct)
-    return Search(
-        matches,
-        fitting,
-        {} if matches else _nearest(named, reported.value),
-        space.base,
-        len(named),
-        len(tried),
-        len(distinct),
-        nearby * reported.step / (2 * reach),
-    )
+    nearest, by_chance = _nearest(named, reported.value), nearby * reported.step / (2 * reach)
+    return Search(matches, fitting, nearest, "", len(named), len(tried), len(distinct), by_chance)
+
+
+def _try_variations(space: AxisSpace) -> Iterator[Variation]:
+    base = space.named[space.base]
+    for axes in space.variations:
+        changes = {axis: value for axis, value in axes.items() if base[axis] != value}
+        if not math.isnan(score := space.score({**base, **changes})):
+            yield Variation(changes, score, space.base)
 
 
 def _nearest(scores: Mapping[str, float], value: float) -> dict[str, float]:
@@ -138,6 +192,14 @@ def walk(space: AxisSpace, start: str, end: str) -> list[Change]:
 
     Axes change together only where none can change alone and still give a score.
     """
+    sharing = (each for each in (space, *space.others) if {start, end} <= each.named.keys())
+    space = next(sharing, space)
+    if (
+        not {start, end} <= space.named.keys()
+        or space.named[start].keys() != space.named[end].keys()
+    ):
+        remedy = "name two overlap scores, such as davis and dataset, or two distances."
+        raise input_error(f"{start} and {end}", "have no axes in common to walk along", remedy)
     here, goal = dict(space.named[start]), space.named[end]
     score, steps = space.score(here), []
     while left := [axis for axis in goal if here.get(axis) != goal[axis]]:

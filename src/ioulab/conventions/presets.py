@@ -7,9 +7,9 @@ from typing import Any
 
 from ioulab.config.conventions import Convention, CustomConvention
 from ioulab.conventions._wording import formula
-from ioulab.conventions.scorer import Description
 from ioulab.errors import Problem, refuse
 from ioulab.measures import BY_SUPPORT
+from ioulab.scales import Description
 
 
 @dataclass(frozen=True)
@@ -29,6 +29,7 @@ class Preset:
             self.tool,
             self.is_convention,
             BY_SUPPORT[self.convention.support].scale,
+            "Dice" if (axes["measure"], axes["support"]) == ("dice", "mask") else None,
         )
 
 
@@ -36,8 +37,8 @@ def _row(summary: str, tool: str | None = None, binary_only: bool = False, **axe
     return Preset(Convention(**axes), summary, tool, binary_only=binary_only)
 
 
-def _figure(summary: str, **axes: Any) -> Preset:
-    return Preset(Convention(**axes), summary, is_convention=False)
+def _figure(summary: str, tool: str | None = None, **axes: Any) -> Preset:
+    return Preset(Convention(**axes), summary, tool, is_convention=False)
 
 
 _POOLED = "the mean over classes of IoU from pixel counts pooled over the dataset"
@@ -49,6 +50,7 @@ _WEIGHTED = "the mean of pooled class IoUs, each weighted by its class's truth p
 _RESCALED = "pooled IoU, each instance rescaled to its class's mean size"
 _ONLY_TRUE = ", counting a class only where it is in the truth"
 
+DAVIS_TOOL = "davis2017-evaluation ac7c43f"
 _CITYSCAPES = "cityscapesScripts 2.3.0"
 _DETECTRON = "detectron2 02b5c4e2"
 _MONAI = "MONAI 1.6.2"
@@ -67,6 +69,13 @@ _TORCH: dict[str, Any] = {"tool": _TORCHMETRICS, **_NO_STRAYS}
 _SMP_AXES: dict[str, Any] = {"tool": _SMP, "ignored_class": "error"}
 _FINE: dict[str, Any] = {"stray_truth": "clamp", "stray_prediction": "error", "samples": "labelled"}
 _REFERRING: dict[str, Any] = {"binary_only": True, "background": "exclude"}
+_TRACKS: dict[str, Any] = {
+    "order": "track",
+    "samples": "inner",
+    "absent": 1,
+    "background": "exclude",
+    "void_truth": "background",
+}
 
 _GENERAL = {
     "dataset": _row(_POOLED),
@@ -232,12 +241,8 @@ _TOOLS = {
     "davis": _row(
         "the mean over all sequences' objects of each object's mean IoU over frames, without the "
         "first and last frame, an object that is rightly missing scoring 1",
-        "davis2017-evaluation ac7c43f",
-        order="track",
-        samples="inner",
-        absent=1,
-        background="exclude",
-        void_truth="background",
+        DAVIS_TOOL,
+        **_TRACKS,
     ),
     "wang-dataset": _row(
         f"{_POOLED}, undefined if a class is absent", _WANG, absent="nan", **_FINE
@@ -318,7 +323,50 @@ _FIGURES = {
     ),
 }
 
-PRESETS: Mapping[str, Preset] = _GENERAL | _TOOLS | _FINE_GRAINED | _BINARY | _FIGURES
+_DICE: dict[str, Any] = {"measure": "dice", "background": "exclude"}
+_DICE_PER_CASE = "the mean over cases of each case's mean Dice over foreground classes"
+_DICE_PER_CLASS = "the mean over foreground classes of each class's mean Dice over cases"
+_CONTOUR: dict[str, Any] = {"measure": "dice", "support": "contour"}
+_PASSING = "the mean over DAVIS's objects of the share of frames whose {} is above 0.5"
+
+# Configs that are older than these names may use them, so a custom convention may replace one.
+_REPLACEABLE = {
+    "mean-precision": _figure(
+        "the mean over classes of the share of predicted pixels that are right", measure="precision"
+    ),
+    "dice-per-case": _figure(_DICE_PER_CASE, order="image", **_DICE),
+    "dice-per-case-in-truth": _figure(
+        _DICE_PER_CASE + _ONLY_TRUE, order="image", predicted_only="skip", **_DICE
+    ),
+    "dice-per-class": _figure(_DICE_PER_CLASS, order="class", **_DICE),
+    "dice-per-class-in-truth": _figure(
+        _DICE_PER_CLASS + _ONLY_TRUE, order="class", predicted_only="skip", **_DICE
+    ),
+    "dice-empty-1": _figure(
+        f"{_DICE_PER_CLASS}, empty against empty scoring 1", order="class", absent=1, **_DICE
+    ),
+    "dice-empty-0": _figure(
+        f"{_DICE_PER_CLASS}, empty against empty scoring 0", order="class", absent=0, **_DICE
+    ),
+    "dice-regions": _figure(
+        "the mean over label regions of each region's mean Dice over cases, empty against empty "
+        "scoring 1",
+        measure="dice",
+        labels="regions",
+        order="class",
+        absent=1,
+    ),
+    "davis-recall": _figure(_PASSING.format("J"), DAVIS_TOOL, pass_mark=0.5, **_TRACKS),
+    "davis-f": _figure(
+        "DAVIS's contour accuracy F, averaged as its J is", DAVIS_TOOL, **_CONTOUR, **_TRACKS
+    ),
+    "davis-f-recall": _figure(
+        _PASSING.format("F"), DAVIS_TOOL, pass_mark=0.5, **_CONTOUR, **_TRACKS
+    ),
+}
+
+_RESERVED = _GENERAL | _TOOLS | _FINE_GRAINED | _BINARY | _FIGURES
+PRESETS: Mapping[str, Preset] = _RESERVED | _REPLACEABLE
 
 
 def unknown_name(subject: str, name: str, known: Mapping[str, Any]) -> Problem:
@@ -333,7 +381,7 @@ def with_custom(custom: Mapping[str, CustomConvention]) -> dict[str, Preset]:
     """The presets and the user's own conventions, each of which may build on an earlier one."""
     presets, problems = dict(PRESETS), []
     for name, own in custom.items():
-        if name in PRESETS:
+        if name in _RESERVED:
             problems.append(Problem(f"conventions.{name}", "is a built-in name", "choose another."))
         elif own.base not in presets:
             problems.append(unknown_name(f"conventions.{name}.base", own.base, presets))

@@ -6,8 +6,8 @@ from itertools import combinations
 
 from ioulab.config.uncertainty import Uncertainty
 from ioulab.conventions.roster import Roster
-from ioulab.conventions.scorer import Scorer, Values
-from ioulab.conventions.uncertainty import TIE, Bootstrap, Difference
+from ioulab.conventions.scorer import Scorer, Values, ValuesByClass
+from ioulab.conventions.uncertainty import TIE, Bootstrap, Difference, Interval
 from ioulab.conventions.weightings import Weighting
 from ioulab.digests import digest_bytes
 from ioulab.document import Comparison, Rankings
@@ -29,7 +29,7 @@ class Resampler:
         settings: Uncertainty,
         scales: Mapping[str, Scale],
     ) -> None:
-        self._scorers, self._roster, self._settings = scorers, roster, settings
+        self.scorers, self.roster, self.settings = scorers, roster, settings
         self.scales = scales
         by_samples: dict[str, Bootstrap] = {}
         self.bootstraps: dict[str, Bootstrap] = {}
@@ -40,34 +40,48 @@ class Resampler:
             self.bootstraps[model] = by_samples[key]
         self.same_samples = len(by_samples) <= 1
         self.observed: dict[str, Mapping[str, float]] = {}
-        self._draws: dict[str, Values] = {}
+        self.draws: dict[str, Values] = {}
 
     def score(self, model: str, weightings: Sequence[Weighting]) -> list[Values]:
         """A model's scores under some weightings. The same pass over its counts resamples them."""
-        scorer, bootstrap = self._scorers[model], self.bootstraps[model]
-        resamples = bootstrap.weighting(self._roster.positions(scorer.sample_ids))
+        scorer, bootstrap = self.scorers[model], self.bootstraps[model]
+        resamples = bootstrap.weighting(self.roster.positions(scorer.sample_ids))
         values = scorer.under([*weightings, resamples] if bootstrap.enabled else weightings)
-        self._draws[model] = values.pop() if bootstrap.enabled else {}
+        self.draws[model] = values.pop() if bootstrap.enabled else {}
         scores = scorer.scores().items()
         self.observed[model] = {name: own.value for name, own in scores if not own.not_applicable}
         return values
 
     def intervals(self, model: str) -> dict[str, tuple[float, float]]:
-        return self.bootstraps[model].intervals(self.observed[model], self._draws[model])
+        return self.bootstraps[model].intervals(self.observed[model], self.draws[model])
 
-    def differences(self, pair: Sequence[str], *, may_resample: bool) -> dict[str, Difference]:
+    def class_intervals(self, model: str) -> dict[str, list[Interval | None]]:
+        draws, scores = self.draws[model], self.scorers[model].scores()
+        return {
+            name: self.bootstraps[model].class_intervals(name, observed, by_class)
+            for name, by_class in (
+                draws.by_class if isinstance(draws, ValuesByClass) else {}
+            ).items()
+            if (observed := scores[name].per_class) is not None
+        }
+
+    def differences(
+        self, pair: Sequence[str], headline: str, *, may_resample: bool
+    ) -> dict[str, Difference]:
         """The first model minus the second. A pair on unequal samples needs new resamples."""
         first, second = (self.bootstraps[model] for model in pair)
         if first is second:
             return first.differences(
-                [self.observed[model] for model in pair], [self._draws[model] for model in pair]
+                [self.observed[model] for model in pair],
+                [self.draws[model] for model in pair],
+                [headline],
             )
         if not (chosen := first.chosen & second.chosen).any():
             return {}
-        shared = Bootstrap(self._roster, chosen, self._settings, self.scales)
-        scored = [shared.score(self._scorers[model], resample=may_resample) for model in pair]
+        shared = Bootstrap(self.roster, chosen, self.settings, self.scales)
+        scored = [shared.score(self.scorers[model], resample=may_resample) for model in pair]
         observed, draws = zip(*scored, strict=True)
-        return shared.differences(observed, draws)
+        return shared.differences(observed, draws, [headline])
 
 
 def compare_models(
@@ -81,7 +95,7 @@ def compare_models(
         is_essential = upper == 0 or lower == upper + 1
         if len(order) > _MOST_MODELS_FOR_ALL_PAIRS and not is_essential:
             continue
-        differences = resampler.differences((first, second), may_resample=is_essential)
+        differences = resampler.differences((first, second), headline, may_resample=is_essential)
         lead = differences.get(headline)
         if lead is None or math.isnan(lead.value):
             continue
@@ -101,11 +115,26 @@ def compare_models(
                 "difference": lead.value,
                 "interval": list(lead.interval) if lead.interval else None,
                 "significant": lead.significant,
+                "p_value": lead.p_value,
+                "holm_p_value": None,
+                "holm_significant": None,
                 "flips": flips,
                 "significant_flips": [name for name in flips if differences[name].significant],
             }
         )
+    _correct_for_many_pairs(comparisons, math.comb(len(order), 2), resampler.settings.level)
     return comparisons
+
+
+def _correct_for_many_pairs(comparisons: Sequence[Comparison], pairs: int, level: float) -> None:
+    """Holm's step-down method. The pairs that were not tested count as tested, with no finding."""
+    tested = [(p, at) for at, own in enumerate(comparisons) if (p := own["p_value"]) is not None]
+    adjusted = 0.0
+    for smaller, (p_value, at) in enumerate(sorted(tested)):
+        adjusted = max(adjusted, min(1.0, (pairs - smaller) * p_value))
+        comparison = comparisons[at]
+        comparison["holm_p_value"] = adjusted
+        comparison["holm_significant"] = comparison["significant"] and adjusted <= 1 - level
 
 
 def order_models(resampler: Resampler, convention: str) -> list[str]:
@@ -129,6 +158,7 @@ def describe_rankings(
             winners[convention] = [model for model, v in scored.items() if v >= best - TIE]
     return {
         "order": list(order),
+        "compared": list(conventions),
         "winners": winners,
         "flipped": [name for name in conventions if name in flipped],
     }

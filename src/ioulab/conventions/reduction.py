@@ -10,7 +10,7 @@ so neither the shards nor the order of adding can change a bit of a result.
 
 import functools
 import operator
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any, NamedTuple, Protocol, TypeVar
@@ -19,7 +19,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ioulab.array_types import Floats
-from ioulab.conventions.weightings import ROWS_PER_SEED, Weighting
+from ioulab.conventions.weightings import Weighting, row_blocks
 from ioulab.counting.tables import SampleTable, offsets_of
 from ioulab.steps import Compute, Step, added, compute_here
 
@@ -30,9 +30,6 @@ Figures = Mapping[str, Floats]
 
 # The most samples that one step summarises. Its sums are as large for few samples as for many.
 BATCH_SAMPLES = 8192
-# So many rows of weights fill the vector units, and those of a few thousand samples fit the cache.
-_ROWS_PER_RANKING = 4 * ROWS_PER_SEED
-_MOST_WEIGHTS_AT_ONCE = 2**25
 
 
 class Totals(dict[Any, Any]):
@@ -131,8 +128,10 @@ class Shards:
 
     def add_up(self, verb: str, summarise: Callable[[Batch], Any]) -> Any:
         """The sum over the batches of something that does not depend on weights."""
-        name = f"{verb}-{self.label}"
-        steps = [Step(name, functools.partial(summarise, batch)) for batch in self.batches()]
+        return self.add_results(verb, [functools.partial(summarise, b) for b in self.batches()])
+
+    def add_results(self, verb: str, calls: Sequence[Callable[[], Any]]) -> Any:
+        steps = [Step(f"{verb}-{self.label}", call) for call in calls]
         return self.compute([added(f"add-{self.label}", steps)])[0]
 
 
@@ -188,22 +187,20 @@ def reduce_shards(
         partials += (
             step("rank", functools.partial(_rank, ranker, number, rows), bucket, recipes[number])
             for number, weighting in enumerate(weightings)
-            for rows in _row_blocks(weighting)
+            for rows in row_blocks(weighting)
         )
-    row_blocks = [list(_row_blocks(weighting)) for weighting in weightings]
+    blocks = [list(row_blocks(weighting)) for weighting in weightings]
     total = added(f"add-{shards.label}", partials)
     result: Result
-    (result,) = shards.compute(
-        [step("finish", functools.partial(_finish, finish, row_blocks), total)]
-    )
+    (result,) = shards.compute([step("finish", functools.partial(_finish, finish, blocks), total)])
     return result
 
 
 def _finish(
-    finish: Callable[[Reduced], Result], row_blocks: Sequence[Sequence[range]], added_up: Totals
+    finish: Callable[[Reduced], Result], blocks_of_rows: Sequence[Sequence[range]], added_up: Totals
 ) -> Result:
     totals, ranked = Totals(added_up), []
-    for number, of_weighting in enumerate(row_blocks):
+    for number, of_weighting in enumerate(blocks_of_rows):
         blocks = [totals.pop(("ranked", number, rows), {}) for rows in of_weighting]
         ranked.append({key: np.concatenate([b[key].value for b in blocks]) for key in blocks[0]})
     return finish(Reduced(totals, ranked))
@@ -220,9 +217,3 @@ def _members_of(bucket: int, summary: Summary) -> Any:
 
 def _rank(ranker: Ranker, number: int, rows: range, bucket: Any, weighting: Weighting) -> Totals:
     return Totals({("ranked", number, rows): ranker.rank(bucket, weighting.weights(rows))})
-
-
-def _row_blocks(weighting: Weighting) -> Iterator[range]:
-    is_large = _ROWS_PER_RANKING * len(weighting.unit_of_sample) > _MOST_WEIGHTS_AT_ONCE
-    step = ROWS_PER_SEED if is_large else _ROWS_PER_RANKING
-    return (range(weighting.rows)[first : first + step] for first in range(0, weighting.rows, step))

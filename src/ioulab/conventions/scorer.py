@@ -1,18 +1,19 @@
 """What label maps and objects have in common once they are counted."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ioulab.array_types import Floats
+from ioulab.array_types import Floats, Indices
 from ioulab.conventions.explain import AxisSpace
 from ioulab.conventions.reduction import Batch, Figures
 from ioulab.conventions.weightings import Given, Weighting
-from ioulab.scales import FRACTION, Scale
+from ioulab.scales import Description, Scale
 
 # For each score's name, its value under each row of weights.
 Values = dict[str, Floats]
@@ -20,16 +21,29 @@ Values = dict[str, Floats]
 _WORST_SAMPLES = 8
 
 
-@dataclass(frozen=True)
-class Description:
-    """What a named score means, for listings and reports."""
+class ValuesByClass(Values):
+    """Values that also give some scores for each class, as (rows, classes). NaN is undefined."""
 
-    summary: str  # a phrase that completes "The score is ...", fit for a methods section
-    formula: str
-    axes: Mapping[str, Any] = field(default_factory=dict)
-    tool: str | None = None  # the tool and version whose rule this is
-    is_convention: bool = True  # False for the figures shown beside them, such as Dice
-    scale: Scale = FRACTION
+    def __init__(self, values: Values, by_class: Mapping[str, Floats]) -> None:
+        super().__init__(values)
+        self.by_class = by_class
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (dict(self), self.by_class)
+
+
+class CaseValues(NamedTuple):
+    """One score in each sample and label where it has a value. Infinity is worse than any."""
+
+    sample: Indices
+    label: Indices
+    value: Floats
+    absent: float = math.nan  # the score of a label in neither mask, if that is not skipped
+
+    @classmethod
+    def joined(cls, parts: Sequence["CaseValues"]) -> "CaseValues":
+        sample, label, value, absent = zip(*parts, strict=True)
+        return cls(np.concatenate(sample), np.concatenate(label), np.concatenate(value), absent[0])
 
 
 @dataclass(frozen=True)
@@ -39,6 +53,7 @@ class Score:
     value: float
     per_class: Floats | None = None  # NaN for a class that is not in the mean
     not_applicable: str | None = None  # why the convention cannot score this input
+    per_region: Floats | None = None
 
 
 @dataclass(frozen=True)
@@ -85,6 +100,7 @@ class Scorer(ABC):
 
     def __init__(self, sample_ids: Sequence[str]) -> None:
         self.sample_ids = sample_ids
+        self.region_names: Sequence[str] = ()  # of the unions of classes that some scores take
         self._observation: Observation | None = None
 
     @abstractmethod
@@ -104,6 +120,11 @@ class Scorer(ABC):
     @abstractmethod
     def axis_space(self) -> AxisSpace:
         """What `explain` searches. That takes many passes, so is for a scorer in memory."""
+
+    def cases(self, names: Sequence[str]) -> Mapping[str, CaseValues]:
+        """Those of the scores that single cases have. By default a case is a whole sample."""
+        figures, samples = self.per_sample(), np.arange(len(self.sample_ids))
+        return {n: CaseValues(samples, 0 * samples, figures[n]) for n in names if n in figures}
 
     def under(self, weightings: Sequence[Weighting]) -> list[Values]:
         """The scores that apply, in each row of each weighting.

@@ -7,7 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from ioulab.config.ranking import Ranking
 from ioulab.config.uncertainty import Uncertainty
+from ioulab.conventions.catalogue import unusable_scores
 from ioulab.conventions.caveats import (
     classes_lacking,
     interval_warnings,
@@ -23,6 +25,7 @@ from ioulab.conventions.rankings import (
 )
 from ioulab.conventions.roster import Partition, Roster
 from ioulab.conventions.scorer import Description, Scorer
+from ioulab.conventions.standings import rank_models
 from ioulab.conventions.weightings import EachPart, Weighting
 from ioulab.document import (
     FORMAT,
@@ -34,6 +37,7 @@ from ioulab.document import (
     RunRecord,
     ScoreDescription,
 )
+from ioulab.errors import refuse
 
 _MOST_GROUPS_LISTED = 200
 _DIFFERENT_SAMPLES = (
@@ -65,6 +69,9 @@ class Evaluation:
     record: RunRecord = field(default_factory=RunRecord)
     is_pooled: bool = False  # its input was confusion matrices, which have no samples to name
     suggested_groups: tuple[str, Sequence[str]] | None = None  # a pattern, and groups that it finds
+    headline: str | None = None
+    ranking: Ranking | None = None
+    region_names: Sequence[str] = ()
 
 
 def summarise(entrants: Mapping[str, Entrant], roster: Roster, evaluation: Evaluation) -> Document:
@@ -78,7 +85,11 @@ def summarise(entrants: Mapping[str, Entrant], roster: Roster, evaluation: Evalu
         model: _model_results(model, entrant, roster, resampler, conventions)
         for model, entrant in entrants.items()
     }
-    headline = _headline(conventions, resampler.observed)
+    headline = evaluation.headline or _headline(conventions, resampler.observed)
+    asked = {"headline": [headline] * bool(evaluation.headline)}
+    asked["ranking"] = list(evaluation.ranking.scores) if evaluation.ranking else []
+    refuse(unusable_scores(asked, evaluation.task, scorers))
+    compared = _rivals(headline, described) if scorers else []
     splits = evaluation.record.get("splits", {})
     for results in models.values():
         by_class = zip(evaluation.class_names, results["per_class"].get(headline, ()), strict=False)
@@ -90,7 +101,7 @@ def summarise(entrants: Mapping[str, Entrant], roster: Roster, evaluation: Evalu
         if evaluation.is_pooled:
             results["worst"] = []
     order = order_models(resampler, headline)
-    comparisons = compare_models(resampler, order, headline, conventions)
+    comparisons = compare_models(resampler, order, headline, compared)
     warnings = {
         model: [*scorer.warnings(), *model_warnings(models[model], splits)]
         for model, scorer in scorers.items()
@@ -100,12 +111,14 @@ def summarise(entrants: Mapping[str, Entrant], roster: Roster, evaluation: Evalu
         "task": evaluation.task,
         "headline": headline or None,
         "models": models,
-        "rankings": describe_rankings(resampler, order, conventions, comparisons),
+        "rankings": describe_rankings(resampler, order, compared, comparisons),
         "comparisons": comparisons,
+        "challenge": rank_models(resampler, headline, evaluation.ranking),
         "uncertainty": evaluation.uncertainty.model_dump(),
         "classes": {
             "names": list(evaluation.class_names),
             "colours": _json_ready(evaluation.class_colours),
+            "regions": list(evaluation.region_names),
         },
         "descriptions": {name: _description(value) for name, value in described.items()},
         "warnings": [
@@ -132,6 +145,18 @@ def _headline(conventions: Sequence[str], observed: Observed) -> str:
     return conventions[0] if conventions else ""
 
 
+def _rivals(headline: str, described: Mapping[str, Description]) -> list[str]:
+    """The scores whose rankings are set against the headline's: other ways to define it."""
+    chosen = described[headline]
+    if chosen.is_convention:
+        return [name for name, other in described.items() if other.is_convention]
+    return [
+        name
+        for name, other in described.items()
+        if name == headline or (chosen.quantity and other.quantity == chosen.quantity)
+    ]
+
+
 def _description(description: Description) -> ScoreDescription:
     scale = description.scale
     return {
@@ -139,6 +164,7 @@ def _description(description: Description) -> ScoreDescription:
         "formula": description.formula,
         "axes": _json_ready(description.axes),
         "tool": description.tool,
+        "quantity": description.quantity,
         "unit": scale.unit,
         "bounds": _json_ready([scale.lowest, scale.highest]),
         "higher_is_better": scale.higher_is_better,
@@ -159,6 +185,7 @@ def _model_results(
     scores, figures = scorer.scores(), scorer.observe().figures
     values = {n: None if s.not_applicable else _json_ready(s.value) for n, s in scores.items()}
     per_class = {n: s.per_class for n, s in scores.items() if s.per_class is not None}
+    per_region = {n: s.per_region for n, s in scores.items() if s.per_region is not None}
     missing_as = entrant.missing_as if entrant.missing else None
     return {
         "scores": {name: value for name, value in values.items() if name in conventions},
@@ -166,6 +193,8 @@ def _model_results(
         "not_applicable": {n: s.not_applicable for n, s in scores.items() if s.not_applicable},
         "intervals": {name: list(ends) for name, ends in resampler.intervals(model).items()},
         "per_class": _json_ready(per_class),
+        "per_region": _json_ready(per_region),
+        "class_intervals": _json_ready(resampler.class_intervals(model)),
         "samples": len(scorer.sample_ids),
         "resampled": {"unit": bootstrap.unit, "count": bootstrap.units},
         "folds": {name: _with_spread(own) for (kind, name), own in parts.items() if kind == "fold"},

@@ -2,17 +2,17 @@
 
 import itertools
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 
-from ioulab.array_types import Flags
+from ioulab.array_types import Flags, Floats
 from ioulab.config.uncertainty import Uncertainty
 from ioulab.conventions.roster import Codes, Roster
-from ioulab.conventions.scorer import Scorer, Values
+from ioulab.conventions.scorer import Scorer, Values, ValuesByClass
 from ioulab.conventions.weightings import MOST_UNITS_IN_ONE_BLOCK, Resamples, Weighting
 from ioulab.scales import Scale
 
@@ -21,15 +21,18 @@ _FEWEST_FOLDER_GROUPS = 5
 # Scores closer than this differ by rounding alone.
 TIE = 1e-12
 
+Interval = tuple[float, float]
+
 
 @dataclass(frozen=True)
 class Difference:
     """One model's score minus another's, on the samples that both cover. NaN is undefined."""
 
     value: float
-    interval: tuple[float, float] | None
+    interval: Interval | None
     significant: bool | None  # whether the interval excludes 0; None where it cannot tell
     samples: int
+    p_value: float | None = None
 
 
 class Bootstrap:
@@ -77,21 +80,32 @@ class Bootstrap:
 
     def intervals(
         self, observed: Mapping[str, float], draws: Values, *, of_differences: bool = False
-    ) -> dict[str, tuple[float, float]]:
+    ) -> dict[str, Interval]:
         """Percentile intervals, expanded for few units and corrected for bias.
 
         A score that is undefined, or that most resamples leave undefined, has none.
         """
         if not draws:
             return {}
-        lowest, highest = np.array(
-            [(self._scales[n].lowest, self._scales[n].highest) for n in draws]
-        ).T
+        scores = np.array([observed.get(name, math.nan) for name in draws])
+        scales = [self._scales[name] for name in draws]
+        ends = self._ends(scores, np.array(list(draws.values())), scales, of_differences)
+        return {name: own for name, own in zip(draws, ends, strict=True) if own}
+
+    def class_intervals(
+        self, name: str, observed: Floats, draws: Floats, *, of_differences: bool = False
+    ) -> list[Interval | None]:
+        """The same for one score's value in each class. `draws` has a column for each."""
+        return self._ends(observed, draws.T, [self._scales[name]], of_differences)
+
+    def _ends(
+        self, scores: Floats, draws: Floats, scales: Sequence[Scale], of_differences: bool
+    ) -> list[Interval | None]:
+        lowest, highest = np.array([(scale.lowest, scale.highest) for scale in scales]).T
         # The correction may widen an interval as far as these, but never makes a score negative.
         lowest = np.maximum(lowest, 0)
         least, most = (lowest - highest, highest - lowest) if of_differences else (lowest, highest)
-        ordered = np.sort(np.array(list(draws.values())), axis=1)  # NaN sorts last
-        scores = np.array([observed.get(name, math.nan) for name in draws])
+        ordered = np.sort(draws, axis=1)  # NaN sorts last
         defined = np.count_nonzero(~np.isnan(ordered), axis=1)
         last = np.maximum(defined - 1, 0)
         skipped = (_expanded_tail(self.settings.level, self.units) * last).astype(int)
@@ -106,25 +120,50 @@ class Bootstrap:
         low = np.where(holds_zero, np.minimum(low, 0), low)
         high = np.where(holds_zero, np.maximum(high, 0), high)
         has_interval = (2 * defined >= ordered.shape[1]) & ~np.isnan(scores)
-        return {n: (float(low[i]), float(high[i])) for i, n in enumerate(draws) if has_interval[i]}
+        ends = zip(low.tolist(), high.tolist(), strict=True)
+        return [
+            own if is_defined else None for own, is_defined in zip(ends, has_interval, strict=True)
+        ]
 
     def differences(
-        self, observed: Sequence[Mapping[str, float]], draws: Sequence[Values]
+        self,
+        observed: Sequence[Mapping[str, float]],
+        draws: Sequence[Values],
+        tested: Collection[str] = (),
     ) -> dict[str, Difference]:
-        """The first of two models minus the second, for each score that applies to both."""
+        """The first of two models minus the second, for each score that applies to both.
+
+        Those that are `tested` also get a p-value.
+        """
         values = {n: observed[0][n] - observed[1][n] for n in observed[0] if n in observed[1]}
         drawn = {n: draws[0][n] - draws[1][n] for n in values if n in draws[0] and n in draws[1]}
         intervals = self.intervals(values, drawn, of_differences=True)
         differences = {}
         for name, value in values.items():
             interval = intervals.get(name)
-            significant = self._excludes_zero(interval)
-            differences[name] = Difference(value, interval, significant, self.samples)
+            significant = self.excludes_zero(interval)
+            p_value = self._p_value(value, drawn[name]) if interval and name in tested else None
+            differences[name] = Difference(value, interval, significant, self.samples, p_value)
         return differences
 
-    def _excludes_zero(self, interval: tuple[float, float] | None) -> bool | None:
-        # By luck alone, all of n units favour the same model with probability 2 / 2^n.
-        if interval is None or 0.5 ** (self.units - 1) > 1 - self.settings.level:
+    def _p_value(self, difference: float, draws: Floats) -> float:
+        """Two-sided, from Student's t with the bootstrap's standard error.
+
+        Counting resamples could give none below 2 in their number, too coarse for many pairs.
+        """
+        if abs(difference) <= TIE:
+            return 1.0
+        error = np.nanstd(draws) * math.sqrt(self.units / (self.units - 1))
+        student = -abs(difference) / error if error else -math.inf
+        return max(2 * float(special.stdtr(self.units - 1, student)), self._chance_of_unanimity)
+
+    @property
+    def _chance_of_unanimity(self) -> float:
+        """By luck alone, all of n units favour the same model with probability 2 / 2^n."""
+        return 0.5 ** (self.units - 1)
+
+    def excludes_zero(self, interval: Interval | None) -> bool | None:
+        if interval is None or self._chance_of_unanimity > 1 - self.settings.level:
             return None
         return interval[0] > TIE or interval[1] < -TIE
 
@@ -149,6 +188,33 @@ def paired_differences(
     bootstrap = Bootstrap(roster, shared, uncertainty, scales)
     observed, draws = zip(*map(bootstrap.score, (first, second)), strict=True)
     return bootstrap.differences(observed, draws)
+
+
+def paired_class_differences(
+    first: Scorer, second: Scorer, roster: Roster, uncertainty: Uncertainty
+) -> dict[str, list[Difference]]:
+    """As `paired_differences`, for each class of the scores that are resampled by class."""
+    shared = roster.marked(first.sample_ids) & roster.marked(second.sample_ids)
+    scales = {name: described.scale for name, described in first.descriptions().items()}
+    bootstrap, rows = Bootstrap(roster, shared, uncertainty, scales), []
+    for scorer in (first, second) if shared.any() else ():
+        resamples = bootstrap.weighting(roster.positions(scorer.sample_ids))
+        scored = scorer.under(
+            [Weighting.once(resamples.included), *[resamples] * bootstrap.enabled]
+        )
+        by_class = [values.by_class for values in scored if isinstance(values, ValuesByClass)]
+        rows.append({n: np.vstack([own[n] for own in by_class]) for own in by_class for n in own})
+    differences = {}
+    for name in (name for name in (rows[0] if rows else ()) if name in rows[1]):
+        values = rows[0][name] - rows[1][name]
+        intervals: Sequence[Interval | None] = [None] * values.shape[1]
+        if bootstrap.enabled:
+            intervals = bootstrap.class_intervals(name, values[0], values[1:], of_differences=True)
+        differences[name] = [
+            Difference(value, interval, bootstrap.excludes_zero(interval), bootstrap.samples)
+            for value, interval in zip(values[0].tolist(), intervals, strict=True)
+        ]
+    return differences
 
 
 def _expanded_tail(level: float, units: int) -> float:

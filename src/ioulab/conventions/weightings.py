@@ -4,6 +4,7 @@ A weighting is a recipe, from which a worker makes the weights of just the sampl
 """
 
 import functools
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -17,6 +18,10 @@ from ioulab.conventions.roster import Codes
 MOST_UNITS_IN_ONE_BLOCK = 8192
 _UNITS_PER_BLOCK = 2048
 ROWS_PER_SEED = 32
+
+# So many rows of weights fill the vector units, and those of a few thousand samples fit the cache.
+_ROWS_AT_ONCE = 4 * ROWS_PER_SEED
+_MOST_WEIGHTS_AT_ONCE = 2**25
 
 
 class UnitWeights(Protocol):
@@ -59,6 +64,13 @@ class Weighting:
         weights = np.zeros((len(rows), len(included)), found.dtype)
         weights[:, included] = found
         return weights
+
+
+def row_blocks(weighting: Weighting) -> Iterator[range]:
+    """The rows, in blocks whose weights can be held at once."""
+    is_large = _ROWS_AT_ONCE * len(weighting.unit_of_sample) > _MOST_WEIGHTS_AT_ONCE
+    step = ROWS_PER_SEED if is_large else _ROWS_AT_ONCE
+    return (range(weighting.rows)[first : first + step] for first in range(0, weighting.rows, step))
 
 
 @dataclass(frozen=True)

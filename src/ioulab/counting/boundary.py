@@ -6,6 +6,7 @@ time in proportion to their number and to the logarithm of the width.
 """
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +18,8 @@ from ioulab.counting.runs import VOID, Runs
 from ioulab.counting.tables import Rows
 
 INTERIOR = -3  # the label of a pixel that is not in the band
+# In pixels: one for all axes, or one for each.
+Width = int | Sequence[int]
 
 
 def band_width(shape: tuple[int, ...], width: float) -> int:
@@ -26,7 +29,7 @@ def band_width(shape: tuple[int, ...], width: float) -> int:
     return max(1, round(width * math.sqrt(sum(size**2 for size in shape))))
 
 
-def boundary_band(labels: Runs, width: int) -> Runs:
+def boundary_band(labels: Runs, width: Width) -> Runs:
     """The mask with `INTERIOR` wherever a region survives erosion by a cube of side 2·width + 1.
 
     The edge of the image counts as a contour. `VOID` is no region, and stays as it is.
@@ -35,7 +38,7 @@ def boundary_band(labels: Runs, width: int) -> Runs:
 
 
 def count_boundary(
-    truth: Runs, prediction: Runs, width: int, core: tuple[int, int] | None = None
+    truth: Runs, prediction: Runs, width: Width, core: tuple[int, int] | None = None
 ) -> Rows:
     """The areas of each class's two bands and of their intersection, off the void of the truth.
 
@@ -45,7 +48,7 @@ def count_boundary(
 
 
 def count_trimap(
-    truth: Runs, prediction: Runs, width: int, core: tuple[int, int] | None = None
+    truth: Runs, prediction: Runs, width: Width, core: tuple[int, int] | None = None
 ) -> Rows:
     """Each class's areas and intersection within `width` of any contour of the truth.
 
@@ -78,12 +81,13 @@ def _count_classes(truth: Runs, prediction: Runs, core: tuple[int, int] | None) 
     }
 
 
-def _band(labels: Runs, width: int, edge_is_contour: bool) -> Runs:
+def _band(labels: Runs, widths: Width, edge_is_contour: bool) -> Runs:
     if labels.size == 0:
         return labels
     stride = labels.shape[-1]
-    interior = _erode_lines(line_intervals(labels, VOID), stride, width, edge_is_contour)
-    for size in labels.shape[-2::-1]:
+    *across, along = np.broadcast_to(widths, len(labels.shape)).tolist()
+    interior = _erode_lines(line_intervals(labels, VOID), stride, along, edge_is_contour)
+    for size, width in zip(labels.shape[-2::-1], across[::-1], strict=True):
         for direction in (1, -1):
             # A window of `covered` pixels and its copy `step` further on make a longer window.
             covered = 1

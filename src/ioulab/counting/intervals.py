@@ -25,6 +25,16 @@ def painted(labels: Runs, intervals: Intervals) -> Runs:
     return Runs(labels.shape, *_paint(labels.values, labels.ends, intervals))
 
 
+def with_margin(mask: Runs, width: int, value: int) -> Runs:
+    """The mask with so many pixels of one value added on every side."""
+    intervals = line_intervals(mask, value)
+    shape = tuple(size + 2 * width for size in mask.shape)
+    coordinates = np.array(np.unravel_index(intervals[:, START], mask.shape)) + width
+    moves = np.ravel_multi_index(tuple(coordinates), shape) - intervals[:, START]
+    intervals[:, [START, END]] += moves[:, None]
+    return painted(Runs.filled(shape, value), intervals)
+
+
 def aligned(first: Runs, second: Runs) -> tuple[Runs, Runs]:
     """Both masks cut wherever either one changes, so that their runs correspond."""
     if first.shape != second.shape:

@@ -58,7 +58,7 @@ class Runs:
     def dense(self) -> NDArray[np.int32]:
         return np.repeat(self.values, self.lengths).reshape(self.shape)
 
-    def relabelled(self, values: NDArray[np.integer]) -> "Runs":
+    def relabelled(self, values: NDArray[np.integer | np.bool_]) -> "Runs":
         """The same regions with a new value for each run; equal neighbours are merged."""
         is_last = np.ones(len(values), bool)
         is_last[:-1] = values[1:] != values[:-1]

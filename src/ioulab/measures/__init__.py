@@ -1,15 +1,24 @@
 """What is counted for a pair of label maps. A measure is one file, and one line in `MEASURES`."""
 
 from ioulab.measures.bands import Boundary, Trimap
+from ioulab.measures.contours import Contours
+from ioulab.measures.lesions import Lesions
 from ioulab.measures.measure import MaskPair, Measure
 from ioulab.measures.pairs import LabelPairs
 from ioulab.measures.pixiou import PixIoU
 from ioulab.measures.segments import Segments
+from ioulab.measures.setup import Setup
+from ioulab.measures.surfaces import Surfaces
+from ioulab.measures.volumes import Volumes
 
-__all__ = ["BY_SUPPORT", "MEASURES", "LabelPairs", "MaskPair", "Measure"]
+__all__ = ["BY_SUPPORT", "MEASURES", "LabelPairs", "MaskPair", "Measure", "Setup"]
 
 # Those that a dataset may ask for. `LabelPairs` is always counted.
-MEASURES: tuple[type[Measure], ...] = (Boundary, Trimap, Segments, PixIoU)
+MEASURES: tuple[type[Measure], ...] = (
+    *(Boundary, Trimap, Segments, PixIoU),
+    *(Contours, Surfaces, Lesions, Volumes),
+)
 
 # The measure that the conventions with each `support` are scored from.
-BY_SUPPORT = {kind.support: kind for kind in MEASURES} | {LabelPairs.support: LabelPairs}
+BY_SUPPORT = {kind.support: kind for kind in MEASURES if kind.support}
+BY_SUPPORT[LabelPairs.support] = LabelPairs

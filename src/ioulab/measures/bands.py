@@ -3,11 +3,12 @@
 from collections.abc import Callable
 from typing import ClassVar, Self
 
-from ioulab.config.project import Dataset
+from ioulab.config.spacing import Length
 from ioulab.counting.boundary import band_width, count_boundary, count_trimap
 from ioulab.counting.tables import Rows
-from ioulab.labels.space import LabelSpace
+from ioulab.errors import input_error
 from ioulab.measures.measure import MaskPair, Measure
+from ioulab.measures.setup import Setup
 
 
 class _Band(Measure):
@@ -16,12 +17,27 @@ class _Band(Measure):
     option = "--boundary"
     kernel: ClassVar[Callable[..., Rows]]
 
+    @classmethod
+    def of_width(cls, setup: Setup, width: float | Length) -> Self:
+        if not isinstance(width, Length):
+            return cls(setup.space, width)
+        if (converted := width.converted_to(setup.unit)) is None:
+            raise input_error(
+                "boundary",
+                f"has the width {width}, but the truth's lengths are in {setup.unit}",
+                "declare 'spacing' (--spacing), or give the width in pixels.",
+            )
+        return cls(setup.space, converted, uses_spacing=True, spacing=setup.dataset.spacing)
+
     def count(self, pair: MaskPair, start: int, stop: int) -> Rows:
         """A halo of the band's width makes a tile's counts those that the whole mask would give."""
-        width = band_width(pair.shape, self.width)
-        first, last = max(start - width, 0), min(stop + width, pair.shape[0])
+        if self.uses_spacing:
+            widths = [max(1, round(self.width / step)) for step in pair.spacing]
+        else:
+            widths = [band_width(pair.shape, self.width)] * len(pair.shape)
+        first, last = max(start - widths[0], 0), min(stop + widths[0], pair.shape[0])
         core = (start - first, stop - first)
-        return type(self).kernel(*self.read_classes(pair, first, last), width, core)
+        return type(self).kernel(*self.read_classes(pair, first, last), widths, core)
 
 
 class Boundary(_Band):
@@ -30,8 +46,9 @@ class Boundary(_Band):
     kernel = count_boundary
 
     @classmethod
-    def requested(cls, dataset: Dataset, space: LabelSpace) -> Self | None:
-        return cls(space, dataset.boundary.width) if dataset.boundary else None
+    def requested(cls, setup: Setup) -> Self | None:
+        settings = setup.dataset.boundary
+        return cls.of_width(setup, settings.width) if settings else None
 
 
 class Trimap(_Band):
@@ -40,5 +57,6 @@ class Trimap(_Band):
     kernel = count_trimap
 
     @classmethod
-    def requested(cls, dataset: Dataset, space: LabelSpace) -> Self | None:
-        return cls(space, dataset.boundary.trimap_width) if dataset.boundary else None
+    def requested(cls, setup: Setup) -> Self | None:
+        settings = setup.dataset.boundary
+        return cls.of_width(setup, settings.trimap_width) if settings else None

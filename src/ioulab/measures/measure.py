@@ -2,17 +2,19 @@
 
 import itertools
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import ClassVar, Protocol, Self
+from typing import Any, ClassVar, Protocol, Self
 
-from ioulab.config.project import Dataset
+from ioulab.config.spacing import Spacing
 from ioulab.counting.pairs import RunLengths
 from ioulab.counting.runs import Runs
 from ioulab.counting.tables import Rows
 from ioulab.digests import versioned
 from ioulab.labels.space import LabelSpace
-from ioulab.scales import FRACTION, Scale
+from ioulab.measures.cases import CaseScore, Tables
+from ioulab.measures.setup import Setup
+from ioulab.scales import FRACTION, Description, Scale
 
 
 class MaskPair(Protocol):
@@ -20,6 +22,13 @@ class MaskPair(Protocol):
 
     @property
     def shape(self) -> tuple[int, ...]: ...
+
+    @property
+    def spacing(self) -> tuple[float, ...]:
+        """The length of a pixel along each axis, for a measure that `uses_spacing`."""
+
+    @property
+    def has_prediction(self) -> bool: ...
 
     def read(self, start: int, stop: int) -> tuple[Runs, Runs]:
         """Those rows of the truth and of the prediction."""
@@ -40,21 +49,25 @@ class Measure(ABC):
     # The columns by which the rows of a mask's tiles add up; none if it needs the whole mask.
     merge_keys: ClassVar[tuple[str, ...]] = ()
 
-    # Its scores are the conventions with this `support`, on this scale.
-    support: ClassVar[str]
+    # It has `scores` of its own, or else serves the conventions with this `support` and scale.
+    support: ClassVar[str] = ""
     scale: ClassVar[Scale] = FRACTION
     # The columns that those conventions divide: hits, truth and predicted for each `label`, or
     # else terms that correct the ratio of the plain counts.
     overlap_columns: ClassVar[tuple[str, ...]] = ()
     correction_columns: ClassVar[tuple[str, ...]] = ()
+    void_truth: ClassVar[str] = "drop"  # what its kernel makes of void, as a convention says it
     option: ClassVar[str] = ""  # the flag that has it counted
+    needs_one_class_a_pixel: ClassVar[bool] = True
 
     space: LabelSpace | None = None  # None if it counts raw labels, and so outlives the classes
     width: float = 0
+    uses_spacing: bool = False
+    spacing: Spacing | None = None  # the dataset's, which overrides that of the files
 
     @classmethod
     @abstractmethod
-    def requested(cls, dataset: Dataset, space: LabelSpace) -> Self | None:
+    def requested(cls, setup: Setup) -> Self | None:
         """The measure with a dataset's settings, if the dataset asks for it."""
 
     @abstractmethod
@@ -69,7 +82,40 @@ class Measure(ABC):
     def rule(self) -> str:
         """The part of a stored count's key that does not come from the masks."""
         maps = (self.space.truth.digest, self.space.prediction.digest) if self.space else ()
-        return versioned(repr((self.name, self.width, *maps)), self.version)
+        return versioned(repr((self.name, self.width, *maps, *self.settings)), self.version)
+
+    @property
+    def settings(self) -> tuple[Any, ...]:
+        """Whatever else its counts depend on, besides the width, the classes and the spacing."""
+        return ()
+
+    def scores(self) -> Mapping[str, CaseScore]:
+        return {}
+
+    @classmethod
+    def catalogue(cls) -> Mapping[str, Description]:
+        """What `scores` gives for a scan with every option on, for listings."""
+        measure = cls.requested(Setup.example())
+        return {name: own.description for name, own in measure.scores().items()} if measure else {}
+
+    def score_under(self, axes: Mapping[str, Any]) -> CaseScore | None:
+        """For `explain`: a score by its description's axes, if the stored table allows it."""
+        return next((s for s in self.scores().values() if s.description.axes == axes), None)
+
+    def variations(self) -> Mapping[str, Sequence[Mapping[str, Any]]]:
+        """For `explain`: the changes of axes that are worth trying, for some of its scores."""
+        return {}
+
+    def tally(self, tables: Tables) -> Mapping[str, Any]:
+        """Numbers or arrays for some samples, which are added up for `details` and `warnings`."""
+        return {}
+
+    def details(self, tally: Mapping[str, Any]) -> Mapping[str, Any]:
+        """Further entries for a model's `details`."""
+        return {}
+
+    def warnings(self, tally: Mapping[str, Any]) -> Iterable[str]:
+        return ()
 
     def read_classes(self, pair: MaskPair, start: int, stop: int) -> tuple[Runs, Runs]:
         assert self.space

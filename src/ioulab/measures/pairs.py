@@ -3,12 +3,11 @@
 from collections.abc import Iterable, Iterator
 from typing import Self
 
-from ioulab.config.project import Dataset
 from ioulab.counting.pairs import RunLengths, count_many_packed, count_packed, count_pairs
 from ioulab.counting.tables import Rows
 from ioulab.counting.tiles import add_rows, tile_height, tile_spans
-from ioulab.labels.space import LabelSpace
 from ioulab.measures.measure import MaskPair, Measure
+from ioulab.measures.setup import Setup
 
 _PAIRS_AT_ONCE, _RUNS_AT_ONCE = 64, 2**18
 
@@ -20,7 +19,7 @@ class LabelPairs(Measure):
     support = "mask"
 
     @classmethod
-    def requested(cls, dataset: Dataset, space: LabelSpace) -> Self:
+    def requested(cls, setup: Setup) -> Self:
         return cls()
 
     def count(self, pair: MaskPair, start: int, stop: int) -> Rows:

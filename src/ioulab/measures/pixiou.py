@@ -2,11 +2,10 @@
 
 from typing import Self
 
-from ioulab.config.project import Dataset
 from ioulab.counting.pixiou import count_pixiou
 from ioulab.counting.tables import Rows
-from ioulab.labels.space import LabelSpace
 from ioulab.measures.measure import MaskPair, Measure
+from ioulab.measures.setup import Setup
 from ioulab.scales import SIGNED_FRACTION
 
 
@@ -19,8 +18,8 @@ class PixIoU(Measure):
     option = "--pixiou"
 
     @classmethod
-    def requested(cls, dataset: Dataset, space: LabelSpace) -> Self | None:
-        return cls(space) if dataset.pixiou else None
+    def requested(cls, setup: Setup) -> Self | None:
+        return cls(setup.space) if setup.dataset.pixiou else None
 
     def count(self, pair: MaskPair, start: int, stop: int) -> Rows:
         return count_pixiou(*self.read_classes(pair, start, stop))

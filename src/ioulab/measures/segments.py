@@ -2,11 +2,10 @@
 
 from typing import Self
 
-from ioulab.config.project import Dataset
 from ioulab.counting.segments import count_segments
 from ioulab.counting.tables import Rows
-from ioulab.labels.space import LabelSpace
 from ioulab.measures.measure import MaskPair, Measure
+from ioulab.measures.setup import Setup
 
 
 class Segments(Measure):
@@ -16,8 +15,8 @@ class Segments(Measure):
     option = "--objects"
 
     @classmethod
-    def requested(cls, dataset: Dataset, space: LabelSpace) -> Self | None:
-        return cls(space) if dataset.objects or dataset.instances else None
+    def requested(cls, setup: Setup) -> Self | None:
+        return cls(setup.space) if setup.dataset.objects or setup.dataset.instances else None
 
     def count(self, pair: MaskPair, start: int, stop: int) -> Rows:
         assert self.space

@@ -77,6 +77,9 @@ def score(
             "provenance": _provenance(job, counted),
         },
         suggested_groups=None if roster.groups_declared else suggested_groups(roster.ids),
+        headline=job.dataset.headline,
+        ranking=job.dataset.ranking,
+        region_names=first.scorer.region_names if first else (),
     )
     return summarise(entrants, replace(roster, folds=folds), evaluation)
 

@@ -1,14 +1,14 @@
 """Where a mask lies in the world, and whether two masks lie in the same place."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ioulab.readers.projections import describe_system, place_alike
-from ioulab.readers.units import metres_in
+from ioulab.units import metres_in
 
 Facts = dict[str, Any]
 
@@ -49,6 +49,13 @@ def describe_grid(
         "reoriented": reoriented,
     }
     return json.dumps(grid, separators=(",", ":"))
+
+
+def unplaced_grid(shape: tuple[int, ...], spacing: Sequence[float]) -> str:
+    """The grid of a mask that has no position, but may have a pixel size in millimetres."""
+    steps = [abs(float(step)) for step, size in zip(spacing, shape, strict=False) if size > 1]
+    is_known = steps and all(0 < step < np.inf for step in steps)
+    return with_facts("", spacing=steps) if is_known else ""
 
 
 class Coordinate(NamedTuple):

@@ -9,7 +9,7 @@ from ioulab.config.source import Source
 from ioulab.errors import input_error
 from ioulab.readers.formats.pictures import PNG, has_exif
 from ioulab.readers.formats.registry import FORMATS, MASK_EXTENSIONS, format_of, head_of
-from ioulab.readers.grids import with_facts
+from ioulab.readers.grids import facts_of, with_facts
 from ioulab.readers.layouts.assembled import Assembled, MaskListing
 from ioulab.readers.layouts.listing import list_masks
 from ioulab.readers.raster import Mask, Raster, check_size
@@ -122,4 +122,7 @@ def _in_declared_order(mask: Mask, source: Source, subject: object) -> Mask:
         raise input_error(subject, cause, "list each spatial axis once in 'transpose', from 0.")
     check_size(subject, mask.shape)
     runs = encode(mask.read(0, mask.shape[0]).dense().transpose(order))
-    return Mask(runs.shape, runs.rows, mask.grid, notes=mask.notes)
+    grid = mask.grid
+    if len(spacing := facts_of(grid).get("spacing", ())) == len(order):
+        grid = with_facts(grid, spacing=[spacing[axis] for axis in order])
+    return Mask(runs.shape, runs.rows, grid, notes=mask.notes)

@@ -9,7 +9,8 @@ from ioulab.report.wording import counted
 
 NOTATION = (
     "n is the counts (tp, fp, fn) of image i and class c, IoU(n) = tp / (tp + fp + fn), and "
-    "G = tp + fn. g is a group, such as a video, and k an object."
+    "G = tp + fn and P = tp + fp. g is a group, such as a video, and k an object. d_GP holds the "
+    "distances from the true surface to the predicted one."
 )
 _MOST_VARIATIONS = 5
 _VISIBLE = 5e-7
@@ -31,6 +32,7 @@ def description_lines(
             f"score:   {own.summary}",
             f"formula: {own.formula}",
             f"axes:    {prefix}{axes_text(axes)}",
+            *([f"scale:   {_lower_is_better(own.scale.unit)}"] * (not own.scale.higher_is_better)),
             *([f"matches: {own.tool}"] if own.tool else []),
         ]
 
@@ -55,14 +57,15 @@ def search_lines(
         alike.setdefault(f"{score:.6f}", []).append(name)
     for shown, names in alike.items():
         lines += [
-            f"  {shown}  {', '.join(names)}",
+            f"  {shown}  {', '.join(names)}{_note_on(descriptions[names[0]])}",
             f"            {descriptions[names[0]]['summary']}",
         ]
     if found.named and found.variations:
         lines.append("  and, with other axes, also under")
     for variation in found.variations[:_MOST_VARIATIONS]:
         changes = axes_text(variation.changes)
-        lines.append(f"  {variation.score:.6f}  {{base: {found.base}, {changes}}}")
+        note = _note_on(descriptions[variation.base])
+        lines.append(f"  {variation.score:.6f}  {{base: {variation.base}, {changes}}}{note}")
     if len(found.variations) > _MOST_VARIATIONS:
         lines.append(
             f"            and {len(found.variations) - _MOST_VARIATIONS} more, which --json lists"
@@ -84,9 +87,21 @@ def _effort(found: Search) -> str:
     return f"Tried {tried}, with {counted(found.distinct, 'distinct value')}{chance}."
 
 
-def walk_lines(model: str, start: str, score: float, steps: Sequence[Change]) -> list[str]:
-    """The way from one score to another."""
-    lines = [f"{model}:", f"  {score:.6f}             {start}"]
+def _note_on(description: Mapping[str, Any]) -> str:
+    """Results that are older than these keys hold only fractions of which more is better."""
+    unit = description.get("unit", "fraction")
+    return "" if description.get("higher_is_better", True) else f"  ({_lower_is_better(unit)})"
+
+
+def _lower_is_better(unit: str) -> str:
+    return f"in {unit}; " * (unit != "fraction") + "lower is better"
+
+
+def walk_lines(
+    model: str, start: str, score: float, steps: Sequence[Change], description: Mapping[str, Any]
+) -> list[str]:
+    """The way from one score, which has that description, to another."""
+    lines = [f"{model}:", f"  {score:.6f}             {start}{_note_on(description)}"]
     for step in steps:
         changes = ", ".join(
             f"{axis}: {_value(a)} -> {_value(b)}" for axis, (a, b) in step.changes.items()

@@ -84,7 +84,8 @@ def _measured(claim: Claim, document: Mapping[str, Any], scorers: Mapping[str, S
     def explain(model: str, name: str, published: Printed) -> list[str]:
         if name not in document["descriptions"]:
             return []  # the search covers whole scores, not those of one class
-        if not published.unit and published.value > 1:
+        is_fraction = document["descriptions"][name]["unit"] == "fraction"
+        if is_fraction and not published.unit and published.value > 1:
             return [f"Scores are fractions. If this is a percentage, write {published.text}%."]
         try:
             return explain_mismatch(document, model, published.text, scorers[model])

@@ -17,11 +17,11 @@ from ioulab.labels.names import name_key
 from ioulab.limits import MAX_FILE_BYTES
 from ioulab.readers.formats.format import Format
 from ioulab.readers.formats.volumes import volume_raster
-from ioulab.readers.grids import describe_grid, with_facts
+from ioulab.readers.grids import describe_grid, facts_of, unplaced_grid, with_facts
 from ioulab.readers.raster import Raster, check_size
 from ioulab.readers.sidecars import sidecars_of
 from ioulab.readers.source_file import SourceFile
-from ioulab.readers.units import metres_in
+from ioulab.units import metres_in
 
 _NRRD_SIGNATURE = b"NRRD000"
 _END_OF_HEADER = re.compile(rb"\n\r?\n|\Z")
@@ -37,15 +37,18 @@ def _open(file: SourceFile, source: Source) -> Raster:
     image, header = _read(file)
     channels = image.GetNumberOfComponentsPerPixel()
     pixels = _simple_itk(file).GetArrayFromImage(image)
+    # ITK makes up a position and a spacing for an NRRD file that has none.
+    is_placed = not header.startswith(_NRRD_SIGNATURE) or b"\nspace directions:" in header
+    has_spacing = is_placed or b"\nspacings:" in header
+    spacing = [step * _millimetres(header) for step in image.GetSpacing()[:3] if has_spacing]
     if image.GetDimension() == 2:
         grid = _plane(image) if source.checks_geometry else ""
+        grid = with_facts(grid, **facts_of(unplaced_grid(pixels.shape, spacing[::-1])))
         return Raster.of(pixels, grid=grid, channel_axis=2 if channels > 1 else None)
     # ITK's arrays run z, y, x, after any further axis and before any components.
     volume = np.moveaxis(pixels.T, 0, -1) if channels > 1 else pixels.T
-    # ITK makes up a position for an NRRD file that has none.
-    is_placed = not header.startswith(_NRRD_SIGNATURE) or b"\nspace directions:" in header
     affine = _affine(image, header) if is_placed and source.checks_geometry else None
-    raster = volume_raster(volume, affine)
+    raster = volume_raster(volume, affine, spacing)
     if source.checks_geometry and channels == 1 and (segments := _slicer_segments(image)):
         return replace(raster, grid=with_facts(raster.grid, labels=segments))
     return raster
@@ -123,12 +126,17 @@ def _plane(image: Any) -> str:
     return describe_grid("plane", shape, np.array(image.GetOrigin()), steps)
 
 
-def _affine(image: Any, header: bytes) -> NDArray[np.float64]:
-    unit = re.search(rb'\nspace units: *"([^"]*)"', header)
+def _millimetres(header: bytes) -> float:
+    """The length of the header's unit, which is a millimetre unless it says otherwise."""
+    unit = re.search(rb'\n(?:space )?units: *"([^"]*)"', header)
     metres = metres_in(unit[1].decode(errors="replace")) if unit else None
+    return 1000 * metres if metres else 1
+
+
+def _affine(image: Any, header: bytes) -> NDArray[np.float64]:
     affine = np.eye(4)
     affine[:3] = np.column_stack([_steps(image)[:3, :3], image.GetOrigin()[:3]])
-    affine[:3] *= 1000 * metres if metres else 1
+    affine[:3] *= _millimetres(header)
     affine[:2] *= -1  # ITK's x and y run left and posterior
     return affine
 

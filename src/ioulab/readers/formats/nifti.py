@@ -36,7 +36,8 @@ def _open(file: SourceFile, source: Source) -> Raster:
     volume = volume.reshape((*shape, 1, 1)[:3] + tuple(n for n in shape[3:] if n > 1))
     slope, offset = header.get_slope_inter()
     affine, notes = _position(file, header, source) if source.checks_geometry else (None, ())
-    return volume_raster(volume, affine, scale=(slope or 1, offset or 0), notes=notes)
+    spacing = header["pixdim"][1:4].astype(np.float64) * _millimetres(header)
+    return volume_raster(volume, affine, spacing, scale=(slope or 1, offset or 0), notes=notes)
 
 
 def _header(stream: Any) -> Any:
@@ -74,7 +75,11 @@ def _position(
             "has a qform and an sform that disagree. The sform is followed, as nibabel does, but "
             "ITK may follow the qform; declare 'affine: sform' or 'affine: qform'.",
         )
-    return affine * _MILLIMETRES.get(int(header["xyzt_units"]) & 7, 1.0), notes
+    return affine * _millimetres(header), notes
+
+
+def _millimetres(header: Any) -> float:
+    return _MILLIMETRES.get(int(header["xyzt_units"]) & 7, 1.0)
 
 
 def _qform_agrees(header: Any) -> bool:

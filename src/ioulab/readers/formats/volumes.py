@@ -1,18 +1,25 @@
 """Scanned volumes, turned to the nearest right-anterior-superior orientation."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ioulab.readers.grids import describe_grid, with_facts
+from ioulab.readers.grids import describe_grid, unplaced_grid, with_facts
 from ioulab.readers.raster import Raster
 
 
-def volume_raster(volume: NDArray[Any], affine: NDArray[np.float64] | None, **facts: Any) -> Raster:
-    """The axes are x, y, z and any channels. `affine` leads from indices to RAS millimetres."""
-    grid = ""
-    if affine is not None:
+def volume_raster(
+    volume: NDArray[Any], affine: NDArray[np.float64] | None, spacing: Sequence[float], **facts: Any
+) -> Raster:
+    """The axes are x, y, z and any channels. `affine` leads from indices to RAS millimetres.
+
+    Without it, the header's `spacing` in millimetres is all that is known of the grid.
+    """
+    if affine is None:
+        grid = unplaced_grid(volume.shape, spacing)
+    else:
         volume, grid = _canonical(volume, affine)
     return Raster.of(
         volume,

@@ -5,13 +5,16 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from ioulab.counting.surfaces.outlines import TooManyPointsError
 from ioulab.counting.tables import Rows, SampleTable
 from ioulab.counting.tiles import add_rows, tile_spans
 from ioulab.digests import digest_texts
-from ioulab.errors import Problem
+from ioulab.errors import Problem, input_error
 from ioulab.execution.sharing import Sharing
+from ioulab.limits import MAX_SURFACE_POINTS
 from ioulab.measures import Measure
 from ioulab.readers.mismatches import axis_doubts, mismatches
+from ioulab.readers.spacing import spacing_of, stored_spacing
 from ioulab.steps import Unfinished, then
 from ioulab.store.manifests import ShardEntry
 from ioulab.store.masks import values_in
@@ -35,7 +38,8 @@ class CountOrder:
 
     @property
     def inputs(self) -> str:
-        return digest_texts([self.paired.digest, self.measure.rule, str(self.may_resize)])
+        spacing = [repr(self.measure.spacing)] if self.measure.uses_spacing else []
+        return digest_texts([self.paired.digest, self.measure.rule, str(self.may_resize), *spacing])
 
 
 class CountedShard(NamedTuple):
@@ -63,7 +67,9 @@ def count_shard(order: CountOrder) -> CountedShard | Unfinished[CountedShard]:
     rule, keys = measure.rule, {}
     for sample_id, pair in pairs.items():
         masks = (pair.truth, pair.prediction, pair.instances if measure.space else None)
-        keys[sample_id] = digest_texts([rule, *(mask.digest if mask else "" for mask in masks)])
+        parts = [rule, *(mask.digest if mask else "" for mask in masks)]
+        parts += map(repr, _spacing(sample_id, pair, measure))
+        keys[sample_id] = digest_texts(parts)
     update = TableUpdate(order.store, order.earlier, keys)
     pieces = [piece for id_ in update.stale for piece in _cut(id_, pairs[id_], measure)]
     counted = order.sharing.run(functools.partial(_count, order.paired.stores, measure), pieces)
@@ -73,8 +79,26 @@ def count_shard(order: CountOrder) -> CountedShard | Unfinished[CountedShard]:
 
 def _count(stores: Sequence[str], measure: Measure, pieces: Iterable[Piece]) -> list[Rows]:
     readers = Readers(*map(PartReader, stores))
-    opened = ((OpenPair(pair, readers), start, stop) for _, pair, start, stop in pieces)
-    return list(measure.count_all(opened))
+    taken: list[Pair] = []
+
+    def opened() -> Iterator[tuple[OpenPair, int, int]]:
+        for sample_id, pair, start, stop in pieces:
+            taken.append(pair)
+            yield OpenPair(pair, readers, _spacing(sample_id, pair, measure)), start, stop
+
+    try:
+        return list(measure.count_all(opened()))
+    except TooManyPointsError as error:
+        truth, prediction, _ = taken[-1]
+        raise input_error(
+            f"{prediction.file} or its truth" if prediction else truth.file,
+            f"has a surface of {error.args[0]:,} points, over the limit of {MAX_SURFACE_POINTS:,}",
+            "remove its noise, cut it into smaller samples, or leave out --surface.",
+        ) from None
+
+
+def _spacing(sample_id: str, pair: Pair, measure: Measure) -> tuple[float, ...]:
+    return spacing_of(sample_id, pair.truth, measure.spacing) if measure.uses_spacing else ()
 
 
 def _write(
@@ -107,7 +131,11 @@ def _facts(pairs: Iterable[Pair]) -> dict[str, Any]:
     """What the client must know of these pairs. Each note has a count of files, and the first."""
     predictions, resized = [], 0
     files_by_note: dict[str, list[str]] = {}
+    first_by_unit: dict[str, str] = {}
+    dimensions = set()
     for pair in pairs:
+        first_by_unit.setdefault(stored_spacing(pair.truth.grid).unit, pair.truth.file)
+        dimensions.add(len(pair.truth.shape))
         predictions += [pair.prediction] if pair.prediction else []
         resized += pair.is_resized
         for file, note in _notes(pair):
@@ -115,6 +143,8 @@ def _facts(pairs: Iterable[Pair]) -> dict[str, Any]:
     return {
         "predicted values": values_in(predictions).tolist(),
         "resized": resized,
+        "units": first_by_unit,
+        "dimensions": sorted(dimensions),
         "notes": [[note, len(own), own[0]] for note, own in files_by_note.items()],
     }
 

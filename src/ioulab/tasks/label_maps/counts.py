@@ -6,12 +6,13 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from ioulab.conventions.label_maps import LabelMapScorer, take_overview
+from ioulab.document import MissingAs
 from ioulab.errors import InputError, Problem, input_error, refuse
 from ioulab.job.job import TRUTH, Job, remembered
 from ioulab.job.samples import roster_of
 from ioulab.labels.mistakes import likely_mistakes
 from ioulab.labels.space import LabelSpace
-from ioulab.measures import MEASURES, LabelPairs, Measure
+from ioulab.measures import MEASURES, LabelPairs, Measure, Setup
 from ioulab.readers.metadata import ZERO_NO_DATA
 from ioulab.tasks.counted import Counted
 from ioulab.tasks.label_maps.counting import CountedShard
@@ -22,6 +23,13 @@ from ioulab.tasks.label_maps.pairs import PairedShard
 from ioulab.tasks.label_maps.pictures import draw_overlays
 from ioulab.tasks.label_maps.tables import update_table
 from ioulab.tasks.shards import shards_for_scoring
+
+_FATES: dict[str, MissingAs | None] = {
+    "error": None,
+    "empty": "empty",
+    "skip": "left out",
+    "worst": "the worst",
+}
 
 
 @remembered
@@ -39,7 +47,8 @@ def _count(job: Job, model: str) -> Counted:
     # Undeclared values are refused only now, when the counts can suggest their cause.
     stopping = [mistake for mistake in mistakes if mistake.fatal or strays]
     refuse([*(Problem(model, m.message, m.remedy) for m in stopping), *strays])
-    for measure in _further_measures(job, space):
+    measures = further_measures(job, space, pairs.outcomes)
+    for measure in measures:
         tables[measure.name] = update_table(job, model, measure, paired).publish(job)
     scorer = LabelMapScorer(
         paired.sample_ids,
@@ -48,6 +57,9 @@ def _count(job: Job, model: str) -> Counted:
         shards_for_scoring(job, model, tables),
         job.config.conventions,
         overview=overview if len(tables) == 1 else None,
+        measures=measures,
+        headline=job.dataset.headline,
+        forfeits=job.dataset.missing == "worst",
     )
     truth, notes = ingest(job, TRUTH), _folded_notes(pairs.outcomes, space)
     return Counted(
@@ -61,7 +73,7 @@ def _count(job: Job, model: str) -> Counted:
         [*paired.warnings, *notes, *space.warnings, *map(str, mistakes)],
         functools.partial(draw_overlays, job, model, space),
         is_in_natural_order=True,
-        missing_as="empty" if len(paired.sample_ids) == len(truth.stored_ids) else "left out",
+        missing_as=_FATES[job.dataset.missing],
     )
 
 
@@ -100,12 +112,21 @@ def _files_with_strays(shard: PairedShard, space: LabelSpace) -> tuple[list[Prob
     )
 
 
-def _further_measures(job: Job, space: LabelSpace) -> list[Measure]:
-    measures = [own for kind in MEASURES if (own := kind.requested(job.dataset, space))]
-    if measures and space.overlaps:
+def further_measures(job: Job, space: LabelSpace, pairs: Sequence[CountedShard]) -> list[Measure]:
+    """What is counted besides the label pairs, whose shards tell what the masks are like."""
+    facts = [shard.facts for shard in pairs]
+    setup = Setup(
+        job.dataset,
+        space,
+        {unit: file for known in facts[::-1] for unit, file in known.get("units", {}).items()},
+        frozenset(axes for known in facts for axes in known.get("dimensions", ())),
+    )
+    measures = [measure for kind in MEASURES if (measure := kind.requested(setup))]
+    refused = dict.fromkeys(m.option for m in measures if m.needs_one_class_a_pixel)
+    if refused and space.overlaps:
         raise input_error(
             job.dataset.truth.path,
-            "boundary, objects and pixiou need one class a pixel, and these channels overlap",
+            f"has channels that overlap, but {', '.join(refused)} need one class a pixel",
             "turn them off, or evaluate each channel as a binary mask.",
         )
     return measures

@@ -21,7 +21,7 @@ from ioulab.store.masks import StoredMask
 from ioulab.store.parts import PartWriter, Tile
 
 # Raise this when the same file and settings would give other labels, another grid or other notes.
-VERSION = 2
+VERSION = 3
 _TILES_PER_PIECE = 8
 
 

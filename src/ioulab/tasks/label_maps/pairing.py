@@ -1,8 +1,8 @@
 """The client's half of pairing: by name, and so by position in the stores."""
 
 import itertools
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -17,6 +17,9 @@ from ioulab.store.manifests import Manifest
 from ioulab.store.masks import find_stored, read_all
 from ioulab.tasks.label_maps.ingest import Ingested, ingest
 from ioulab.tasks.label_maps.pairs import PairedShard, Partners
+from ioulab.tasks.label_maps.vetting import invalid_predictions
+
+_MOST_INVALID_NAMED = 10
 
 
 @dataclass(frozen=True)
@@ -27,7 +30,12 @@ class Match:
     missing: Sequence[str] = ()
     problems: Sequence[Problem] = ()
     warnings: Sequence[str] = ()
+    unreadable: Mapping[str, Sequence[Problem]] = field(default_factory=dict)  # by the truth's id
     is_hopeless: bool = False  # no names pair at all, so to list the missing would be noise
+
+    @property
+    def all_problems(self) -> list[Problem]:
+        return [*self.problems, *itertools.chain(*self.unreadable.values())]
 
 
 @dataclass(frozen=True)
@@ -49,7 +57,9 @@ class Paired:
 def pair_with_truth(job: Job, model: str) -> Paired:
     truth, predictions = ingest(job, TRUTH), ingest(job, model)
     matched = match(job, model)
-    problems = [*matched.problems, *(p for faults in truth.unreadable.values() for p in faults)]
+    if job.dataset.missing == "worst":
+        matched = _without_invalid(job, model, matched)
+    problems = [*matched.all_problems, *(p for faults in truth.unreadable.values() for p in faults)]
     if job.dataset.missing == "error" and not matched.is_hopeless:
         problems += _missing_predictions(job, model, matched.missing)
     sides = [(predictions.store, matched.partners)]
@@ -57,7 +67,7 @@ def pair_with_truth(job: Job, model: str) -> Paired:
         instances = match(job, INSTANCES)
         cause = f"has no instance map in {job.dataset.instances.path}"
         problems += [
-            *instances.problems,
+            *instances.all_problems,
             *(Problem(s, cause, "add it.") for s in instances.missing),
         ]
         sides.append((ingest(job, INSTANCES).store, instances.partners))
@@ -93,10 +103,42 @@ def match(job: Job, side: Side) -> Match:
     partners = [position.get(pairing.matches.get(own), -1) for own in truth.stored_ids]
     place = job.source(side).path
     problems = [Problem(f"{place}: {p.subject}", p.cause, p.remedy) for p in pairing.problems]
-    problems += [p for id_ in pairing.matches.values() for p in other.unreadable.get(id_, ())]
+    unreadable = {
+        true_id: other.unreadable[other_id]
+        for true_id, other_id in pairing.matches.items()
+        if other_id in other.unreadable
+    }
     is_hopeless = bool(pairing.problems) and not pairing.matches
     return Match(
-        np.array(partners, np.int32), pairing.missing, problems, pairing.warnings, is_hopeless
+        np.array(partners, np.int32),
+        pairing.missing,
+        problems,
+        pairing.warnings,
+        unreadable,
+        is_hopeless,
+    )
+
+
+def _without_invalid(job: Job, model: str, matched: Match) -> Match:
+    """The predictions that cannot be scored become missing ones, each with a warning."""
+    truth = ingest(job, TRUTH)
+    sides = [(ingest(job, model).store, matched.partners)]
+    shards = list(_paired_shards(truth.store, matched.partners >= 0, sides))
+    faults = {sample_id: problems[0] for sample_id, problems in matched.unreadable.items()}
+    faults |= invalid_predictions(job, model, shards)
+    warnings = [
+        f"{fault.subject} is invalid, so is scored as the worst: it {fault.cause}."
+        for fault in itertools.islice(faults.values(), _MOST_INVALID_NAMED)
+    ]
+    if others := list(faults)[_MOST_INVALID_NAMED:]:
+        warnings.append(f"So are {len(others):,} more predictions: {some_names(others)}.")
+    is_invalid = np.fromiter(map(faults.__contains__, truth.stored_ids), bool)
+    return replace(
+        matched,
+        partners=np.where(is_invalid, -1, matched.partners).astype(np.int32),
+        missing=[*matched.missing, *faults],
+        warnings=[*matched.warnings, *warnings],
+        unreadable={},
     )
 
 
@@ -126,8 +168,8 @@ def _missing_predictions(job: Job, model: str, sample_ids: Sequence[str]) -> Ite
         yield Problem(
             truths[sample_id].file if sample_id in truths else sample_id,
             f"has no prediction in {job.source(model).path}",
-            "add the predictions, or choose --missing empty (score them as wrong) or "
-            "--missing skip (leave them out).",
+            "add the predictions, or choose --missing empty (score them as wrong), "
+            "--missing worst (as a challenge does) or --missing skip (leave them out).",
         )
 
 

@@ -105,6 +105,11 @@ class OpenPair(NamedTuple):
 
     pair: Pair
     readers: Readers
+    spacing: tuple[float, ...] = ()
+
+    @property
+    def has_prediction(self) -> bool:
+        return self.pair.prediction is not None
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -115,7 +120,7 @@ class OpenPair(NamedTuple):
         return truth, self.pair.read_prediction(self.readers.prediction, start, stop)
 
     def packed(self, tile: int) -> tuple[RunLengths, RunLengths] | None:
-        pair, readers = self
+        pair, readers = self.pair, self.readers
         if pair.prediction is None or pair.is_resized:
             return None
         truth = readers.truth.packed(pair.truth.tiles[tile])

@@ -203,4 +203,4 @@ def _matched_shards(
 
 
 def _width(job: Job) -> float | None:
-    return job.dataset.boundary.width if job.dataset.boundary else None
+    return job.dataset.boundary.width_in_pixels if job.dataset.boundary else None

@@ -1,4 +1,4 @@
-"""Units of length, as OME, CF and NRRD headers spell them."""
+"""Units of length, as users and the headers of OME, CF and NRRD spell them."""
 
 import re
 import unicodedata
