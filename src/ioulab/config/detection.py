@@ -10,7 +10,7 @@ MAX_THRESHOLDS = 16  # a detection's outcomes at all of them share one integer
 
 BoxFormat = Literal["xyxy", "xywh", "cxcywh", "yolo"]
 Overlap = Literal["iou", "giou", "diou", "boundary"]
-Rule = Literal["coco", "voc", "optimal"]
+Rule = Literal["coco", "voc", "optimal", "best-for-truth"]
 Crowd = Literal["absorb", "excuse", "ignore", "drop", "count"]
 Integration = Literal["101-point", "11-point", "all-point", "trapezoid", "trapezoid-ramp"]
 Statistic = Literal["ap", "recall", "pq", "sq", "rq", "object-iou", "pooled-iou"]

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from ioulab.array_types import Floats, Indices
 from ioulab.compiled import kernel
 from ioulab.counting.matching.objects import IGNORED_SHIFT
+from ioulab.counting.matching.overlaps import Pairs
 
 # What a truth is to the detections.
 COUNTED = 0
@@ -69,6 +70,26 @@ def match_greedily(
             elif partners[truth] < 0:
                 outcomes[detection] |= 1 << level
                 partners[truth] = best
+    return outcomes, partners
+
+
+def best_for_each_truth(
+    pairs: Pairs, overlaps: Floats, roles: NDArray[np.uint8], thresholds: Floats
+) -> tuple[NDArray[np.uint32], Indices]:
+    """As `match_greedily`, but each truth takes its best detection, even if another has it too.
+
+    Of equal ones it takes the first.
+    """
+    order = np.lexsort((pairs.detection, -overlaps, pairs.truth))
+    best = order[np.diff(pairs.truth[order], prepend=-1) != 0]
+    best = best[roles[pairs.truth[best]] == COUNTED]
+    outcomes = np.zeros(len(pairs.detections), np.uint32)
+    partners = np.empty(len(roles), np.int64)
+    for level, threshold in enumerate(thresholds):
+        taken = best[overlaps[best] >= threshold]
+        outcomes[pairs.detection[taken]] |= 1 << level
+        partners[:] = -1
+        partners[pairs.truth[taken]] = taken
     return outcomes, partners
 
 
