@@ -1,0 +1,89 @@
+"""Which scores of contours, distances, volumes and lesions a summary shows, and their text."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from ioulab.report.findings import Findings
+from ioulab.report.wording import UNDEFINED, number
+
+_GROUPS = {
+    "Distances": ("hausdorff", "hd95", "assd", "nsd"),
+    "DAVIS": (
+        "davis-jf",
+        "davis-f",
+        "davis-recall",
+        "davis-f-recall",
+        "davis-decay",
+        "davis-f-decay",
+    ),
+    "Lesions": ("lesion-dice", "lesion-f1", "missed-lesions", "false-lesions"),
+    "Volumes": (
+        "dice-per-case",
+        "dice-by-volume",
+        "volume-difference",
+        "relative-volume-difference",
+    ),
+}
+# A group is shown if this score was computed.
+_SIGNS = {
+    "Distances": "hd95",
+    "DAVIS": "davis-f",
+    "Lesions": "lesion-dice",
+    "Volumes": "dice-by-volume",
+}
+
+
+class ScoreGroup(NamedTuple):
+    title: str
+    names: list[str]
+
+
+def score_groups(findings: Findings) -> Iterator[ScoreGroup]:
+    for title, names in _GROUPS.items():
+        if findings.values(_SIGNS[title]):
+            yield ScoreGroup(title, [name for name in names if findings.values(name)])
+
+
+def heading(findings: Findings, name: str) -> str:
+    """A score's name, with its unit and an arrow down if lower is better."""
+    described = findings.document["descriptions"][name]
+    unit = "" if described["unit"] in ("fraction", "lesions") else f", {described['unit']}"
+    return f"{name}{unit}" + " ↓" * (not described["higher_is_better"])
+
+
+def in_own_unit(findings: Findings, name: str, value: float | None) -> str:
+    unit = findings.document["descriptions"][name]["unit"]
+    if value is None:
+        return UNDEFINED
+    if unit == "fraction":
+        return number(value)
+    return f"{value:,.0f}" if unit == "lesions" or abs(value) >= 1000 else f"{value:#.4g}"
+
+
+def definitions_of(findings: Findings, name: str) -> list[str]:
+    """All the scores that define the same quantity as this one."""
+    described = findings.document["descriptions"]
+    return [
+        other
+        for other in described
+        if described[other].get("quantity") == described[name]["quantity"]
+    ]
+
+
+def spread_sentence(findings: Findings) -> str:
+    """How far the definitions of HD95 move the best model's figure."""
+    best = next(iter(findings.models))
+    values = {
+        name: value
+        for name in definitions_of(findings, "hd95")
+        if (value := findings.value(best, name)) is not None
+    }
+    if "hd95" not in values:
+        return ""
+    unit = findings.document["descriptions"]["hd95"]["unit"]
+    text = {name: in_own_unit(findings, name, value) for name, value in values.items()}
+    sentence = f"{best} has an HD95 of {text['hd95']} {unit}."
+    low, high = min(values, key=values.__getitem__), max(values, key=values.__getitem__)
+    if text[low] == text[high]:
+        return sentence
+    return f"{sentence} By definition it runs from {text[low]} ({low}) to {text[high]} ({high})."

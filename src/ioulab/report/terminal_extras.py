@@ -1,0 +1,27 @@
+"""The terminal's tables of distances, lesions and a challenge's ranks."""
+
+from collections.abc import Iterator, Sequence
+
+from ioulab.report.distances import heading, in_own_unit, score_groups
+from ioulab.report.findings import Findings
+from ioulab.report.sections.ranks import rank_sentence, rank_table
+
+# Its headings, its rows, and a sentence to follow it.
+PlainTable = tuple[Sequence[str], Sequence[Sequence[str]], str]
+_MOST_COLUMNS = 4
+
+
+def further_tables(findings: Findings) -> Iterator[PlainTable]:
+    """Only what was asked for: volumes come unasked with any scan, and ranks with any two models."""
+    settings = findings.document.get("provenance", {}).get("config", {})
+    for title, all_names in score_groups(findings):
+        if title != "Volumes":
+            names = all_names[:_MOST_COLUMNS]
+            rows = [
+                [model, *(in_own_unit(findings, n, findings.value(model, n)) for n in names)]
+                for model in findings.models
+            ]
+            yield [title, *(heading(findings, name) for name in names)], rows, ""
+    if settings.get("ranking") and (challenge := findings.document["challenge"]):
+        headings, rows = rank_table(challenge)
+        yield [text.lower() for text in headings], rows, rank_sentence(challenge)
