@@ -12,7 +12,7 @@ _MOST_COLUMNS = 4
 
 
 def further_tables(findings: Findings) -> Iterator[PlainTable]:
-    """Only what was asked for: volumes come unasked with any scan, and ranks with any two models."""
+    """Only what was asked for, since any scan has volumes and any two models have ranks."""
     settings = findings.document.get("provenance", {}).get("config", {})
     for title, all_names in score_groups(findings):
         if title != "Volumes":
