@@ -16,8 +16,8 @@ start = time.process_time()
 import numpy
 loaded = time.process_time()
 from ioulab.report.files import render_files
-document, overlays = pickle.load(open(sys.argv[1], "rb"))
-render_files(document, overlays=overlays)
+document, gallery = pickle.load(open(sys.argv[1], "rb"))
+render_files(document, gallery=gallery)
 print(loaded - start, time.process_time() - loaded)
 """
 
@@ -38,9 +38,9 @@ def main():
         f"(target about 0.15 s: {'met' if report < 0.17 else 'MISSED'})"
     )
     # Masks of pure noise are the worst case for the pictures and the confusion matrices.
-    document, overlays = mosaic(names("model", 30), names("class", 150), side=256, tile=1)
-    size = len(render_files(document, overlays=overlays)["report.html"].encode()) / 1e6
-    seconds = best_cpu_seconds(lambda: render_files(document, overlays=overlays), repeats=2)
+    document, gallery = mosaic(names("model", 30), names("class", 150), side=256, tile=1)
+    size = len(render_files(document, gallery=gallery)["report.html"].encode()) / 1e6
+    seconds = best_cpu_seconds(lambda: render_files(document, gallery=gallery), repeats=2)
     print(
         f"30 models, 150 classes, noisy masks: {seconds:.1f} s, report.html {size:.1f} MB "
         f"(target under 10 MB: {'met' if size < 10 else 'MISSED'}), "

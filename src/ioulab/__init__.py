@@ -7,20 +7,23 @@ from ioulab.version import __version__
 
 if TYPE_CHECKING:
     from ioulab.accumulator import Accumulator
+    from ioulab.api.compare import compare
     from ioulab.api.evaluate import evaluate
     from ioulab.api.matrix import evaluate_matrices
     from ioulab.api.split import split
     from ioulab.errors import InputError
-    from ioulab.results import Results
+    from ioulab.results import Comparison, Results
     from ioulab.splits import BalancedKFold
     from ioulab.store.pixels import open_masks, read_mask
 
 __all__ = [
     "Accumulator",
     "BalancedKFold",
+    "Comparison",
     "InputError",
     "Results",
     "__version__",
+    "compare",
     "evaluate",
     "evaluate_matrices",
     "open_masks",
@@ -32,8 +35,10 @@ __all__ = [
 _MODULES = {
     "Accumulator": "ioulab.accumulator",
     "BalancedKFold": "ioulab.splits",
+    "Comparison": "ioulab.results",
     "InputError": "ioulab.errors",
     "Results": "ioulab.results",
+    "compare": "ioulab.api.compare",
     "evaluate": "ioulab.api.evaluate",
     "evaluate_matrices": "ioulab.api.matrix",
     "open_masks": "ioulab.store.pixels",

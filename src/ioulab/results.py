@@ -1,16 +1,26 @@
-"""What an evaluation returns in Python."""
+"""What an evaluation, and a comparison of two, return in Python."""
 
+import os
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, cast
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self, cast
 
 import numpy as np
 
 from ioulab.conventions.scorer import Scorer
 from ioulab.errors import input_error
+from ioulab.readers.saved_results import (
+    RESULTS_FILE,
+    SAMPLES_FILE,
+    read_document,
+    read_samples,
+    results_file,
+)
+from ioulab.report.changes.reading import PairReading, comparison_csv
 from ioulab.report.findings import Findings
 from ioulab.report.labelled import SAMPLE_DIMENSIONS, attributes_of, labelled_arrays, union
-from ioulab.report.notebook import notebook_html
+from ioulab.report.notebook import comparison_html, notebook_html
 from ioulab.report.paper import to_latex, to_markdown
 from ioulab.report.tables import scores_csv
 from ioulab.report.wording import number
@@ -19,19 +29,42 @@ from ioulab.store.variables import DamagedStoreError
 if TYPE_CHECKING:
     import xarray
 
+    from ioulab.report.changes.page import ChangePictures
+
 
 class Results:
     """The scores of one or more models on one dataset.
 
     `document` is the content of results.json. `per_sample` maps each model to its sample ids,
     under "id", and to an array for each figure.
+    `folder` is where the run was saved, if it was.
     """
 
+    folder: Path | None = None  # older pickles have none
+
     def __init__(
-        self, document: Mapping[str, Any], per_sample: Mapping[str, Mapping[str, Any]]
+        self,
+        document: Mapping[str, Any],
+        per_sample: Mapping[str, Mapping[str, Any]],
+        folder: Path | None = None,
     ) -> None:
         self.document = cast(dict[str, Any], document)
-        self.per_sample = per_sample
+        self.per_sample, self.folder = per_sample, folder
+
+    @classmethod
+    def load(cls, folder: str | os.PathLike[str]) -> Self:
+        """Open a saved run by its output folder or its results.json. No mask is read.
+
+        Raises:
+            InputError: If there are no results there, or those of several datasets.
+        """
+        path = results_file(Path(folder).expanduser().absolute())
+        document = read_document(path)
+        sizes = {model: results["samples"] for model, results in document["models"].items()}
+        samples = path.with_name(SAMPLES_FILE)
+        # A file of another name, such as one from --json, has no part in what lies beside it.
+        has_samples = path.name == RESULTS_FILE and samples.exists() and not document.get("pooled")
+        return cls(document, SavedSamples(samples, sizes) if has_samples else {}, path.parent)
 
     @property
     def scores(self) -> dict[str, dict[str, float | None]]:
@@ -124,3 +157,65 @@ class StoredSamples(Mapping[str, Mapping[str, Any]]):
     def __reduce__(self) -> tuple[Any, ...]:
         """A pickle must outlive the output folder."""
         return dict, (dict(self),)
+
+
+class SavedSamples(Mapping[str, Mapping[str, Any]]):
+    """A `per_sample` that reads samples.csv when it is first used."""
+
+    def __init__(self, path: Path, sizes: Mapping[str, int]) -> None:
+        self._path, self._sizes = path, sizes
+
+    @cached_property
+    def _loaded(self) -> Mapping[str, Mapping[str, Any]]:
+        return read_samples(self._path, self._sizes)
+
+    def __getitem__(self, model: str) -> Mapping[str, Any]:
+        return self._loaded[model]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._sizes)
+
+    def __len__(self) -> int:
+        return len(self._sizes)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return dict, (dict(self),)
+
+
+class Comparison:
+    """What changed from one run to another. `document` is the content of comparison.json."""
+
+    def __init__(self, document: dict[str, Any], pictures: Sequence["ChangePictures"]) -> None:
+        self.document, self._pictures = document, pictures
+
+    @property
+    def differences(self) -> dict[str, dict[str, float]]:
+        """`differences[model][score]`, the second less the first, by the second run's model."""
+        return {
+            pair["models"][1]: {
+                name: change["difference"] for name, change in pair["scores"].items()
+            }
+            for pair in self.document["pairs"]
+        }
+
+    @property
+    def warnings(self) -> list[str]:
+        """Whatever differs besides the predictions: truths, classes, samples or settings."""
+        return list(self.document["warnings"])
+
+    def to_csv(self) -> str:
+        """A row for each pair of models and score, in all and by class."""
+        return comparison_csv(self.document)
+
+    def to_html(self) -> str:
+        """One self-contained page, with pictures of the samples that changed most."""
+        from ioulab.report.changes.page import comparison_page
+
+        return comparison_page(self.document, self._pictures)
+
+    def _repr_html_(self) -> str:
+        return comparison_html(self.document)
+
+    def __repr__(self) -> str:
+        sentences = (reading.score_sentence() for reading in PairReading.all_of(self.document))
+        return f"<Comparison: {' '.join([*sentences, *self.warnings])}>"

@@ -141,6 +141,21 @@ def random_scene(seed, *, masks=False, ties=True, grid=True, images=8, most=7):
     return truth, [results[row] for row in random.permutation(len(results))]
 
 
+def muddled_scene(seed, *, masks=False):
+    """A scene without ties, in which a quarter of the detections have another class or place."""
+    truth, results = random_scene(seed, ties=False, grid=False, images=14)
+    random = np.random.default_rng(seed)
+    for found in results:
+        if random.random() < 0.25:
+            found["category_id"] = int(random.choice([1, 3, 7, 8]))
+        if random.random() < 0.25:
+            found["bbox"][0] += found["bbox"][2] * random.uniform(0.2, 0.8)
+        if masks:
+            drawn = coco_mask.frPyObjects(np.array([found.pop("bbox")]), HEIGHT, WIDTH)
+            found["segmentation"] = rle(coco_mask.decode(drawn)[..., 0])
+    return truth, results
+
+
 def federated(truth, seed):
     """The annotations as LVIS would have them."""
     random = np.random.default_rng(seed)

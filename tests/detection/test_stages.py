@@ -21,14 +21,15 @@ from tests.support import run_ioulab, write_masks
 
 @pytest.fixture
 def matched(monkeypatch):
-    """The number of images in each chunk that is matched."""
-    sizes, original = [], Matcher.__init__
+    """The number of images in each table of matches that is made."""
+    sizes, original = [], Matcher.match
 
-    def counting(self, truth, *arguments):
-        sizes.append(len(truth))
-        original(self, truth, *arguments)
+    def counting(self, matchings):
+        matches = original(self, matchings)
+        sizes.append(len(matches.truths))
+        return matches
 
-    monkeypatch.setattr(Matcher, "__init__", counting)
+    monkeypatch.setattr(Matcher, "match", counting)
     return sizes
 
 

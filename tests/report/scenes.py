@@ -9,7 +9,8 @@ from ioulab.counting.encode import encode
 from ioulab.counting.pairs import count_pairs
 from ioulab.counting.tables import SampleTable
 from ioulab.labels.space import build_label_space
-from ioulab.report.overlays import make_overlay
+from ioulab.report.pictures.label_maps import Focus, MaskPainter
+from ioulab.report.pictures.picture import Case, Framing
 from tests.report.ratios import summarised
 
 AWKWARD_NAMES = [
@@ -33,20 +34,23 @@ def scorer_of(truths, predictions, space, groups=None):
 
 
 def evaluated(truths, models, space, **options):
-    """The document and the overlays of {model: {sample id: array}}."""
+    """The document and the gallery of {model: {sample id: array}}."""
     groups = options.get("groups")
     scorers = {model: scorer_of(truths, masks, space, groups) for model, masks in models.items()}
     document = summarised(scorers, class_names=space.names, class_colours=space.colours, **options)
-    overlays = {
-        model: {
-            worst["id"]: make_overlay(
-                encode(truths[worst["id"]]), encode(masks[worst["id"]]), space
-            )
-            for worst in document["models"][model]["worst"]
-        }
+    gallery = {
+        model: [
+            Case("sample", "", id_, "", picture_of(truths[id_], masks[id_], space).embedded())
+            for id_ in (worst["id"] for worst in document["models"][model]["worst"])
+        ]
         for model, masks in models.items()
     }
-    return document, overlays
+    return document, gallery
+
+
+def picture_of(truth, prediction, space, rule=None, focus=Focus(), **framing):  # noqa: B008
+    masks = (encode(np.array(mask)) for mask in (truth, prediction))
+    return MaskPainter(*masks, space, rule).draw(Framing(**framing), focus)
 
 
 def mosaic(model_names, class_names, *, samples=24, side=16, tile=4, resamples=50, word="x"):

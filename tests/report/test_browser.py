@@ -177,7 +177,8 @@ def test_the_questions_come_in_order_and_the_score_is_on_the_first_screen(
     show, awkward, nightly_report
 ):
     page = show(nightly_report, PHONE)
-    anchors = ["score", "conventions", "comparison", "failures", "folds", "history", "paper"]
+    anchors = ["score", "causes", "classes", "conventions", "comparison", "ranks", "pictures"]
+    anchors += ["failures", "folds", "history", "paper"]
     assert page.locator("section").evaluate_all("all => all.map(s => s.id)")[:-1] == anchors
     best = awkward[0]["models"][awkward[0]["rankings"]["order"][0]]
     score = page.locator("#score .answer b")
@@ -201,6 +202,7 @@ def test_the_conventions_that_reorder_the_models_are_marked(show, awkward):
     labels = show(html).locator("#conventions .rows tbody .label > span:first-child")
     marked = labels.evaluate_all("all => all.map(e => [e.textContent, !!e.closest('.flagged')])")
     assert {is_marked for _, is_marked in marked} == {True, False}
+    marked = [(text.split("(")[-1].rstrip(")"), is_marked) for text, is_marked in marked]
     assert all((name in document["rankings"]["flipped"]) == is_marked for name, is_marked in marked)
 
 
@@ -209,7 +211,7 @@ def test_names_stay_text_in_a_notebook(show, awkward):
 
 
 def test_30_models_of_150_classes_stay_legible_short_and_under_10_mb(show):
-    document, overlays = mosaic(
+    document, gallery = mosaic(
         [f"experiment-{index}/checkpoint-{index}000" for index in range(30)],
         [f"class number {index}" for index in range(150)],
         samples=12,
@@ -217,7 +219,7 @@ def test_30_models_of_150_classes_stay_legible_short_and_under_10_mb(show):
         tile=1,
         resamples=10,
     )
-    html = render_page(Findings(document), overlays, history_of(document))
+    html = render_page(Findings(document), gallery, history_of(document))
     assert len(html.encode()) < 10e6
     page = show(html)
     assert page.evaluate("document.documentElement.scrollHeight") < 16 * 800

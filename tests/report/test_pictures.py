@@ -13,14 +13,14 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from ioulab.config.classes import ClassSettings
-from ioulab.counting.encode import encode
 from ioulab.labels.space import build_label_space
 from ioulab.report.files import render_files
 from ioulab.report.heat_map import shade_colour
 from ioulab.report.line_chart import Line, line_chart
-from ioulab.report.overlays import ERROR_COLOURS, make_overlay
+from ioulab.report.pictures.label_maps import ERROR_COLOURS
+from ioulab.report.pictures.picture import INK
 from ioulab.report.style import SERIES_COLOURS, Axis
-from tests.report.scenes import label_space, mosaic
+from tests.report.scenes import label_space, mosaic, picture_of
 
 # Machado, Oliveira and Fernandes (2009), at full severity, on linear RGB.
 VISION = {
@@ -31,7 +31,7 @@ VISION = {
 }
 PALETTES = {
     "series": [tuple(bytes.fromhex(colour[1:])) for colour in (*SERIES_COLOURS, "#ffffff")],
-    "errors": [ERROR_COLOURS[kind] for kind in ("right", "missed", "false", "wrong")],
+    "errors": [ERROR_COLOURS[kind] for kind in ["right", *list(ERROR_COLOURS)[3:]]],
     "heat": [shade_colour(shade) for shade in (-1, -0.4, 0, 0.4, 1)],
 }
 
@@ -50,7 +50,7 @@ def pixels(url):
 
 
 def overlay_of(truth, prediction, space):
-    return make_overlay(encode(np.array(truth)), encode(np.array(prediction)), space)
+    return picture_of(truth, prediction, space).embedded()
 
 
 @pytest.mark.parametrize("vision", VISION)
@@ -67,34 +67,38 @@ def test_the_simulation_confuses_red_and_green():
 def test_each_kind_of_error_has_its_colour():
     space = label_space(["background", "cat", "dog"], ignore=255)
     overlay = overlay_of([[0, 1, 1, 0, 1, 255]], [[0, 1, 0, 2, 2, 1]], space)
-    kinds = ["background", "right", "missed", "false", "wrong", "void"]
-    assert pixels(overlay.errors).tolist() == [[list(ERROR_COLOURS[kind]) for kind in kinds]]
-    legend = dict(overlay.classes)
+    kinds = ["background", "right", "missed", "false", "confusion", "void"]
+    assert pixels(overlay.panes["errors"]).tolist() == [
+        [list(ERROR_COLOURS[kind]) for kind in kinds]
+    ]
+    legend = dict(overlay.legends["prediction"], background=INK)
     expected = [legend[space.names[index]] for index in (0, 1, 0, 2, 2, 1)]
-    np.testing.assert_array_equal(pixels(overlay.prediction), [expected])
-    assert list(legend) == ["cat", "background", "dog"]
+    np.testing.assert_array_equal(pixels(overlay.panes["prediction"]), [expected])
+    assert [name for name, _ in overlay.legends["truth"]] == ["cat"]
 
 
 def test_overlapping_channels_are_compared_as_sets():
     settings = ClassSettings(classes=["liver", "tumour"])
     space = build_label_space(settings, truth_overlaps=True, prediction_overlaps=True)
     overlay = overlay_of([[0b00, 0b11, 0b11, 0b00, 0b01]], [[0b00, 0b11, 0b10, 0b01, 0b10]], space)
-    kinds = ["background", "right", "missed", "false", "wrong"]
-    assert pixels(overlay.errors).tolist() == [[list(ERROR_COLOURS[kind]) for kind in kinds]]
+    kinds = ["background", "right", "missed", "false", "confusion"]
+    assert pixels(overlay.panes["errors"]).tolist() == [
+        [list(ERROR_COLOURS[kind]) for kind in kinds]
+    ]
 
 
 def test_without_a_background_every_error_is_a_wrong_class():
     overlay = overlay_of([0, 1, 2], [1, 0, 2], label_space(["road", "sky", "car"]))
-    assert (overlay.error_kinds, overlay.size) == (["right", "wrong"], (3, 1))
+    assert (list(dict(overlay.legends["errors"])), overlay.size) == (["wrong class"], (3, 1))
 
 
 def test_a_large_image_with_many_classes_is_shrunk_in_proportion():
     space = label_space(400)
     truth = np.full((500, 2000), 399)
     truth[:, :1000] = 7
-    picture = pixels(overlay_of(truth, truth, space).truth)
-    assert picture.shape == (64, 256, 3)
-    assert [tuple(picture[0, x]) for x in (127, 128)] == [space.colours[7], space.colours[399]]
+    picture = pixels(overlay_of(truth, truth, space).panes["truth"])
+    assert picture.shape == (128, 512, 3)
+    assert [tuple(picture[0, x]) for x in (255, 256)] == [space.colours[7], space.colours[399]]
 
 
 @pytest.mark.parametrize(("axis", "plane"), [(0, "[5, :, :]"), (2, "[:, :, 5]")])
@@ -104,7 +108,7 @@ def test_a_volume_is_shown_by_its_worst_slice(axis, plane):
     volumes = (np.moveaxis(volume, 0, axis) for volume in (truth, prediction))
     overlay = overlay_of(*volumes, label_space(2))
     assert overlay.part == plane
-    assert (pixels(overlay.errors) == ERROR_COLOURS["missed"]).all(axis=2).sum() == 10 * 30
+    assert (pixels(overlay.panes["errors"]) == ERROR_COLOURS["missed"]).all(axis=2).sum() == 10 * 30
 
 
 @pytest.mark.parametrize("corner", [0, 200, 380])
@@ -113,18 +117,18 @@ def test_a_small_object_on_a_background_is_enlarged(corner):
     truth[corner : corner + 20, corner : corner + 20] = 1
     overlay = overlay_of(truth, np.zeros_like(truth), label_space(2))
     assert overlay.size == (160, 80)
-    assert (pixels(overlay.errors) == ERROR_COLOURS["missed"]).all(axis=2).sum() == 20 * 20
+    assert (pixels(overlay.panes["errors"]) == ERROR_COLOURS["missed"]).all(axis=2).sum() == 20 * 20
     top, bottom, left, right = map(int, re.findall(r"\d+", overlay.part))
     assert truth[top:bottom, left:right].sum() == 20 * 20
 
 
 def test_pictures_that_would_swell_the_page_give_way_to_a_list():
-    document, overlays = mosaic(["a", "b"], ["x", "y", "z"], resamples=0)
+    document, gallery = mosaic(["a", "b"], ["x", "y", "z"], resamples=0)
     heavy = {
-        model: {id_: replace(overlay, truth="A" * 900_000) for id_, overlay in own.items()}
-        for model, own in overlays.items()
+        model: [replace(c, overlay=replace(c.overlay, photograph="A" * 1_400_000)) for c in cases]
+        for model, cases in gallery.items()
     }
-    page = render_files(document, overlays=heavy)["report.html"]
+    page = render_files(document, gallery=heavy)["report.html"]
     assert page.count('class="sample"') == 4
     for own in document["models"].values():
         assert all(f"{sample['score']:.4f}" in page for sample in own["worst"])

@@ -58,7 +58,7 @@ def test_samples_of_models_with_different_figures():
 
 def test_every_csv_file_is_rectangular_exact_and_free_of_formulas(awkward):
     tables = {n: parsed(text) for n, text in render_files(awkward).items() if n.endswith(".csv")}
-    assert len(tables) == 5
+    assert len(tables) == 6
     for rows in tables.values():
         assert len({len(row) for row in rows}) == 1
         assert not [cell for row in rows for cell in row if cell.startswith(("=", "@", "+"))]
@@ -72,7 +72,7 @@ def test_names_stay_text_in_markdown(awkward):
     inline = [child for token in tokens for child in token.children or []]
     assert {child.type for child in inline} == {"text", "strong_open", "strong_close"}
     assert set(AWKWARD_NAMES) <= {child.content for child in inline}
-    assert sum(token.type == "table_open" for token in tokens) == 4
+    assert sum(token.type == "table_open" for token in tokens) == 4 + len(AWKWARD_NAMES)
 
 
 def test_names_stay_text_in_latex(awkward):
@@ -101,7 +101,7 @@ def test_the_terminal_leads_with_the_headline_and_fits_a_screen():
     best = document["models"][document["rankings"]["order"][0]]
     assert f"{best['scores']['dataset']:.4f}" in lines[4]
     assert max(map(len, lines)) <= 80
-    assert len(lines) < 50
+    assert len(lines) < 60
     assert "…" not in "".join(lines)
 
 

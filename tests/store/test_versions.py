@@ -35,6 +35,7 @@ FINGERPRINTS = {
     ("surfaces", 1): "3408cec1e7ee8253",
     ("lesions", 1): "9553823a8713a6ad",
     ("volumes", 1): "9a967c61833b7fa2",
+    ("errors", 1): "29585bee95405801",
     ("masks", 2): "303ad081d586be1f",
     ("masks", 3): "3bff7e827961ca50",
     ("boxes", 2): "41e5a806e2042920",
@@ -66,6 +67,7 @@ def counted(tmp_path_factory):
     shapes = [(40, 50), (33, 70), (1, 20), (9, 12, 14)]
     truth, prediction = ([blocky(random, s, [0, 1, 1, 2, 7, 9]) for s in shapes] for _ in range(2))
     measures = {"boundary": {"width": 0.04, "trimap_width": 2}, "objects": True, "pixiou": True}
+    measures |= {"errors": True, "error_width": 2}
     settings = {"classes": 3, "ignore": 9, "allow_strays": True, **measures, **QUICK}
     # DAVIS's contours are for images alone.
     settings |= {"surface": True, "lesions": {"dilation": 1, "min_volume": 3}, "spacing": 0.7}

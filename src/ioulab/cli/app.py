@@ -16,7 +16,7 @@ from ioulab.version import __version__
 
 # Each is a function in the module of the same name.
 _COMMANDS = (
-    *("evaluate", "run", "demo", "init", "check", "split", "matrix"),
+    *("evaluate", "run", "demo", "init", "check", "split", "matrix", "compare", "show"),
     *("conventions", "explain", "reproduce", "refresh", "schedule", "prune", "schema", "stage"),
 )
 _BAD_INPUT, _INTERNAL_ERROR = 2, 3

@@ -2,6 +2,7 @@
 
 from ioulab.measures.bands import Boundary, Trimap
 from ioulab.measures.contours import Contours
+from ioulab.measures.errors import Errors
 from ioulab.measures.lesions import Lesions
 from ioulab.measures.measure import MaskPair, Measure
 from ioulab.measures.pairs import LabelPairs
@@ -16,7 +17,7 @@ __all__ = ["BY_SUPPORT", "MEASURES", "LabelPairs", "MaskPair", "Measure", "Setup
 # Those that a dataset may ask for. `LabelPairs` is always counted.
 MEASURES: tuple[type[Measure], ...] = (
     *(Boundary, Trimap, Segments, PixIoU),
-    *(Contours, Surfaces, Lesions, Volumes),
+    *(Contours, Surfaces, Lesions, Volumes, Errors),
 )
 
 # The measure that the conventions with each `support` are scored from.

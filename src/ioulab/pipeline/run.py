@@ -52,4 +52,6 @@ def run_pipeline(config: Config, **options: Any) -> Results:
         per_sample = StoredSamples({model: own.scorer for model, own in counted.items()})
         samples = sum(len(own.scorer.sample_ids) for own in counted.values())
         is_lazy = is_kept and samples > _MOST_SAMPLES_LOADED
-        return Results(document, per_sample if is_lazy else dict(per_sample))
+        return Results(
+            document, per_sample if is_lazy else dict(per_sample), job.out if is_kept else None
+        )

@@ -15,6 +15,7 @@ from ioulab.errors import InputError, Problem, input_error, refuse
 from ioulab.job.job import Job
 from ioulab.job.samples import roster_of
 from ioulab.ordering import natural_key
+from ioulab.pipeline.inspection import inspected
 from ioulab.pipeline.split import make_splits
 from ioulab.pipeline.tasks import task_of
 from ioulab.splits.hints import suggested_groups
@@ -81,7 +82,7 @@ def score(
         ranking=job.dataset.ranking,
         region_names=first.scorer.region_names if first else (),
     )
-    return summarise(entrants, replace(roster, folds=folds), evaluation)
+    return inspected(summarise(entrants, replace(roster, folds=folds), evaluation), counted)
 
 
 def _all_sample_ids(counted: Sequence[Counted]) -> Sequence[str]:

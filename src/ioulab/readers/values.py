@@ -6,6 +6,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from ioulab.config.source import Source
 from ioulab.counting.encode import encode
 from ioulab.counting.runs import COLOUR_BASE, NO_PREDICTION, Runs
 from ioulab.errors import InputError, input_error
@@ -29,6 +30,17 @@ def lossy_error(subject: str) -> InputError:
     )
 
 
+class GradedSource(Source):
+    """Scores that are read as how many of some rising `levels` they exceed, and not as 0 or 1."""
+
+    levels: tuple[float, ...]
+
+    @classmethod
+    def of(cls, source: Source, levels: tuple[float, ...]) -> "GradedSource":
+        settings = {name: getattr(source, name) for name in Source.model_fields}
+        return cls.model_construct(**settings, levels=levels)
+
+
 @dataclass(frozen=True)
 class LabelRule:
     """How one mask's values become labels. Channels, where a reading has them, come first."""
@@ -36,6 +48,7 @@ class LabelRule:
     subject: str
     reading: Reading
     threshold: float | None
+    levels: tuple[float, ...] = ()  # those of a `GradedSource`
 
     def runs(self, block: NDArray[Any]) -> Runs:
         block, absent = np.ma.getdata(block), self._absent(block)
@@ -83,6 +96,8 @@ class LabelRule:
         return self._packed(planes) if self.threshold is None else self._values(planes.max(axis=0))
 
     def _values(self, block: NDArray[Any]) -> NDArray[Any]:
+        if self.levels:
+            return _graded(block, np.array(self.levels))
         if block.dtype.kind == "b":  # one bit is already decided, on any scale of threshold
             return block
         if self.threshold is not None:
@@ -164,6 +179,17 @@ class LabelRule:
         packed[..., 2], packed[..., 1], packed[..., 0] = planes
         packed[..., 3] = COLOUR_BASE >> 24
         return packed.view("<i4")[..., 0]
+
+
+def _graded(scores: NDArray[Any], levels: NDArray[np.float64]) -> NDArray[np.int32]:
+    if scores.dtype.kind == "b":
+        return np.where(scores, np.int32(len(levels)), np.int32(0))
+    if scores.dtype.kind == "u" and scores.itemsize <= 2:
+        return np.searchsorted(levels, np.arange(256**scores.itemsize)).astype(np.int32)[scores]
+    if scores.dtype.kind == "f":  # NumPy rounds a threshold to the scores' type before comparing
+        with np.errstate(over="ignore"):
+            levels = levels.astype(scores.dtype)
+    return np.searchsorted(levels, scores).astype(np.int32)
 
 
 def plain_runs(block: NDArray[Any]) -> Runs | None:

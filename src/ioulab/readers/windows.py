@@ -17,7 +17,7 @@ from ioulab.readers.channels import choose_reading, one_channel
 from ioulab.readers.metadata import with_metadata_applied
 from ioulab.readers.raster import Mask, Raster, check_size
 from ioulab.readers.source_file import reading
-from ioulab.readers.values import LabelRule, lossy_error
+from ioulab.readers.values import GradedSource, LabelRule, lossy_error
 
 _BLOCK_BYTES = 2**25
 _LARGEST_KEPT_BYTES = 2**27
@@ -32,7 +32,8 @@ def raster_mask(raster: Raster, source: Source, subject: str, kind: str) -> Mask
         notes = (*raster.notes, *doubts, *_emptied_by_threshold(raster, source.threshold))
     axes = _without_singletons([a for a in range(len(raster.shape)) if a != channel_axis], raster)
     shape = tuple(raster.shape[axis] for axis in axes) or (1,)
-    rule = LabelRule(subject, how, source.threshold)
+    levels = source.levels if isinstance(source, GradedSource) else ()
+    rule = LabelRule(subject, how, source.threshold, levels)
     blocks = _Blocks(raster, rule, kind, axes[0], channel_axis, shape)
     if raster.chunks is None or blocks.chunk_rows >= shape[0] > 1 or blocks.is_judged_whole:
         check_size(subject, raster.shape if raster.chunks else shape)

@@ -1,11 +1,12 @@
 """What a results document says, in the sentences that the page, terminal and notebook share."""
 
-from collections.abc import Mapping, Sequence
+import math
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
-from ioulab.report.quantities import quantity
-from ioulab.report.wording import counted, listed, number, span
+from ioulab.report.quantities import label, quantity
+from ioulab.report.wording import SIGNIFICANCE, counted, listed, number, span
 from ioulab.version import __version__
 
 # Conventions that differ by no more than an epsilon in a denominator are shown as one.
@@ -15,6 +16,7 @@ _FATES = {
     "empty": "scored as empty",
     "no detections": "scored as having no detections",
     "left out": "left out",
+    "the worst": "scored as the worst",
 }
 
 
@@ -28,6 +30,8 @@ class Findings:
             model: document["models"][model] for model in document["rankings"]["order"]
         }
         self.class_names: list[str] = document["classes"]["names"]
+        regions = document["classes"].get("regions", ())
+        self.region_names = [f"{name} (region)" for name in regions]
         self.level = f"{document['uncertainty']['level'] * 100:g}%"
         self.pairs = {(pair["first"], pair["second"]): pair for pair in document["comparisons"]}
 
@@ -44,7 +48,25 @@ class Findings:
         """1 for the best; equal scores share a rank."""
         if (own := self.value(model, name)) is None:
             return None
-        return 1 + sum(value > own for value in self.values(name))
+        return 1 + sum(self.merit(name, value - own) > 0 for value in self.values(name))
+
+    def merit(self, name: str, value: float) -> float:
+        """A score, or a difference of two, signed so that more is better."""
+        return value if self._described(name).get("higher_is_better", True) else -value
+
+    def best_of(self, name: str, values: Iterable[float]) -> float:
+        return max(values, key=lambda value: self.merit(name, value))
+
+    def weakest_first(self, name: str, value: float | None) -> float:
+        """A key to sort by, which puts the undefined last."""
+        return math.inf if value is None else self.merit(name, value)
+
+    def unit(self, name: str) -> str:
+        return str(self._described(name).get("unit", "fraction"))
+
+    def label(self, name: str) -> str:
+        """What a reader sees, such as 'mIoU (dataset)'."""
+        return label(name, described) if (described := self._described(name)) else name
 
     def values(self, name: str) -> list[float]:
         """The scores of those models that have one."""
@@ -55,17 +77,30 @@ class Findings:
 
     @cached_property
     def conventions(self) -> list[str]:
-        """The conventions that give some model a number; none if the headline gives none."""
-        return self._defined("scores") if self.values(self.headline) else []
+        """The ways to define the headline that give some model a number; none if it gives none."""
+        every = {name for own in self.models.values() for name in own["scores"]}
+        compared = self.document["rankings"].get("compared", every)
+        return (
+            [name for name in self._defined if name in compared]
+            if self.values(self.headline)
+            else []
+        )
 
     @cached_property
     def metrics(self) -> list[str]:
-        return self._defined("metrics")
+        """Every other score that some model has."""
+        return [name for name in self._defined if name not in self.conventions]
 
-    @property
+    @cached_property
     def key_figures(self) -> list[str]:
         """The headline and the two figures usually reported with it."""
-        others = [name for name in self.metrics or self.conventions if name != self.headline]
+        if "dataset" in self._defined:
+            usual = ["dataset", "dice", "pixel-accuracy"]
+        else:
+            # Objects have no other figures than conventions, but for those that explain errors.
+            has_objects = any("truth_objects" in own["details"] for own in self.models.values())
+            usual = self._defined if has_objects else [*self.metrics, *self.conventions]
+        others = [name for name in usual if name != self.headline and name in self._defined]
         return [self.headline, *others[:2]] if self.headline else []
 
     @property
@@ -92,14 +127,15 @@ class Findings:
 
     @cached_property
     def class_scores(self) -> list[tuple[str, list[float | None]]]:
-        """Each class with every model's headline score; empty if that has no value by class."""
-        columns = [own["per_class"].get(self.headline) for own in self.models.values()]
-        if not any(columns):
-            return []
-        return [
-            (name, [column[index] if column else None for column in columns])
-            for index, name in enumerate(self.class_names)
-        ]
+        """Each class, or region, with every model's headline score; empty if that has none."""
+        for key, names in (("per_class", self.class_names), ("per_region", self.region_names)):
+            columns = [own.get(key, {}).get(self.headline) for own in self.models.values()]
+            if any(columns):
+                return [
+                    (name, [column[index] if column else None for column in columns])
+                    for index, name in enumerate(names)
+                ]
+        return []
 
     @cached_property
     def has_intervals(self) -> bool:
@@ -114,7 +150,7 @@ class Findings:
     def score_sentence(self) -> str:
         if not self.conventions:
             return "There is no score: " + (
-                f"the convention “{self.headline}” is undefined on these samples."
+                f"{self.label(self.headline)} is undefined on these samples."
                 if self.models
                 else "no model could be evaluated."
             )
@@ -123,14 +159,15 @@ class Findings:
         return (
             f"{best} scores {number(self.value(best, self.headline))}"
             + (f" ({self.level} interval {span(interval)})" if interval else "")
-            + f" under the convention “{self.headline}”: {self.summary(self.headline)}."
+            + f" in {self.label(self.headline)}: {self.summary(self.headline)}."
+            + " Lower is better." * (self.merit(self.headline, 1) < 0)
         )
 
     def spread_sentence(self) -> str:
         """How far the conventions for the headline's quantity move the best model's score."""
         best = next(iter(self.models), "")
         defined = {n: v for n in self.conventions if (v := self.value(best, n)) is not None}
-        scores = {name: v for name, v in defined.items() if self._is_like_headline(best, name)}
+        scores = {name: v for name, v in defined.items() if self.is_like_headline(best, name)}
         if len(scores) < 2:
             return ""
         lowest, highest = (
@@ -139,7 +176,7 @@ class Findings:
         )
         scope = f"{len(scores)} conventions"
         if len(scores) < len(defined):
-            scope += f" that measure what “{self.headline}” does"
+            scope += f" that measure what {self.label(self.headline)} does"
         if number(scores[lowest]) == number(scores[highest]):
             return f"All {scope} give {best} the same score."
         return (
@@ -157,15 +194,13 @@ class Findings:
             shared = f" on their {counted(pair['samples'], 'shared sample')}"
         if pair["difference"] == 0:
             return f"{first} and {second} tie{shared}."
-        verb = "leads" if pair["difference"] > 0 else "trails"
+        verb = "leads" if self.merit(self.headline, pair["difference"]) > 0 else "trails"
         sentence = f"{first} {verb} {second} by {number(abs(pair['difference']))}{shared}"
         if not pair["interval"]:
             return f"{sentence}."
-        verdict = {
-            True: "which is significant",
-            False: "which is not significant",
-            None: "on too little data to tell whether that is chance",
-        }[pair["significant"]]
+        verdict = SIGNIFICANCE[pair["significant"]]
+        if pair["significant"] and pair.get("holm_significant") is False and len(self.pairs) > 1:
+            verdict += ", but not after Holm's correction for the number of pairs"
         interval = span(pair["interval"], signed=True)
         return f"{sentence}, {verdict} (paired {self.level} interval {interval})."
 
@@ -219,7 +254,7 @@ class Findings:
             for count, models in self._models_by("missing").items()
         ]
         notices += [
-            f"{models}: {counted(count, 'prediction')} resized ({self._setting('resize')})."
+            f"{models}: {counted(count, 'prediction')} resized ({self.setting('resize')})."
             for count, models in self._models_by("resized").items()
         ]
         return notices
@@ -239,7 +274,7 @@ class Findings:
         classes = counted(len(self.class_names), "class", "classes")
         columns = zip(*(values for _, values in self.class_scores), strict=True)
         used = sorted({sum(value is not None for value in own) for own in columns} - {0})
-        if used and used[0] < len(self.class_names):
+        if used and self.class_scores[0][0] in self.class_names and used[0] < len(self.class_names):
             classes += f", {_from_to(used)} of them in the mean"
         sentences = [
             f"We report {self.summary(self.headline)} (convention “{self.headline}” of ioulab "
@@ -253,7 +288,7 @@ class Findings:
         if names := list(dict.fromkeys(skipping)):
             sentences.append(f"Under {listed(names, len(names))} that amounts to leaving them out.")
         if self._models_by("resized"):
-            rule = self._setting("resize")
+            rule = self.setting("resize")
             sentences.append(f"Predictions were resized to the truth by the {rule} rule.")
         if self.has_intervals:
             settings = self.document["uncertainty"]
@@ -268,17 +303,21 @@ class Findings:
             )
         return " ".join(sentences)
 
-    def _is_like_headline(self, model: str, name: str) -> bool:
+    def is_like_headline(self, model: str, name: str) -> bool:
         """Whether a convention measures the same thing as the headline, on the same samples."""
         described = self.document["descriptions"]
         skipping = self.models[model].get("missing_skipped_by", ())
         is_same_quantity = quantity(described[name]) == quantity(described[self.headline])
         return is_same_quantity and (name in skipping) == (self.headline in skipping)
 
-    def _defined(self, key: str) -> list[str]:
-        found = (n for own in self.models.values() for n, v in own[key].items() if v is not None)
-        defined = set(found)
-        return [name for name in self.document["descriptions"] if name in defined]
+    def _described(self, name: str) -> Mapping[str, Any]:
+        """Empty for a figure that only single samples or classes have."""
+        described: Mapping[str, Any] = self.document["descriptions"].get(name, {})
+        return described
+
+    @cached_property
+    def _defined(self) -> list[str]:
+        return [name for name in self.document["descriptions"] if self.values(name)]
 
     def _models_by(self, key: str) -> dict[int, str]:
         """The models that have each count other than 0."""
@@ -299,7 +338,7 @@ class Findings:
             return ""
         return (f"{counts[0]:,} to " if len(counts) > 1 else "") + counted(counts[-1], "sample")
 
-    def _setting(self, key: str) -> Any:
+    def setting(self, key: str) -> Any:
         """A setting of the dataset, as the provenance records it."""
         return self.document.get("provenance", {}).get("config", {}).get(key)
 

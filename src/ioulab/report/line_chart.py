@@ -37,6 +37,7 @@ def line_chart(
     x_ticks: Mapping[float, str] | None = None,
     y_range: tuple[float, float] | None = None,
     rules: Sequence[float] = (),
+    rule_name: str | None = None,
 ) -> Markup:
     """Draw the lines with axes and a legend. `rules` are dashed verticals at those `x`."""
     y_axis = Axis.around(y_range or [y for line in lines for y in line.y])
@@ -52,7 +53,7 @@ def line_chart(
     def to_y(y: float) -> float:
         return _BOTTOM - (_BOTTOM - _TOP) * y_axis.fraction(float(y))
 
-    legend, height = _legend(lines)
+    legend, height = _legend(lines, rule_name)
     return tag(
         "svg",
         tag("rect", width="100%", height="100%", fill="#fff"),
@@ -120,7 +121,7 @@ def _series(series: int, line: Line, to_x: _Scale, to_y: _Scale) -> Iterator[Mar
             yield marker(series, *points[index], printable(f"{line.name}: {number(values[index])}"))
 
 
-def _legend(lines: Sequence[Line]) -> tuple[list[Markup], int]:
+def _legend(lines: Sequence[Line], rule_name: str | None) -> tuple[list[Markup], int]:
     """The entries, wrapped by an estimate of their widths, and the height of the whole chart."""
     entries, x, y = [], float(_LEFT), _BOTTOM + 62
     for series, line in enumerate(lines):
@@ -131,8 +132,14 @@ def _legend(lines: Sequence[Line]) -> tuple[list[Markup], int]:
         stroke = {"stroke": colour(series), "stroke_width": 2, "stroke_dasharray": _dashes(series)}
         entries += [
             tag("path", d=f"M{x:.1f} {y - 4}h22", **stroke),
-            marker(series, x + 11, y - 4),
+            Markup() if line.marked == () else marker(series, x + 11, y - 4),
             _text(name, x + 27, y, "start", _INK),
         ]
         x += width
+    if rule_name:
+        y += _LINE_HEIGHT
+        entries += [
+            tag("path", d=f"M{_LEFT} {y - 4}h22", stroke=_INK, stroke_dasharray="3 3"),
+            _text(rule_name, _LEFT + 27, y, "start", _INK),
+        ]
     return entries, y + 8

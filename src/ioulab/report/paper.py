@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from ioulab.report.class_table import ClassTable, Column, class_tables
 from ioulab.report.findings import Findings
-from ioulab.report.fold_spread import fold_spreads
+from ioulab.report.fold_spread import FoldSpread, fold_spreads
 from ioulab.report.wording import UNDEFINED, printable
 
 _LATEX_ESCAPES = str.maketrans(
@@ -104,60 +105,96 @@ def to_latex(findings: Findings) -> str:
 
 
 def paper_tables(findings: Findings) -> Iterator[PaperTable]:
-    """The leaderboard first, then conventions, classes and folds where there are any."""
-    for make in (_leaderboard, _conventions, _classes, _folds):
-        if findings.conventions and (table := make(findings)).rows:
-            yield table
+    """The leaderboard first, then classes, conventions and folds where there are any."""
+    if not findings.conventions:
+        return
+    yield _leaderboard(findings)
+    yield from (_class_table(findings, table) for table in class_tables(findings))
+    further = [_classes(findings)] * (len(findings.models) > 1)
+    yield from (t for t in (*further, _conventions(findings), _folds(findings)) if t.rows)
 
 
-def _percent(value: float | None) -> str:
-    return UNDEFINED if value is None else f"{100 * value:z.2f}"
+def _printed(value: float | None, unit: str) -> str:
+    """A fraction in percent, and anything else as it is."""
+    if value is None:
+        return UNDEFINED
+    if isinstance(value, int) or unit == "confidence":
+        return f"{value:g}" if unit == "confidence" else str(value)
+    return f"{value * (100 if unit == 'fraction' else 1):z.2f}"
 
 
-def _cells(values: Sequence[float | None]) -> list[Cell]:
+def _units(findings: Findings, names: Sequence[str]) -> str:
+    """The end of a caption. Other units stand in the scores' labels."""
+    are_fractions = [findings.unit(name) == "fraction" for name in names]
+    return ", in percent" if all(are_fractions) else ", fractions in percent" * any(are_fractions)
+
+
+def _cells(findings: Findings, name: str, values: Sequence[float | None]) -> list[Cell]:
     """One figure of each model, the best marked."""
-    defined = [value for value in values if value is not None]
-    best = _percent(max(defined)) if len(defined) > 1 else None
-    return [Cell(text, text == best) for text in map(_percent, values)]
+    defined, unit = [value for value in values if value is not None], findings.unit(name)
+    best = _printed(findings.best_of(name, defined), unit) if len(defined) > 1 else None
+    return [Cell(text, text == best) for text in (_printed(value, unit) for value in values)]
+
+
+def _of_models(findings: Findings, name: str) -> list[Cell]:
+    return _cells(findings, name, [findings.value(model, name) for model in findings.models])
 
 
 def _leaderboard(findings: Findings) -> PaperTable:
-    models, figures = findings.models, [findings.headline, *findings.beside_headline]
-    headings = ["Model", *figures]
-    columns = [[Cell(model) for model in models]]
-    columns += [_cells([findings.value(m, name) for m in models]) for name in figures]
+    models, headline = findings.models, findings.headline
+    figures, unit = [headline, *findings.beside_headline], findings.unit(headline)
+    headings = ["Model", *map(findings.label, figures)]
+    columns = [[Cell(model) for model in models], *(_of_models(findings, n) for n in figures)]
     if findings.has_intervals:
-        intervals = (findings.interval(model, findings.headline) or [] for model in models)
+        intervals = (findings.interval(model, headline) or [] for model in models)
+        texts = (" to ".join(_printed(end, unit) for end in ends) for ends in intervals)
         headings.insert(2, f"{findings.level} interval")
-        columns.insert(2, [Cell(" to ".join(map(_percent, e)) or UNDEFINED) for e in intervals])
-    caption = f"Scores in percent. “{findings.headline}” is {findings.summary(findings.headline)}."
+        columns.insert(2, [Cell(text or UNDEFINED) for text in texts])
+    caption = f"Scores{_units(findings, figures)}. {headings[1]} is {findings.summary(headline)}."
     return PaperTable(caption, headings, list(zip(*columns, strict=True)))
 
 
-def _conventions(findings: Findings) -> PaperTable:
+def _class_table(findings: Findings, table: ClassTable) -> PaperTable:
+    def cell(column: Column, value: float | None, interval: Sequence[float] | None) -> Cell:
+        ends = ", ".join(_printed(end, column.unit) for end in interval or ())
+        return Cell(_printed(value, column.unit) + f" [{ends}]" * bool(ends))
+
+    columns = table.columns
     rows = [
-        [Cell(name), *_cells([findings.value(model, name) for model in findings.models])]
-        for name in findings.conventions
+        [Cell(name), *(cell(c, c.values[at], c.intervals[at]) for c in columns)]
+        for at, name in table.rows.items()
     ]
-    return PaperTable("Every convention, in percent.", ["Convention", *findings.models], rows)
+    rows.append([Cell("All classes"), *(cell(c, c.mean, c.mean_interval) for c in columns)])
+    caption = f"{table.model} by class{_units(findings, [column.key for column in columns])}"
+    caption += f", with {findings.level} intervals" * any(any(c.intervals) for c in columns)
+    headings = ["Class", *(column.heading for column in columns)]
+    return PaperTable(f"{caption}. {table.note}".strip(), headings, rows)
+
+
+def _conventions(findings: Findings) -> PaperTable:
+    names = findings.conventions
+    rows = [[Cell(findings.label(name)), *_of_models(findings, name)] for name in names]
+    caption = f"Every convention{_units(findings, names)}."
+    return PaperTable(caption, ["Convention", *findings.models], rows)
 
 
 def _classes(findings: Findings) -> PaperTable:
-    rows = [[Cell(name), *_cells(values)] for name, values in findings.class_scores]
-    caption = f"Each class under “{findings.headline}”, in percent."
+    headline = findings.headline
+    rows = [[Cell(n), *_cells(findings, headline, values)] for n, values in findings.class_scores]
+    caption = f"Each class under {findings.label(headline)}{_units(findings, [headline])}."
     return PaperTable(caption, ["Class", *findings.models], rows)
 
 
 def _folds(findings: Findings) -> PaperTable:
+    def cell(spread: FoldSpread, name: str) -> Cell:
+        values = spread.mean(name), spread.deviation(name)
+        return Cell(" ± ".join(_printed(value, findings.unit(name)) for value in values))
+
+    figures = findings.key_figures
     rows = [
-        [
-            Cell(f"{spread.model}, {spread.split}"),
-            *(
-                Cell(f"{_percent(spread.mean(name))} ± {_percent(spread.deviation(name))}")
-                for name in findings.key_figures
-            ),
-        ]
+        [Cell(f"{spread.model}, {spread.split}"), *(cell(spread, name) for name in figures)]
         for spread in fold_spreads(findings)
     ]
-    caption = f"Mean ± standard deviation over folds, in percent. {findings.fold_note()}".strip()
-    return PaperTable(caption, ["Model, split", *findings.key_figures], rows)
+    caption = f"Mean ± standard deviation over folds{_units(findings, figures)}."
+    headings = ["Model, split", *map(findings.label, figures)]
+    return PaperTable(f"{caption} {findings.fold_note()}".strip(), headings, rows)

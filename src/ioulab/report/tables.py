@@ -9,7 +9,13 @@ from typing import Any
 
 import numpy as np
 
+from ioulab.array_types import Floats
+from ioulab.report.class_table import class_tables
+from ioulab.report.findings import Findings
+
 Row = Sequence[Any]
+
+_TESTS = ("p_value", "holm_p_value", "holm_significant")
 
 # What a spreadsheet would run as a formula. A signed number is harmless.
 _FORMULA = re.compile(r"(?![+-]\d+(\.\d+)?\Z)(\s*[=+\-@]|[\t\r])")
@@ -41,6 +47,10 @@ def csv_tables(document: Mapping[str, Any]) -> dict[str, str]:
     """The document's tables by file name. Those that would be empty are left out."""
     tables = {
         "classes.csv": _classes(document),
+        "class_table.csv": _class_table(document),
+        "errors.csv": _errors(document),
+        "confidence.csv": _confidence(document),
+        "thresholds.csv": _thresholds(document),
         "comparisons.csv": _comparisons(document),
         "fold_scores.csv": _parts(document, "folds", ["split", "fold"]),
         "slice_scores.csv": _parts(document, "slices", ["column", "slice"]),
@@ -72,6 +82,74 @@ def _classes(document: Mapping[str, Any]) -> Iterator[Row]:
         for name, values in own["per_class"].items():
             for label, value in zip(document["classes"]["names"], values, strict=True):
                 yield [model, name, label, value]
+        for name, values in own.get("per_region", {}).items():
+            for label, value in zip(document["classes"]["regions"], values, strict=True):
+                yield [model, name, f"{label} (region)", value]
+
+
+def _class_table(document: Mapping[str, Any]) -> Iterator[Row]:
+    tables = list(class_tables(Findings(document)))
+    keys = list({column.key: None for table in tables for column in table.columns})
+    with_ends = {c.key for table in tables for c in table.columns if not c.is_tuned}
+    ends = {key: ("", "_low", "_high") if key in with_ends else ("",) for key in keys}
+    yield ["model", "class", *(key + end for key in keys for end in ends[key])]
+    for table in tables:
+        for at, name in table.rows.items():
+            cells = {
+                c.key: (c.values[at], *(c.intervals[at] or (None, None))) for c in table.columns
+            }
+            values = (cells.get(key, (None,) * 3)[: len(ends[key])] for key in keys)
+            yield [table.model, name, *(value for some in values for value in some)]
+
+
+def _errors(document: Mapping[str, Any]) -> Iterator[Row]:
+    names = document["classes"]["names"]
+    details = {model: results["details"] for model, results in document["models"].items()}
+    if any("object_errors" in of_model for of_model in details.values()):
+        yield ["model", "class", "kind", "count"]
+    else:
+        yield ["model", "class", "kind", "missed", "false", "confused", "union"]
+    for model, of_model in details.items():
+        for kind, counts in of_model.get("object_errors", {}).items():
+            yield from (
+                [model, name, kind, count] for name, count in zip(names, counts, strict=True)
+            )
+        errors = of_model.get("pixel_errors", {"kinds": {}})
+        for kind, pixels in errors["kinds"].items():
+            columns = pixels["missed"], pixels["false"], pixels["confused"], errors["union"]
+            rows = zip(names, *columns, strict=True)
+            yield from ([model, name, kind, *counts] for name, *counts in rows if counts[-1])
+
+
+@np.errstate(invalid="ignore")
+def confidence_rates(curve: Mapping[str, Any]) -> dict[str, Floats]:
+    """Precision, recall and F1 at each threshold of a curve in `details.confidence`."""
+    hits, kept, truths = np.array(curve["tp"]), np.add(curve["tp"], curve["fp"]), curve["truths"]
+    return {"precision": hits / kept, "recall": hits / truths, "f1": 2 * hits / (kept + truths)}
+
+
+def _confidence(document: Mapping[str, Any]) -> Iterator[Row]:
+    yield ["model", "class", "iou", "confidence", "tp", "fp", "fn", "precision", "recall", "f1"]
+    for model, results in document["models"].items():
+        if not (curves := results["details"].get("confidence")):
+            continue
+        by_class = zip(document["classes"]["names"], curves["classes"], strict=True)
+        named = [("", level["iou"], level) for level in curves["pooled"]]
+        named += [(name, named[0][1], curve) for name, curve in by_class if curve]
+        for name, iou, curve in named:
+            missed = [curve["truths"] - hits for hits in curve["tp"]]
+            rates = (rate.tolist() for rate in confidence_rates(curve).values())
+            rows = zip(curves["thresholds"], curve["tp"], curve["fp"], missed, *rates, strict=True)
+            yield from ([model, name, iou, *row] for row in rows)
+
+
+def _thresholds(document: Mapping[str, Any]) -> Iterator[Row]:
+    figures = ("iou", "mean_iou", "precision", "recall")
+    yield ["model", "threshold", *figures, "best_on_this_data"]
+    for model, results in document["models"].items():
+        if curve := results["details"].get("threshold_curve"):
+            for threshold, *row in zip(curve["thresholds"], *map(curve.get, figures), strict=True):
+                yield [model, threshold, *row, threshold == curve["best"]["threshold"]]
 
 
 def _comparisons(document: Mapping[str, Any]) -> Iterator[Row]:
@@ -85,6 +163,7 @@ def _comparisons(document: Mapping[str, Any]) -> Iterator[Row]:
         "significant",
         "samples",
         "flips",
+        *_TESTS,
     ]
     for pair in document["comparisons"]:
         yield [
@@ -96,6 +175,7 @@ def _comparisons(document: Mapping[str, Any]) -> Iterator[Row]:
             pair["significant"],
             pair["samples"],
             " ".join(pair["flips"]),
+            *map(pair.get, _TESTS),
         ]
 
 

@@ -3,6 +3,11 @@
 from collections.abc import Sequence
 
 UNDEFINED = "–"
+SIGNIFICANCE = {
+    True: "which is significant",
+    False: "which is not significant",
+    None: "on too little data to tell whether that is chance",
+}
 
 
 def number(value: float | None, *, signed: bool = False) -> str:
@@ -16,6 +21,12 @@ def span(ends: Sequence[float] | None, *, signed: bool = False) -> str:
     if not ends:
         return UNDEFINED
     return f"{number(ends[0], signed=signed)} to {number(ends[1], signed=signed)}"
+
+
+def short_span(ends: Sequence[float]) -> str:
+    """For a table with an interval in every cell."""
+    decimals = 3 if max(map(abs, ends)) < 10 else 1
+    return "–".join(f"{end:z.{decimals}f}" for end in ends)
 
 
 def counted(count: int, singular: str, plural: str | None = None) -> str:

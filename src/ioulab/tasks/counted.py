@@ -1,11 +1,11 @@
 """What counting a model hands to the stages that score and report it."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ioulab.conventions.scorer import Scorer
 from ioulab.document import MissingAs
-from ioulab.report.overlays import Overlay
+from ioulab.tasks.inspector import Inspector
 
 
 @dataclass(frozen=True)
@@ -20,6 +20,6 @@ class Counted:
     missing: int = 0  # truths without a prediction
     resized: int = 0
     warnings: Sequence[str] = ()
-    overlays: Callable[[Collection[str]], dict[str, Overlay]] | None = None
+    inspector: Inspector | None = None
     is_in_natural_order: bool = False  # of the scorer's samples, so that nobody sorts them again
     missing_as: MissingAs | None = None

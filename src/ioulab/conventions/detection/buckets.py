@@ -1,6 +1,6 @@
 """The workers' half of scoring objects. AP ranks a whole class, so classes are the unit of work."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,15 +8,26 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ioulab.array_types import Flags, Floats, Indices
+from ioulab.conventions._sums import ExactSum
+from ioulab.conventions.detection import tide
+from ioulab.conventions.detection.analysis import Analysis
+from ioulab.conventions.detection.confidence import (
+    CALIBRATION_ERROR,
+    Calibration,
+    calibration_error,
+    sweep_confidence,
+)
 from ioulab.conventions.detection.presets import ObjectConvention
 from ioulab.conventions.detection.tally import MatchTally, Weighted
 from ioulab.conventions.reduction import Batch, Reduced, Summary, Totals
-from ioulab.conventions.scorer import SampleFigures, Values
+from ioulab.conventions.scorer import SampleFigures, Values, ValuesByClass
+from ioulab.counting.matching.diagnosis import ERROR_KINDS
 from ioulab.counting.matching.objects import CUT, IGNORED_SHIFT, VOID_LABEL, Matches
 from ioulab.counting.tables import SampleTable
 from ioulab.scales import FRACTION
 
 RECALLS = np.linspace(0, 1, 101)
+_MOST_CLASSES_RESAMPLED = 256  # every bucket gives each a value in every resample
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,6 +36,8 @@ class Bucket:
 
     labels: Indices
     tally: MatchTally
+    calibration: Calibration | None = None
+    mended: tide.Mended | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,6 +47,7 @@ class ClassRanker:
     conventions: Mapping[str, ObjectConvention]
     among: Mapping[str | None, Flags]  # the classes that a convention's `among` averages over
     buckets: int
+    analysis: Analysis
 
     @property
     def ranked_names(self) -> list[str]:
@@ -63,13 +77,34 @@ class ClassRanker:
         renumbered = (_renumbered(table, labels) for table in (truths, detections))
         tally = MatchTally(Matches(*renumbered), len(labels))
         tally.prepare(self.conventions.values())
-        return Bucket(labels, tally)
+        analysis, calibration, mended = self.analysis, None, None
+        if analysis.has_probabilities:
+            matching = self.conventions[analysis.convention].matching
+            calibration = Calibration.of(tally, matching, self.among[None][labels])
+        if analysis.diagnosed and analysis.has_costs:
+            matches = Matches(tally.truths, tally.detections)
+            mended = tide.Mended.of(matches, analysis.diagnosed, len(labels))
+        return Bucket(labels, tally, calibration, mended)
 
     def rank(self, bucket: Bucket, weights: NDArray[np.integer]) -> Totals:
         """The copies of a detection are ranked side by side."""
         narrowest: Any = np.uint8 if weights.max(initial=0) < 256 else np.int32
         by_image = np.ascontiguousarray(weights.T, narrowest)
-        return self._sums(bucket, Weighted(bucket.tally, by_image), list(self.conventions))
+        weighted = Weighted(bucket.tally, by_image)
+        sums = self._sums(bucket, weighted, list(self.conventions))
+        for name in self._names_by_class:
+            # Each class is in one bucket, and adds zeros to the columns of the others.
+            among = self.among[self.conventions[name].among]
+            values = np.full((len(weights), len(among)), np.nan)
+            values[:, bucket.labels] = weighted.per_class(self.conventions[name]).T
+            is_defined = ~np.isnan(values) & among
+            sums[name, "by class"] = ExactSum({1.0: np.where(is_defined, values, 0)})
+            sums[name, "defined"] = ExactSum.of(is_defined)
+        if bucket.calibration:
+            sums += bucket.calibration.sums(by_image)
+        if bucket.mended:
+            sums += bucket.mended.sums(by_image, self.among[None][bucket.labels])
+        return sums
 
     def describe(self, bucket: Bucket) -> Totals:
         """Tuples hold (classes, their values), since no other bucket has those classes."""
@@ -90,14 +125,46 @@ class ClassRanker:
             totals["hits first", hits_first] = self._sums(bucket, reordered, self.ranked_names)
         if self.curve_name:
             totals["curves"] = Totals(self._curves(bucket, self.conventions[self.curve_name]))
-        return totals
+        return totals + self._analysed(bucket, once)
 
     def finish(self, reduced: Reduced) -> tuple[list[Values], Totals]:
-        values = [
-            {name: ratio(sums[name, "above"], sums[name, "below"]) for name in self.conventions}
-            for sums in reduced.ranked
-        ]
-        return values, reduced.totals
+        return list(map(self._values, reduced.ranked)), reduced.totals
+
+    def _values(self, sums: Mapping[Any, Floats]) -> Values:
+        def ratios(names: Iterable[str]) -> Values:
+            return {name: ratio(sums[name, "above"], sums[name, "below"]) for name in names}
+
+        values = ratios(self.conventions)
+        if self.analysis.has_probabilities:
+            values[CALIBRATION_ERROR] = calibration_error(sums)
+        if self.analysis.has_costs:
+            values |= tide.as_costs(ratios(tide.DESCRIPTIONS))
+        by_class = {n: ratio(sums[n, "by class"], sums[n, "defined"]) for n in self._names_by_class}
+        return ValuesByClass(values, by_class)
+
+    @property
+    def _names_by_class(self) -> list[str]:
+        """The conventions whose classes get intervals: those that a table of classes shows."""
+        return (
+            list(self.conventions)[:3] if len(self.among[None]) <= _MOST_CLASSES_RESAMPLED else []
+        )
+
+    def _analysed(self, bucket: Bucket, once: NDArray[np.uint8]) -> Totals:
+        analysis, tally, totals = self.analysis, bucket.tally, Totals()
+        among = self.among[None][bucket.labels]
+        if analysis.scores:
+            matching = self.conventions[analysis.convention].matching
+            totals["sweep"] = sweep_confidence(
+                tally, matching, analysis.scores, bucket.labels, among
+            )
+        if bucket.calibration:
+            totals += bucket.calibration.sums(once)
+        if analysis.diagnosed:
+            matches = Matches(tally.truths, tally.detections)
+            counts = tide.count_errors(matches, analysis.diagnosed, among, by_image=False)
+            for kind, column in zip(ERROR_KINDS, counts.T, strict=True):
+                totals["errors", kind] = ((bucket.labels, column),)
+        return totals
 
     def _sums(self, bucket: Bucket, weighted: Weighted, names: list[str]) -> Totals:
         sums = Totals()
@@ -117,23 +184,33 @@ class ClassRanker:
                 for terms in tally.fraction(self.conventions[name])
             )
             figures[name] = np.divide(above, below, out=np.full(images, np.nan), where=below > 0)
+        if diagnosed := self.analysis.diagnosed:
+            counts = tide.count_errors(matches, diagnosed, scored, by_image=True).T.astype(float)
+            figures |= {
+                f"{kind}-errors": own for kind, own in zip(ERROR_KINDS, counts, strict=True)
+            }
         return figures
 
     def _curves(self, bucket: Bucket, convention: ObjectConvention) -> dict[int, Floats]:
-        """The precision envelope of each class at the convention's first threshold."""
+        """The precision envelope of each class, with a row for each threshold of the matching."""
         tally, offsets = bucket.tally, bucket.tally.class_offsets
-        bits = tally.ranked(convention.matching) >> convention.levels[0]
-        counted = tally.counted(convention.matching)
+        ranked, counted = tally.ranked(convention.matching), tally.counted(convention.matching)
         truths = np.bincount(counted.labels, counted.values, tally.classes)
+        levels = range(len(convention.matching.thresholds))
         curves = {}
         for label in np.flatnonzero(truths * self.among[convention.among][bucket.labels]):
-            outcomes = bits[offsets[label] : offsets[label + 1]]
-            ranks = np.flatnonzero(outcomes[outcomes >> IGNORED_SHIFT & 1 == 0] & 1) + 1
-            hits = np.arange(1, len(ranks) + 1)
-            envelope = np.maximum.accumulate(np.append(hits / ranks, 0)[::-1])[::-1]
-            curve = envelope[np.searchsorted(hits / truths[label], RECALLS)]
-            curves[int(bucket.labels[label])] = curve
+            outcomes = ranked[offsets[label] : offsets[label + 1]]
+            envelopes = [_envelope(outcomes >> level, truths[label]) for level in levels]
+            curves[int(bucket.labels[label])] = np.array(envelopes)
         return curves
+
+
+def _envelope(outcomes: NDArray[np.integer], truths: float) -> Floats:
+    """The greatest precision at or beyond each of `RECALLS`, at the outcomes' lowest level."""
+    ranks = np.flatnonzero(outcomes[outcomes >> IGNORED_SHIFT & 1 == 0] & 1) + 1
+    hits = np.arange(1, len(ranks) + 1)
+    envelope = np.maximum.accumulate(np.append(hits / ranks, 0)[::-1])[::-1]
+    return envelope[np.searchsorted(hits / truths, RECALLS)]
 
 
 @np.errstate(invalid="ignore", divide="ignore")

@@ -16,7 +16,7 @@ Counts = NDArray[np.int32]
 Weights = NDArray[np.uint8] | Counts
 
 # How a curve is integrated.
-EXACT, SAMPLED, TRAPEZOID, TRAPEZOID_RAMP = range(4)
+EXACT, SAMPLED, TRAPEZOID, TRAPEZOID_RAMP, SAMPLED_EXACTLY = range(5)
 _BOTH = 1 << IGNORED_SHIFT | 1  # the two bits of the lowest threshold
 
 
@@ -135,20 +135,22 @@ def _integrate(
     envelope = np.zeros(len(area))
     step = 1 / steps
     # A sample at the very recall counts; a trapezoid there already sees the next precision.
-    on_grid, less = (1.0, 0.0) if method == SAMPLED else (0.0, 0.5)
+    is_sampled = method in (SAMPLED, SAMPLED_EXACTLY)
+    on_grid, less = (1.0, 0.0) if is_sampled else (0.0, 0.5)
     for peak in range(len(hits)):
         for column in range(len(area)):
             found = np.float64(hits[peak, column])
             precision = found / max(seen[peak, column], np.int32(1))
             recall = found / (truths[column] if truths[column] > 0 else 1.0)
             nearest = np.rint(recall * steps)
-            point = nearest * step  # as NumPy makes its grid, which is not always nearest / steps
+            # NumPy makes its grid by multiplying, which does not always give the quotient.
+            point = nearest / steps if method == SAMPLED_EXACTLY else nearest * step
             slab = nearest - less + (1.0 if point < recall else on_grid if point == recall else 0.0)
             before = envelope[column]
             envelope[column] = precision if precision > before else before
             area[column] += (envelope[column] - before) * (recall if method == EXACT else slab)
     for column in range(len(area)):
-        area[column] /= steps + 1 if method == SAMPLED else steps
+        area[column] /= steps + 1 if is_sampled else steps
 
 
 @kernel

@@ -12,7 +12,9 @@ from numpy.typing import NDArray
 
 from ioulab.array_types import Flags, Floats
 from ioulab.config.detection import Integration
+from ioulab.conventions.detection.analysis import Analysis
 from ioulab.conventions.detection.buckets import RECALLS, Bucket, ClassRanker, ratio
+from ioulab.conventions.detection.confidence import calibration_details, confidence_details
 from ioulab.conventions.detection.presets import ObjectConvention, Traits, contradiction, why_not
 from ioulab.conventions.detection.tally import Weighted
 from ioulab.conventions.detection.wording import describe
@@ -22,6 +24,7 @@ from ioulab.conventions.scorer import Description, Observation, Score, Scorer, V
 from ioulab.conventions.uncertainty import TIE
 from ioulab.conventions.weightings import Weighting
 from ioulab.counting.matching.axes import Matching
+from ioulab.counting.matching.diagnosis import ERROR_KINDS
 from ioulab.counting.matching.objects import Matches
 
 _OBJECTS_PER_BUCKET = 2**17
@@ -49,6 +52,7 @@ class DetectionScorer(Scorer):
         kinds: Mapping[str, Flags] | None = None,
         area_source: str = "box",
         rematch: Callable[[Matching], Matches] | None = None,
+        analysis: Analysis | None = None,
     ) -> None:
         super().__init__(sample_ids)
         self._shards, self._conventions, self._traits = shards, conventions, traits
@@ -57,11 +61,12 @@ class DetectionScorer(Scorer):
         among: dict[str | None, Flags] = {None: scored}
         among |= {kind: scored & members for kind, members in (kinds or {}).items()}
         buckets = max(1, min(len(scored), _MOST_BUCKETS, 1 + objects // _OBJECTS_PER_BUCKET))
-        self._ranker = ClassRanker(self._usable, among, buckets)
+        self._ranker = ClassRanker(self._usable, among, buckets, analysis or Analysis())
         self._area_source, self._rematch = area_source, rematch
 
     def descriptions(self) -> Mapping[str, Description]:
-        return {name: describe(c, self._traits.task) for name, c in self._conventions.items()}
+        named = {name: describe(c, self._traits.task) for name, c in self._conventions.items()}
+        return named | self._ranker.analysis.descriptions
 
     def in_memory(self) -> Self:
         held = copy.copy(self)
@@ -123,6 +128,9 @@ class DetectionScorer(Scorer):
                 scores[name] = Score(float(values[name][0]), per_class)
             else:
                 scores[name] = Score(math.nan, None, why_not(convention, self._traits))
+        scores |= {
+            name: Score(float(values[name][0])) for name in self._ranker.analysis.descriptions
+        }
         cut = {
             name: totals["cut", name]
             for name, convention in self._usable.items()
@@ -134,12 +142,27 @@ class DetectionScorer(Scorer):
             "predicted_objects": self._by_class(totals["predicted_objects"], 0).tolist(),
             "cut": cut,
             "area_source": self._area_source,
+            **self._analysed(totals),
         }
         tie_ranges = self._tie_ranges(totals)
         if curve_name := self._ranker.curve_name:
             details["ties"] = {"detections": totals["tied"], "ranges": tie_ranges}
             details["curves"] = self._curves(curve_name, totals["curves"])
         return Observation(scores, totals["figures"], details, [*self._cautions(tie_ranges, cut)])
+
+    def _analysed(self, totals: Totals) -> dict[str, Any]:
+        analysis, details = self._ranker.analysis, dict[str, Any]()
+        if analysis.scores:
+            matching = self._usable[analysis.convention].matching
+            curves = confidence_details(totals["sweep"], matching, analysis.scores, self._classes)
+            details["confidence"] = {"convention": analysis.convention, **curves}
+        if analysis.has_probabilities:
+            details["calibration"] = calibration_details(totals)
+        if analysis.diagnosed:
+            details["object_errors"] = {
+                kind: self._by_class(totals["errors", kind], 0).tolist() for kind in ERROR_KINDS
+            }
+        return details
 
     def _by_class(self, of_buckets: Sequence[tuple[Any, Any]], fill: float) -> NDArray[Any]:
         values = np.full(self._classes, fill)
@@ -160,15 +183,22 @@ class DetectionScorer(Scorer):
         return ranges
 
     def _curves(self, name: str, curves: Mapping[int, Floats]) -> dict[str, Any]:
-        mean = np.mean([curves[label] for label in sorted(curves)] or [0 * RECALLS], axis=0)
+        convention = self._usable[name]
+        thresholds, level = convention.matching.thresholds, convention.levels[0]
+        nothing = np.zeros((len(thresholds), len(RECALLS)))
+        means = np.mean([curves[label] for label in sorted(curves)] or [nothing], axis=0).round(4)
         return {
             "convention": name,
-            "threshold": self._usable[name].thresholds[0],
+            "threshold": thresholds[level],
             "recall": RECALLS.round(2).tolist(),
-            "mean": mean.round(4).tolist(),
+            "mean": means[level].tolist(),
             "precision": [
-                curves[label].round(4).tolist() if label in curves else None
+                curves[label][level].round(4).tolist() if label in curves else None
                 for label in range(self._classes)
+            ],
+            "by_threshold": [
+                {"iou": round(iou, 6), "mean": mean}
+                for iou, mean in zip(thresholds, means.tolist(), strict=True)
             ],
         }
 

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable, Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ioulab.array_types import Floats, Indices
+from ioulab.array_types import Flags, Floats, Indices
 from ioulab.counting.matching import objects, rules
 from ioulab.counting.matching.axes import Matching
 from ioulab.counting.matching.objects import IGNORED_SHIFT, Matches
@@ -24,6 +24,16 @@ _CROWD_ROLES = {
     "drop": rules.ABSENT,
 }
 _NEARLY_ONE = 1 - 1e-10  # lets equal boxes reach a threshold of 1 despite rounding
+
+
+class Decision(NamedTuple):
+    """What one matching makes of the objects."""
+
+    outcomes: Outcomes  # these two by detection
+    is_left_out: Flags
+    roles: Roles  # these two by truth
+    partners: Indices  # its pair at the last threshold, or -1
+    overlaps: Floats  # by pair
 
 
 class Matcher:
@@ -51,8 +61,7 @@ class Matcher:
             true_columns |= of_truths
         return Matches(*map(SampleTable, self._offsets, (true_columns, columns)))
 
-    def _match(self, matching: Matching) -> tuple[Outcomes, dict[str, NDArray[Any]]]:
-        """The detections' outcomes, and the truths' columns."""
+    def decide(self, matching: Matching) -> Decision:
         pairs, roles = self.pairs, self._roles(matching)
         is_cut, is_left_out = self._left_out(matching)
         overlaps, covered = pairs.measured(matching.overlap, matching.extra_pixel)
@@ -63,6 +72,12 @@ class Matcher:
         is_excused = self._excused(matching) | is_left_out
         outcomes |= (~outcomes << IGNORED_SHIFT) * is_excused
         outcomes[is_cut] = objects.CUT
+        return Decision(outcomes, is_left_out, roles, partners, overlaps)
+
+    def _match(self, matching: Matching) -> tuple[Outcomes, dict[str, NDArray[Any]]]:
+        """The detections' outcomes, and the truths' columns."""
+        pairs = self.pairs
+        outcomes, _, roles, partners, overlaps = self.decide(matching)
         columns: dict[str, NDArray[Any]] = {matching.key: roles == rules.COUNTED}
         if len(matching.thresholds) == 1:
             partners[roles != rules.COUNTED] = -1
@@ -80,6 +95,8 @@ class Matcher:
             thresholds = np.clip(thresholds, np.nextafter(0, 1), _NEARLY_ONE)
         if matching.rule == "optimal":
             return self._assign(overlaps, roles, thresholds)
+        if matching.rule == "best-for-truth":
+            return rules.best_for_each_truth(self.pairs, overlaps, roles, thresholds)
         return rules.match_greedily(
             *(self.pairs.offsets, self.pairs.truth, overlaps, roles, thresholds),
             matching.rule == "coco",

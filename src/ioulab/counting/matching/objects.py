@@ -45,7 +45,7 @@ class Matches:
     Both tables have `label` and `size` (the box's area, or the mask's pixels off the void).
     Detections have `score` and their outcome as `KEY`. Truths have `KEY`, which says whether they
     count, and for a matching with one threshold `KEY_overlap` and `KEY_intersection` with the
-    detection that they got.
+    detection that they got. `Diagnosis.added_to` adds the columns about errors.
     """
 
     truths: SampleTable

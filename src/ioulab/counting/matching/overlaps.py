@@ -1,5 +1,6 @@
 """The pairs of objects that intersect, and their overlap under each measure."""
 
+import copy
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
@@ -63,6 +64,12 @@ class Pairs:
         )
         self.detection = np.repeat(np.arange(len(detections)), np.diff(self.offsets))
         self._measured: dict[tuple[Overlap, bool], tuple[Floats, Floats]] = {}
+
+    def of_any_class(self) -> "Pairs":
+        """The pairs of the same rows, with every truth of a detection's image."""
+        truths, detections = copy.copy(self.truths), copy.copy(self.detections)
+        truths.groups, detections.groups = truths.images, detections.images
+        return Pairs(truths, detections, self._layouts, self._boundary_width)
 
     @cached_property
     def void_of_image(self) -> Indices:

@@ -14,6 +14,7 @@ from ioulab.report.sections.parts import Section, figure
 from ioulab.report.wording import UNDEFINED, counted, listed, number, span
 
 _MOST_PAIRS = 10
+_YES_OR_NO = {True: tag("b", "yes"), False: "no", None: UNDEFINED}
 
 
 def comparison_section(findings: Findings) -> Section | None:
@@ -23,12 +24,13 @@ def comparison_section(findings: Findings) -> Section | None:
     chosen = findings.pairs if every_pair_fits else pairwise(findings.models)
     pairs = [findings.pairs[pair] for pair in chosen if pair in findings.pairs]
     among = "" if every_pair_fits else " between neighbours in the ranking"
-    caption = f"Differences under “{findings.headline}”{among}."
+    caption = f"Differences in {findings.label(findings.headline)}{among}."
     if findings.has_intervals:
         caption += (
             " Both models are scored on the same resamples, so a difference can be clear "
             "even where their own intervals overlap."
         )
+        caption += " Holm's method corrects for the number of pairs." * (len(findings.pairs) > 1)
     # Very many models are compared only with the best and with their neighbours.
     wants_matrix = not every_pair_fits and len(findings.pairs) > 2 * len(findings.models)
     blocks = [
@@ -52,7 +54,7 @@ def _differences(findings: Findings, pairs: list[Mapping[str, Any]]) -> Markup:
                 [Mark(series[pair["first"]], pair["difference"], pair["interval"])],
                 [
                     joined(number(pair["difference"], signed=True), interval),
-                    {True: tag("b", "yes"), False: "no", None: UNDEFINED}[pair["significant"]],
+                    joined(_YES_OR_NO[pair["significant"]], _after_correction(findings, pair)),
                     joined(
                         counted(len(flips), "convention") if flips else "none",
                         tag("small", f"{len(clear)} significantly") if clear else None,
@@ -63,6 +65,13 @@ def _differences(findings: Findings, pairs: list[Mapping[str, Any]]) -> Markup:
         )
     headings = ["Pair", "Difference", "Significant", "Reversed by"]
     return row_chart(rows, headings, from_zero=True, visible=_MOST_PAIRS, cell_width=8.6)
+
+
+def _after_correction(findings: Findings, pair: Mapping[str, Any]) -> Markup | None:
+    is_significant = pair.get("holm_significant")
+    if is_significant is None or len(findings.pairs) < 2:
+        return None
+    return tag("small", f"{'yes' if is_significant else 'no'} after Holm")
 
 
 def _winners(findings: Findings) -> Markup | None:
@@ -81,7 +90,8 @@ def _matrix(findings: Findings) -> Markup:
             f"{first} − {second}: {number(pair['difference'], signed=True)}, "
             f"reversed by {counted(len(pair['flips']), 'convention')}"
         )
-        shade = (0.9 if pair["significant"] else 0.15) * (-1 if pair["difference"] < 0 else 1)
+        trails = findings.merit(findings.headline, pair["difference"]) < 0
+        shade = (0.9 if pair["significant"] else 0.15) * (-1 if trails else 1)
         return Patch(str(len(pair["flips"]) or "·"), shade, title)
 
     models = list(findings.models)

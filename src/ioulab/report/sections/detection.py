@@ -24,29 +24,39 @@ def precision_recall(findings: Findings) -> Markup | None:
         own = {model: curves[model] or {"recall": [], "mean": []} for model in panel}
         return _chart([Line(model, c["recall"], c["mean"] or []) for model, c in own.items()])
 
-    caption = f"The mean over classes, as in “{first['convention']}”."
+    caption = f"The mean over classes, as in {findings.label(first['convention'])}."
     return figure("Precision against recall", caption, in_panels(findings, draw))
 
 
-def class_curves(details: Mapping[str, Any], class_names: Sequence[str]) -> Markup | None:
-    """One model's curves for the commonest classes, and for the weakest of the rest."""
-    if not (curves := details.get("curves")):
-        return None
-    precision, size = curves["precision"], len(SERIES_COLOURS)
+def telling_classes(details: Mapping[str, Any]) -> dict[str, list[int]]:
+    """As many classes as one chart holds: the commonest, and the weakest of the rest."""
+    precision, size = details["curves"]["precision"], len(SERIES_COLOURS)
     drawn = [index for index, curve in enumerate(precision) if curve]
     drawn.sort(key=lambda index: -details["truth_objects"][index])
-    choices = {
+    return {
         "Commonest classes": drawn[:size],
         "Weakest other classes": sorted(drawn[size:], key=lambda i: sum(precision[i]))[:size],
     }
-    return side_by_side(
+
+
+def model_curves(details: Mapping[str, Any], class_names: Sequence[str]) -> Markup | None:
+    """One model's precision against recall, at every IoU threshold and for some classes."""
+    if not (curves := details.get("curves")):
+        return None
+    recall, levels = curves["recall"], curves.get("by_threshold", ())
+    by_iou = _chart([Line(f"{level['iou']:g}", recall, level["mean"], ()) for level in levels])
+    caption = "Precision against recall, as the mean over classes."
+    by_class = (
         figure(
             title,
-            f"Precision against recall, as in “{curves['convention']}”.",
-            _chart([Line(class_names[i], curves["recall"], precision[i]) for i in chosen]),
+            f"Precision against recall, at IoU {curves['threshold']:g}.",
+            _chart([Line(class_names[i], recall, curves["precision"][i]) for i in chosen]),
         )
-        for title, chosen in choices.items()
+        for title, chosen in telling_classes(details).items()
         if chosen
+    )
+    return side_by_side(
+        figure("At every IoU threshold", caption, by_iou) if levels else None, by_class
     )
 
 

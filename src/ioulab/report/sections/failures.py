@@ -1,7 +1,7 @@
-"""Where the models fail: by class, size, slice and group, and then each model's own errors."""
+"""Where the models fail: by size, slice and group, and what each takes its classes for."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 from markupsafe import Markup
@@ -9,9 +9,8 @@ from markupsafe import Markup
 from ioulab.report.findings import Findings
 from ioulab.report.line_chart import Line, line_chart
 from ioulab.report.markup import folded, table
-from ioulab.report.overlays import Overlay
 from ioulab.report.sections.confusion import confusion_figures
-from ioulab.report.sections.detection import class_curves, precision_recall, tie_figure
+from ioulab.report.sections.detection import model_curves, precision_recall, tie_figure
 from ioulab.report.sections.parts import (
     Panel,
     Section,
@@ -21,21 +20,16 @@ from ioulab.report.sections.parts import (
     panel_chart,
     side_by_side,
 )
-from ioulab.report.sections.samples import within_budget, worst_samples
-from ioulab.report.wording import counted, listed, number, percentage
+from ioulab.report.wording import counted
 
 _VISIBLE_ROWS = 20
 
 
-def failure_section(
-    findings: Findings, overlays: Mapping[str, Mapping[str, Overlay]]
-) -> Section | None:
+def failure_section(findings: Findings) -> Section | None:
     if not findings.conventions:
         return None
     columns = {column: None for own in findings.models.values() for column in own["slices"]}
-    pictures = within_budget(findings, overlays)
     blocks = [
-        _by_class(findings),
         _by_union(findings, "categories", "Category"),
         _by_union(findings, "regions", "Region"),
         _by_size(findings),
@@ -47,51 +41,11 @@ def failure_section(
             for column in columns
         ),
         _by_part(findings, "group", {m: own["groups"] for m, own in findings.models.items()}),
-        *(_own_errors(findings, model, pictures[model]) for model in findings.models),
+        *(_model_figures(findings, model) for model in findings.models),
     ]
-    return Section("failures", "Failures", "Where does it fail?", _answer(findings), blocks)
-
-
-def _answer(findings: Findings) -> str:
-    best, own = next(iter(findings.models.items()))
-    scored = sorted((v[0], name) for name, v in findings.class_scores if v[0] is not None)
-    sentences = []
-    if weakest := [f"{name} ({number(value)})" for value, name in scored[: len(scored) // 2][:3]]:
-        sentences.append(f"{best} is weakest on {listed(weakest)}.")
-    # Where several samples tie at the bottom, none of them is the worst.
-    if len(worst := own["worst"]) > 1 and worst[0]["score"] < worst[1]["score"]:
-        whose = "Its worst sample" if sentences else f"The worst sample of {best}"
-        sentences.append(f"{whose} is {worst[0]['id']} ({number(worst[0]['score'])}).")
-    return " ".join(sentences)
-
-
-def _lowest_first(value: float | None) -> float:
-    return math.inf if value is None else value
-
-
-def _by_class(findings: Findings) -> Markup | None:
-    notes = _class_notes(next(iter(findings.models.values()))["details"])
-    scored, unscored = [], []
-    for index, (name, values) in enumerate(findings.class_scores):
-        if any(value is not None for value in values):
-            scored.append((name, values, notes[index] if notes else None))
-        else:
-            unscored.append(name)
-    if not scored:
-        return None
-    scored.sort(key=lambda entry: _lowest_first(entry[1][0]))
-
-    def draw(panel: Panel) -> Markup:
-        rows = [
-            model_row(name, panel, dict(zip(findings.models, values, strict=True)), note)
-            for name, values, note in scored
-        ]
-        return panel_chart(rows, "Class", panel, bars=True, visible=_VISIBLE_ROWS)
-
-    caption = f"Under “{findings.headline}”, weakest first."
-    if unscored:
-        caption += f" Not in the mean: {listed(unscored, 12)}."
-    return figure("By class", caption, in_panels(findings, draw))
+    return (
+        Section("failures", "Breakdown", "Where does it fail?", "", blocks) if any(blocks) else None
+    )
 
 
 def _by_union(findings: Findings, key: str, title: str) -> Markup | None:
@@ -101,19 +55,15 @@ def _by_union(findings: Findings, key: str, title: str) -> Markup | None:
         return None
 
     def draw(panel: Panel) -> Markup:
-        rows = [model_row(n, panel, {m: own.get(n) for m, own in ious.items()}) for n in names]
+        rows = [
+            model_row(
+                findings, n, panel, {m: own.get(n) for m, own in ious.items()}, score="dataset"
+            )
+            for n in names
+        ]
         return panel_chart(rows, title, panel, bars=True, visible=_VISIBLE_ROWS)
 
     return figure(f"By {title.lower()}", "IoU from pooled counts.", in_panels(findings, draw))
-
-
-def _class_notes(details: Mapping[str, Any]) -> list[str]:
-    """How much of the truth each class is."""
-    if objects := details.get("truth_objects"):
-        return [counted(count, "object") for count in objects]
-    pixels = details.get("truth_pixels", [])
-    total = sum(pixels) or 1
-    return [f"{percentage(count / total)} of pixels" for count in pixels]
 
 
 def _by_size(findings: Findings) -> Markup | None:
@@ -160,26 +110,27 @@ def _by_part(findings: Findings, title: str, parts: Mapping[str, Any]) -> Markup
     if not values:
         return None
     best = next(iter(findings.models))
-    names = sorted(values, key=lambda name: _lowest_first(values[name].get(best)))
+    names = sorted(
+        values, key=lambda name: findings.weakest_first(findings.headline, values[name].get(best))
+    )
 
     def draw(panel: Panel) -> Markup:
         rows = [
-            model_row(name or "(blank)", panel, values[name], counted(sizes[name], "sample"))
+            model_row(
+                findings, name or "(blank)", panel, values[name], counted(sizes[name], "sample")
+            )
             for name in names
         ]
         return panel_chart(rows, title, panel, visible=_VISIBLE_ROWS // 2)
 
-    caption = f"“{findings.headline}” on each row's samples alone, weakest first."
+    caption = f"{findings.label(findings.headline)} on each row's samples alone, weakest first."
     return figure(f"By {title}", caption, in_panels(findings, draw))
 
 
-def _own_errors(findings: Findings, model: str, overlays: Mapping[str, Overlay]) -> Markup | None:
-    own, names = findings.models[model], findings.class_names
-    figures: Sequence[Markup | None] = [
-        confusion_figures(own["details"], names),
-        class_curves(own["details"], names),
-        worst_samples(own, overlays),
-    ]
+def _model_figures(findings: Findings, model: str) -> Markup | None:
+    details, names = findings.models[model]["details"], findings.class_names
+    figures = [confusion_figures(details, names), model_curves(details, names)]
     if not any(figures):
         return None
-    return folded(f"The errors of {model}", figures, is_open=model == next(iter(findings.models)))
+    title = f"The confusions{' and curves' * ('curves' in details)} of {model}"
+    return folded(title, figures, is_open=model == next(iter(findings.models)))

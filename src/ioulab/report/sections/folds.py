@@ -59,8 +59,11 @@ def _chart(findings: Findings, spreads: Sequence[FoldSpread]) -> Markup:
         )
         for spread in spreads
     ]
-    caption = f"A tick is “{headline}” on one fold. Figures are the mean ± the standard deviation."
-    chart = row_chart(rows, ["Model and split", *findings.key_figures], visible=12)
+    caption = f"A tick is {findings.label(headline)} on one fold. "
+    caption += "Figures are the mean ± the standard deviation."
+    chart = row_chart(
+        rows, ["Model and split", *map(findings.label, findings.key_figures)], visible=12
+    )
     return figure(None, f"{caption} {findings.fold_note()}".strip(), chart)
 
 

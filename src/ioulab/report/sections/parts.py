@@ -11,7 +11,7 @@ from ioulab.report.findings import Findings
 from ioulab.report.markup import folded, joined, tag
 from ioulab.report.row_chart import Mark, Row, row_chart
 from ioulab.report.style import SERIES_COLOURS, key
-from ioulab.report.wording import listed, number
+from ioulab.report.wording import listed, number, short_span
 
 # The models of one chart, each with the number of its colour and shape.
 Panel = dict[str, int]
@@ -28,7 +28,7 @@ class Section:
     @property
     def styled_answer(self) -> Markup:
         """The answer with its figures in bold, and what is in brackets faint."""
-        plain, *rest = re.split(r"(\([^()]*\)|(?<= )\d\.\d{4}\b)", self.answer)
+        plain, *rest = re.split(r"(\([^()]*\)|(?<= )\d+\.\d{4}\b)", self.answer)
         marked = (
             [tag("small" if part.startswith("(") else "b", part), after]
             for part, after in zip(rest[::2], rest[1::2], strict=True)
@@ -36,13 +36,13 @@ class Section:
         return joined(plain, marked)
 
 
-def figure(title: str | None, caption: str, *content: Any) -> Markup:
+def figure(title: str | None, caption: str | Markup, *content: Any) -> Markup:
     heading = tag("figcaption", title and tag("h3", title), caption and tag("p", caption))
     return tag("figure", heading, *content)
 
 
 def side_by_side(*figures: Any) -> Markup:
-    return tag("div", *figures, class_="columns")
+    return tag("div", content, class_="columns") if (content := joined(figures)) else Markup()
 
 
 def named(model: str, series: int) -> Markup:
@@ -51,6 +51,19 @@ def named(model: str, series: int) -> Markup:
 
 def bullets(sentences: Sequence[Any]) -> Markup:
     return tag("ul", (tag("li", sentence) for sentence in sentences))
+
+
+def with_interval(value: float | None, interval: Sequence[float] | None = None) -> Markup:
+    return joined(number(value), interval and [" ", tag("small", short_span(interval))])
+
+
+def swatches(entries: Sequence[tuple[str, Sequence[int]]], title: str | None = None) -> Markup:
+    """A legend of colours."""
+    spans = (
+        tag("span", tag("i", style=f"background:#{bytes(map(int, colour)).hex()}"), name)
+        for name, colour in entries
+    )
+    return tag("small", title and tag("b", title), spans, class_="swatches")
 
 
 def in_panels(findings: Findings, draw: Callable[[Panel], Any]) -> Markup:
@@ -79,11 +92,20 @@ def panel_chart(
 
 
 def model_row(
-    label: str, panel: Panel, values: dict[str, float | None], note: str | None = None
+    findings: Findings,
+    label: str,
+    panel: Panel,
+    values: dict[str, float | None],
+    note: str | None = None,
+    score: str | None = None,
 ) -> Row:
-    """A row with a mark and a number for each model of the panel; `values` covers all models."""
+    """A row with a mark and a number for each model of the panel.
+
+    `values` covers all models, and is of that `score`, by default the headline.
+    """
     defined = [value for value in values.values() if value is not None]
-    best = number(max(defined)) if len(set(defined)) > 1 else None
+    name = score or findings.headline
+    best = number(findings.best_of(name, defined)) if len(set(defined)) > 1 else None
     texts = [number(values.get(model)) for model in panel]
     marks = [Mark(series, values.get(model)) for model, series in panel.items()]
     return Row(label, marks, [tag("b", text) if text == best else text for text in texts], note)

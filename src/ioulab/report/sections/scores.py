@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from markupsafe import Markup
 
+from ioulab.report.causes import explanation_of
 from ioulab.report.findings import Findings
 from ioulab.report.markup import folded, joined, table, tag
 from ioulab.report.row_chart import Mark, Row, row_chart
@@ -20,6 +21,8 @@ from ioulab.report.sections.parts import (
 )
 from ioulab.report.wording import counted, listed, number, percentage, span
 
+_VISIBLE_WARNINGS, _VISIBLE_CONVENTIONS = 3, 6
+
 
 def score_section(findings: Findings) -> Section:
     blocks = [_leaderboard(findings) if findings.conventions else None, _cautions(findings)]
@@ -33,6 +36,11 @@ def _leaderboard(findings: Findings) -> Markup:
     for series, (model, own) in enumerate(findings.models.items()):
         value, interval = findings.value(model, headline), findings.interval(model, headline)
         rank = findings.rank(model, headline) if len(findings.models) > 1 else None
+        explanation = explanation_of(findings, model)
+        notes = [
+            explanation and explanation.main and f"main cause: {explanation.main.name}",
+            counts_differ and counted(own["samples"], "sample"),
+        ]
         rows.append(
             Row(
                 joined(rank and tag("span", rank, class_="rank"), named(model, series)),
@@ -41,10 +49,11 @@ def _leaderboard(findings: Findings) -> Markup:
                     joined(tag("b", number(value)), interval and tag("small", span(interval))),
                     *(number(findings.value(model, name)) for name in metrics),
                 ],
-                counted(own["samples"], "sample") if counts_differ else None,
+                ", ".join(note for note in notes if note),
             )
         )
-    chart = row_chart(rows, ["Model", headline, *metrics], visible=10, cell_width=8.6)
+    headings = ["Model", *map(findings.label, (headline, *metrics))]
+    chart = row_chart(rows, headings, visible=10, cell_width=8.6)
     return tag("figure", chart, tag("p", _small_print(findings), class_="note"), class_="board")
 
 
@@ -66,7 +75,7 @@ def _cautions(findings: Findings) -> Markup | None:
     cautions = findings.cautions()
     if not cautions:
         return None
-    first, rest = cautions[:5], cautions[5:]
+    first, rest = cautions[:_VISIBLE_WARNINGS], cautions[_VISIBLE_WARNINGS:]
     more = folded(counted(len(rest), "more warning"), bullets(rest)) if rest else None
     title = tag("h3", counted(len(cautions), "warning"))
     return tag("aside", title, bullets(first), more, id="warnings")
@@ -75,7 +84,8 @@ def _cautions(findings: Findings) -> Markup | None:
 def convention_section(findings: Findings) -> Section | None:
     if not findings.conventions:
         return None
-    caption = "Conventions that give the same scores share a row."
+    caption = "The headline, and those that differ most from it. Conventions that give the same "
+    caption += "scores share a row."
     if findings.document["rankings"]["flipped"]:
         caption += " In shaded rows, marked ⇅, the models rank differently."
     complete = [name for name in findings.alike if findings.scores_all(name)]
@@ -84,8 +94,11 @@ def convention_section(findings: Findings) -> Section | None:
     def chart(names: Sequence[str]) -> Markup:
         return in_panels(findings, lambda panel: _conventions(findings, names, panel))
 
+    shown = _most_different(findings, complete)
+    rest = [name for name in complete if name not in shown]
     blocks = [
-        figure(None, caption, chart(complete)),
+        figure(None, caption, chart(shown)),
+        folded(f"The other {len(rest)}", chart(rest)) if rest else None,
         folded("Conventions that score only some models", chart(partial)) if partial else None,
         folded("What each convention means", _meanings(findings)),
         folded("Every figure as a table", _every_figure(findings)),
@@ -93,6 +106,26 @@ def convention_section(findings: Findings) -> Section | None:
     ]
     title = "How much does the convention matter?"
     return Section("conventions", "Conventions", title, findings.spread_sentence(), blocks)
+
+
+def _most_different(findings: Findings, names: Sequence[str]) -> list[str]:
+    """The headline, both ends of its range, one that another model wins, and the next farthest."""
+    best = next(iter(findings.models))
+    headline = next((n for n in names if findings.headline in (n, *findings.alike[n])), names[0])
+
+    def gap(name: str, model: str = best) -> float:
+        value, reference = findings.value(model, name), findings.value(model, headline)
+        return 0 if value is None or reference is None else value - reference
+
+    like = [name for name in names if findings.is_like_headline(best, name)] or [headline]
+    upsets = [name for won in findings.upsets.values() for name in won if name in names]
+    farthest = sorted(
+        names, key=lambda n: (n not in like, -max(abs(gap(n, m)) for m in findings.models))
+    )
+    chosen = dict.fromkeys(
+        [headline, min(like, key=gap), max(like, key=gap), *upsets[:1], *farthest]
+    )
+    return [headline, *sorted(list(chosen)[1:_VISIBLE_CONVENTIONS], key=gap, reverse=True)]
 
 
 def _conventions(findings: Findings, names: Sequence[str], panel: Panel) -> Markup:
@@ -105,8 +138,9 @@ def _conventions(findings: Findings, names: Sequence[str], panel: Panel) -> Mark
     rows = []
     for name in names:
         same = findings.alike[name]
-        row = model_row(name, panel, {m: findings.value(m, name) for m in findings.models})
-        label = tag("span", name, title=findings.summary(name))
+        values = {model: findings.value(model, name) for model in findings.models}
+        row = model_row(findings, name, panel, values, score=name)
+        label = tag("span", findings.label(name), title=findings.summary(name))
         flag = tag("span", "⇅", class_="flag", title="The ranking changes")
         rows.append(
             Row(
@@ -140,7 +174,7 @@ def _every_figure(findings: Findings) -> Markup:
         )
 
     rows = (
-        [name, *(cell(model, name) for model in findings.models)]
+        [findings.label(name), *(cell(model, name) for model in findings.models)]
         for name in (*findings.conventions, *findings.metrics)
     )
     return table(["Name", *findings.models], rows)

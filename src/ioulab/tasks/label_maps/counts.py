@@ -17,10 +17,10 @@ from ioulab.readers.metadata import ZERO_NO_DATA
 from ioulab.tasks.counted import Counted
 from ioulab.tasks.label_maps.counting import CountedShard
 from ioulab.tasks.label_maps.ingest import ingest, with_repair
+from ioulab.tasks.label_maps.inspector import MaskInspector
 from ioulab.tasks.label_maps.labels import label_space, undeclared_values
 from ioulab.tasks.label_maps.pairing import Paired, pair_with_truth
 from ioulab.tasks.label_maps.pairs import PairedShard
-from ioulab.tasks.label_maps.pictures import draw_overlays
 from ioulab.tasks.label_maps.tables import update_table
 from ioulab.tasks.shards import shards_for_scoring
 
@@ -50,11 +50,12 @@ def _count(job: Job, model: str) -> Counted:
     measures = further_measures(job, space, pairs.outcomes)
     for measure in measures:
         tables[measure.name] = update_table(job, model, measure, paired).publish(job)
+    shards = shards_for_scoring(job, model, tables)
     scorer = LabelMapScorer(
         paired.sample_ids,
         roster_of(job, paired.sample_ids)[0].groups,
         space,
-        shards_for_scoring(job, model, tables),
+        shards,
         job.config.conventions,
         overview=overview if len(tables) == 1 else None,
         measures=measures,
@@ -71,7 +72,7 @@ def _count(job: Job, model: str) -> Counted:
         paired.missing,
         sum(outcome.facts["resized"] for outcome in pairs.outcomes),
         [*paired.warnings, *notes, *space.warnings, *map(str, mistakes)],
-        functools.partial(draw_overlays, job, model, space),
+        MaskInspector(job, model, scorer, space.names, space, shards),
         is_in_natural_order=True,
         missing_as=_FATES[job.dataset.missing],
     )

@@ -8,6 +8,8 @@ from itertools import pairwise
 
 import numpy as np
 
+from ioulab.conventions.detection.analysis import Analysis
+from ioulab.conventions.detection.confidence import ScoreRange
 from ioulab.conventions.detection.presets import (
     ObjectConvention,
     Traits,
@@ -30,6 +32,7 @@ from ioulab.store.tables import open_table
 from ioulab.tasks.counted import Counted
 from ioulab.tasks.objects import matching
 from ioulab.tasks.objects.ingest import classes_of, truth_of
+from ioulab.tasks.objects.inspector import ObjectInspector
 from ioulab.tasks.objects.matching import TABLES, Images, MatchOrder, match_shard
 from ioulab.tasks.objects.pairs import PairedImages, pair_with_truth
 from ioulab.tasks.shards import publish_table, shards_for_scoring, still_valid
@@ -62,6 +65,7 @@ class _MatchPlan:
     paired: PairedImages
     traits: Traits
     conventions: Mapping[str, ObjectConvention]
+    analysis: Analysis
     matchings: Sequence[Matching]
     prediction_digests: Sequence[str]
 
@@ -82,8 +86,13 @@ def _plan(job: Job, model: str) -> _MatchPlan:
         kinds=set(classes_of(job).kinds),
     )
     conventions = conventions_for(traits, job.dataset.detection)
+    prediction = paired.aligned.prediction
+    scores = ScoreRange.around(prediction["score"])
+    analysis = Analysis.of(conventions, traits, scores, errors=job.dataset.errors)
     matchings = matchings_of(conventions, traits)
-    return _MatchPlan(paired, traits, conventions, matchings, _digests(paired.aligned.prediction))
+    if analysis.diagnosed and analysis.diagnosed not in matchings:
+        matchings.append(analysis.diagnosed)
+    return _MatchPlan(paired, traits, conventions, analysis, matchings, _digests(prediction))
 
 
 def match_batch(job: Job, model: str, share: Callable[[int], range]) -> dict[str, list[ShardEntry]]:
@@ -117,6 +126,7 @@ def count(job: Job, model: str) -> Counted:
         area_source=aligned.header.area_source,
         objects=sum(shard.sizes["row"] for table in tables.values() for shard in table.shards),
         rematch=lambda further: matcher().match([further]),
+        analysis=plan.analysis,
     )
     predicted = (f"{id_}\0{digests[row]}" for id_, row in rows.items() if aligned.is_predicted[row])
     return Counted(
@@ -127,6 +137,17 @@ def count(job: Job, model: str) -> Counted:
         digest_texts(predicted),
         paired.missing,
         warnings=[*classes.notes, *paired.warnings],
+        inspector=ObjectInspector(
+            job,
+            model,
+            scorer,
+            classes.names,
+            images,
+            rows,
+            classes.scored,
+            plan.analysis,
+            aligned.in_pixels,
+        ),
         missing_as="no detections" if len(rows) == len(aligned.is_predicted) else "left out",
     )
 
@@ -155,6 +176,7 @@ def _keys(job: Job, plan: _MatchPlan) -> dict[str, str]:
     images, digests = plan.images, plan.prediction_digests
     true_digests = _digests(images.truth)
     ways = [way.key for way in plan.matchings]
+    ways += [f"errors of {plan.analysis.diagnosed.key}"] if plan.analysis.diagnosed else []
     rule = digest_texts([str(matching.VERSION), repr(_width(job)), *ways])
     return {
         sample_id: digest_texts([rule, true_digests[row], digests[row], str(images.layouts[row])])
@@ -186,6 +208,7 @@ def _matched_shards(
             plan.images.take([rows[sample_id] for sample_id in shard_keys[at]]),
             shard_keys[at],
             plan.matchings,
+            plan.analysis.diagnosed,
             _width(job),
             stores,
             {table: earlier[table][at] for table in TABLES},

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from ioulab.counting.matching.axes import Matching
+from ioulab.counting.matching.diagnosis import Diagnosis
 from ioulab.counting.matching.matcher import Matcher
 from ioulab.counting.matching.objects import Matches
 from ioulab.counting.tables import SampleTable
@@ -38,6 +39,7 @@ class MatchOrder:
     images: Images
     keys: Mapping[str, str]  # by sample id
     matchings: Sequence[Matching]
+    diagnosed: Matching | None  # the one of them whose errors are told apart
     boundary_width: float | None
     stores: Mapping[str, str]  # these two by table
     earlier: Mapping[str, Sequence[ShardEntry]]
@@ -56,15 +58,22 @@ def match_shard(order: MatchOrder) -> Written | Unfinished[Written]:
     rows = [row for row, sample_id in enumerate(ids) if sample_id in stale]
     starts = range(0, len(rows), _IMAGES_AT_ONCE)
     portions = [order.images.take(rows[start : start + _IMAGES_AT_ONCE]) for start in starts]
-    work = functools.partial(_match, order.matchings, order.boundary_width)
+    work = functools.partial(_match, order.matchings, order.diagnosed, order.boundary_width)
     write = functools.partial(_write, updates, [ids[row] for row in rows])
     return then(order.sharing.run(work, portions), write)
 
 
 def _match(
-    matchings: Sequence[Matching], width: float | None, portions: Iterable[Images]
+    matchings: Sequence[Matching],
+    diagnosed: Matching | None,
+    width: float | None,
+    portions: Iterable[Images],
 ) -> list[Matches]:
-    return [Matcher(*images, width).match(matchings) for images in portions]
+    found = []
+    for matcher in (Matcher(*images, width) for images in portions):
+        matches = matcher.match(matchings)
+        found.append(Diagnosis(matcher, diagnosed).added_to(matches) if diagnosed else matches)
+    return found
 
 
 def _write(updates: Mapping[str, TableUpdate], ids: Sequence[str], found: list[Matches]) -> Written:

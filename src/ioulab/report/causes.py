@@ -1,0 +1,183 @@
+"""Why a model fails, in the words that the page, the terminal and the notebook share."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ioulab.report.findings import Findings
+from ioulab.report.wording import counted, listed, number, percentage
+
+# For each cause, its name and what it means.
+PIXEL_CAUSES = {
+    "boundary": ("boundary errors", "contours are a few pixels off"),
+    "extent": ("extent errors", "regions are found, but are too large or too small"),
+    "missed": ("missed objects", "whole regions are not found"),
+    "false": ("false objects", "regions are predicted where there are none"),
+    "confusion": ("class confusion", "whole regions get the wrong class"),
+}
+OBJECT_CAUSES = {
+    "class": ("class confusion", "objects are found, but get the wrong class"),
+    "location": ("poor localisation", "objects are found, but fit too loosely"),
+    "both": ("wrong class and place", "detections fit loosely and have the wrong class"),
+    "duplicate": ("duplicates", "objects are detected more than once"),
+    "background": ("false objects", "detections lie on the background"),
+    "missed": ("missed objects", "no detection comes near them"),
+}
+HINT = "--errors tells what kind each error is."
+_SMALL_MISSED = ("missed small objects", "they are not found at all")
+_CLASSES_NAMED = 3
+
+
+class Cause(NamedTuple):
+    key: str
+    name: str
+    meaning: str
+    cost: float  # in the terms of `Explanation.currency`
+    where: str  # the classes that it concerns most
+
+
+class Explanation(NamedTuple):
+    """A model's errors by cause, in a fixed order."""
+
+    causes: Sequence[Cause]
+    currency: str  # what a cause costs: "mIoU" or "AP50", or "" if errors are only counted
+
+    @property
+    def main(self) -> Cause | None:
+        cause = max(self.causes, key=lambda cause: cause.cost)
+        return cause if cause.cost > 0 else None
+
+    def amount(self, cause: Cause) -> str:
+        if self.currency:
+            return f"{number(cause.cost)} of {self.currency}"
+        return counted(round(cause.cost), "error")
+
+    def detail(self) -> str:
+        """What follows the name of the main cause."""
+        if not (cause := self.main):
+            return ""
+        return f"({self.amount(cause)}): {cause.meaning}{cause.where}."
+
+
+def explanation_of(findings: Findings, model: str) -> Explanation | None:
+    """None unless the errors were told apart."""
+    details, names = findings.models[model]["details"], findings.class_names
+    if errors := details.get("pixel_errors"):
+        return _of_pixels(errors, names)
+    if not (counts := details.get("object_errors")):
+        return None
+    costs = {key: findings.value(model, f"tide-{key}") for key in OBJECT_CAUSES}
+    has_costs = None not in costs.values() and any(costs.values())
+    causes = [
+        Cause(
+            key,
+            *words,
+            (costs[key] or 0) if has_costs else sum(counts[key]),
+            _most_in(counts[key], names),
+        )
+        for key, words in OBJECT_CAUSES.items()
+    ]
+    return Explanation(causes, "AP50" if has_costs else "")
+
+
+def cause_sentence(findings: Findings, model: str) -> str:
+    """The main cause, or without --errors the most that the confusion matrix can say."""
+    if not (explanation := explanation_of(findings, model)):
+        return _from_confusion(findings, model)
+    if not explanation.main:
+        return f"{model} makes no errors."
+    return f"{model} loses most to {explanation.main.name} {explanation.detail()}"
+
+
+def cause_sentences(findings: Findings, most: int) -> list[str]:
+    """For the best models. Without --errors there is less to say, and only of the very best."""
+    models = list(findings.models)[:most] if findings.conventions else []
+    if models and not explanation_of(findings, models[0]):
+        sentence = cause_sentence(findings, models[0])
+        return [sentence + f" {HINT}" * (not findings.document.get("pooled"))] if sentence else []
+    return [cause_sentence(findings, model) for model in models]
+
+
+def threshold_sentence(model: str, curve: Mapping[str, Any]) -> str:
+    """How much of a score map's error is due to its threshold."""
+    best, declared = curve["best"], curve["declared"]
+    at_declared = curve["iou"][curve["thresholds"].index(declared)]
+    return (
+        f"The foreground IoU of {model} is {number(at_declared)} at its threshold of {declared:g}, "
+        f"and at best {number(best['iou'])} at {best['threshold']:g} (chosen on this data, and so "
+        "optimistic)."
+    )
+
+
+def threshold_sentences(findings: Findings, most: int) -> list[str]:
+    curves = {
+        m: results["details"].get("threshold_curve") for m, results in findings.models.items()
+    }
+    return [threshold_sentence(model, curve) for model, curve in curves.items() if curve][:most]
+
+
+def _of_pixels(errors: Mapping[str, Any], names: Sequence[str]) -> Explanation | None:
+    union = np.array(errors["union"], float)
+    if not (classes := np.count_nonzero(union)):
+        return None
+    shares = {
+        key: np.divide(pixels, union, out=np.zeros(len(union)), where=union > 0)
+        for key, pixels in {**errors["causes"], "small": errors["missed_small"]}.items()
+    }
+    causes = []
+    for key, words in PIXEL_CAUSES.items():
+        where = _most_in(shares[key].tolist(), names)
+        if key == "missed" and 2 * shares["small"].sum() > shares[key].sum():
+            words = _SMALL_MISSED
+        if key == "confusion" and (pair := errors["costliest_confusion"]):
+            where = f", above all {names[pair[0]]} taken for {names[pair[1]]}"
+        causes.append(Cause(key, *words, float(shares[key].sum() / classes), where))
+    return Explanation(causes, "mIoU")
+
+
+def _most_in(amounts: Sequence[float], names: Sequence[str]) -> str:
+    order = sorted(range(len(names)), key=lambda at: -amounts[at])[:_CLASSES_NAMED]
+    worst = [_class_name(names[at]) for at in order if amounts[at] > amounts[order[0]] / 3]
+    return f", most in {listed(worst)}" if 0 < len(worst) < len(names) else ""
+
+
+def _class_name(name: str) -> str:
+    return f"class {name}" if name.isdigit() else name
+
+
+def _from_confusion(findings: Findings, model: str) -> str:
+    details, names = findings.models[model]["details"], findings.class_names
+    matrix = details.get("confusion")
+    if not matrix or not matrix["count"]:
+        return ""
+    truth, prediction, count = (np.array(matrix[key]) for key in ("truth", "prediction", "count"))
+    if "truth_objects" in details:
+        return _from_objects(model, truth, prediction, count, matrix["threshold"])
+    truth, prediction, count = (column[truth >= 0] for column in (truth, prediction, count))
+    if not (is_wrong := truth != prediction).any():
+        return ""
+    # Void is the last class, which nothing is true of.
+    size, prediction = len(names) + 1, prediction % (len(names) + 1)
+    true = np.bincount(truth, count, size)
+    union = true + np.bincount(prediction, count * is_wrong, size)
+    union[-1] = np.inf
+    at = np.argmax(is_wrong * count * (1 / union[truth] + 1 / union[prediction]))
+    taken, given = _class_name(names[truth[at]]), _class_name([*names, "no class"][prediction[at]])
+    share = percentage(count[at] / true[truth[at]])
+    return f"The costliest error of {model} is {taken} taken for {given} ({share} of {taken})."
+
+
+def _from_objects(
+    model: str, truth: Any, prediction: Any, count: Any, threshold: float | None
+) -> str:
+    missed, false = count[prediction < 0].sum(), count[truth < 0].sum()
+    confused = count[truth != prediction].sum() - missed - false
+    if not missed + false + confused:
+        return ""
+    at_best = "" if threshold is None else f" at its best confidence threshold ({threshold:g})"
+    return (
+        f"Of {counted(int(count[truth >= 0].sum()), 'object')}, {model} misses {missed:,} and "
+        f"gives {confused:,} the wrong class{at_best}, with "
+        f"{counted(int(false), 'false detection')}."
+    )

@@ -1,0 +1,1 @@
+"""Pictures of samples: what to show of one, how to draw it, and how to save it."""

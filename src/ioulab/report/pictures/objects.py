@@ -1,0 +1,207 @@
+"""One image's objects as two panes, the truths and the detections, coloured by how they fared."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+import numpy as np
+from PIL import Image, ImageDraw
+
+from ioulab.array_types import Flags, Floats, Indices
+from ioulab.counting.matching.diagnosis import NOBODY, Diagnosis
+from ioulab.counting.matching.objects import VOID_LABEL
+from ioulab.counting.matching.overlaps import Side
+from ioulab.report.pictures.picture import INK, PAPER, Colour, Framing, Picture, contours, font
+from ioulab.report.pictures.view import View
+from ioulab.report.wording import printable, shortened
+
+OUTCOME_COLOURS: dict[str, Colour] = {
+    "matched": (0, 158, 115),
+    "missed": (0, 114, 178),
+    "false": (230, 159, 0),
+    "ignored": (150, 150, 150),
+}
+# What is wrong with a detection, in the order of `ERROR_KINDS`.
+_FAULTS = ("wrong class", "loose", "wrong class, loose", "duplicate", "nothing there")
+_CANVAS = (240, 242, 245, 255)
+_FILL_OPACITY = 80
+_AROUND_OBJECT = 0.4  # the least share of an image's width that a closer view shows
+_TEXT_SIZE, _MOST_LABELS = 14, 14
+
+
+class ObjectFocus(NamedTuple):
+    """The object that a picture is about, by its pane and its place in that side's table."""
+
+    pane: str
+    place: int
+
+
+class _Mark(NamedTuple):
+    row: int
+    outcome: str
+    text: str
+    is_in_focus: bool
+
+
+@dataclass(frozen=True)
+class ObjectPainter:
+    """`shape` is the image's height and width, or a volume's. Boxes are `scale` times as large."""
+
+    diagnosis: Diagnosis
+    class_names: Sequence[str]
+    shape: tuple[int, ...]
+    has_scores: bool
+    scale: tuple[float, float] = (1, 1)
+
+    def draw(self, framing: Framing, focus: ObjectFocus | None = None) -> Picture:
+        in_focus = self._in_focus(focus)
+        view = self._view(framing, in_focus)
+        side = framing.side(view, enlarges=True)
+        photograph, fault = framing.backdrop(view)
+        panes, legends = {}, {}
+        for pane, (objects, _) in self.diagnosis.sides.items():
+            marks = list(self._marks(pane, in_focus.get(pane, NOBODY)))
+            image = Image.new("RGBA", view.size(side), (0, 0, 0, 0) if photograph else _CANVAS)
+            placed = self._outline(image, objects, marks, view, side)
+            _label(image, placed, len(placed) if framing.is_full_size else _MOST_LABELS)
+            outcomes = {mark.outcome for mark, _ in placed}
+            panes[pane] = image
+            legends[pane] = [entry for entry in OUTCOME_COLOURS.items() if entry[0] in outcomes]
+        return Picture(panes, legends, view, photograph, fault)
+
+    def _in_focus(self, focus: ObjectFocus | None) -> dict[str, int]:
+        """The row of the object in focus, and in the other pane that of its partner."""
+        if focus is None:
+            return {}
+        objects, verdicts = self.diagnosis.sides[focus.pane]
+        row = int(np.flatnonzero(objects.rows == focus.place)[0])
+        rows = dict.fromkeys(self.diagnosis.sides, int(verdicts.partner[row])) | {focus.pane: row}
+        return {pane: row for pane, row in rows.items() if row != NOBODY}
+
+    def _view(self, framing: Framing, in_focus: dict[str, int]) -> View:
+        view = View.whole(self.shape)
+        if given := framing.given_view(self.shape):
+            return given
+        if view.depth_axes:
+            return view.through(self._worst_point(view, in_focus))
+        if not in_focus:
+            return view
+        boxes = np.array(
+            [self._corners(self.diagnosis.sides[p][0], row) for p, row in in_focus.items()]
+        )
+        corners = [boxes[:, :2].min(0)[::-1], boxes[:, 2:].max(0)[::-1]]
+        return view.around(np.array(corners), _AROUND_OBJECT)
+
+    def _worst_point(self, view: View, in_focus: dict[str, int]) -> list[int]:
+        """A point in the slice that holds most of the objects in focus, or of the wrong ones."""
+        spans = [np.empty((0, 2), np.int64)]
+        for pane, (objects, verdicts) in self.diagnosis.sides.items():
+            wanted = [in_focus[pane]] if pane in in_focus else []
+            spans += [
+                _spans(objects, row)
+                for row in (wanted if in_focus else np.flatnonzero(verdicts.is_wrong).tolist())
+            ]
+        starts, ends = np.concatenate(spans).T
+        if not len(starts):
+            return [length // 2 for length in self.shape]
+        middles = np.unravel_index((starts + ends) // 2, self.shape)
+        return [int(np.bincount(along, ends - starts).argmax()) for along in middles]
+
+    def _corners(self, objects: Side, row: int) -> Floats:
+        left, top, width, height = objects.boxes[row]
+        return np.array([left, top, left + width, top + height]) * (self.scale * 2)
+
+    def _marks(self, pane: str, row_in_focus: int) -> Iterator[_Mark]:
+        """The most telling first: the focus, then errors, and the larger before the smaller."""
+        objects, verdicts = self.diagnosis.sides[pane]
+        labels, scores = objects.column("label"), objects.column("score")
+        rows = np.flatnonzero(labels != VOID_LABEL)
+        keys = -objects.sizes, ~verdicts.is_matched, ~verdicts.is_wrong
+        for row in rows[np.lexsort([*(key[rows] for key in keys), rows != row_in_focus])].tolist():
+            outcome = "matched" if verdicts.is_matched[row] else "ignored"
+            text = printable(shortened(self.class_names[labels[row]], 20))
+            if pane == "prediction" and self.has_scores:
+                text += f" {scores[row]:.2f}"
+            if verdicts.is_wrong[row]:
+                outcome = "missed" if pane == "truth" else "false"
+                text += f": {_FAULTS[verdicts.error[row]]}" if pane == "prediction" else ""
+            yield _Mark(row, outcome, text * (outcome != "ignored"), row == row_in_focus)
+
+    def _outline(
+        self, image: Image.Image, objects: Side, marks: Sequence[_Mark], view: View, side: int
+    ) -> list[tuple[_Mark, tuple[float, float]]]:
+        """Draw the objects, and return those in view, each with its top left corner."""
+        placed, pen = [], ImageDraw.Draw(image)
+        sampler = _MaskSampler(view, side) if objects.masks else None
+        for mark in reversed(marks):
+            colour, corner = tuple(OUTCOME_COLOURS[mark.outcome]), None
+            if sampler:
+                if found := sampler.cut_out(_spans(objects, mark.row)):
+                    corner, inside = found
+                    image.alpha_composite(_tinted(inside, colour, mark.is_in_focus), corner)
+            else:
+                rows, columns = view.spans
+                box = self._corners(objects, mark.row) - [columns.start, rows.start] * 2
+                box *= side / view.longest_side
+                if (box[:2] < image.size).all() and (box[2:] > 0).all():
+                    width = 4 if mark.is_in_focus else 1 if mark.outcome == "ignored" else 2
+                    pen.rectangle(box.tolist(), outline=colour, width=width)
+                    corner = int(box[0]), int(box[1])
+            placed += [(mark, corner)] if corner else []
+        return [*reversed(placed)]
+
+
+class _MaskSampler:
+    """Finds the pixels of a picture that a mask covers, in time that follows the mask's size."""
+
+    def __init__(self, view: View, side: int) -> None:
+        # An image's masks run down its columns, and a volume's along its last axis.
+        order: Literal["C", "F"] = "F" if len(view.shape) == 2 else "C"
+        flat = np.ravel_multi_index(np.ix_(*view.grid(side)), view.shape, order=order).ravel()
+        self._pixels = np.argsort(flat, kind="stable")
+        self._positions, self._width = flat[self._pixels], view.size(side)[0]
+
+    def cut_out(self, spans: Indices) -> tuple[tuple[int, int], Flags] | None:
+        """The top left corner of the mask's box in the picture, and the mask within it."""
+        first, stop = np.searchsorted(self._positions, spans).T
+        lengths = stop - first
+        if not lengths.any():
+            return None
+        covered = np.arange(lengths.sum()) + np.repeat(stop - np.cumsum(lengths), lengths)
+        rows, columns = np.divmod(self._pixels[covered], self._width)
+        inside = np.zeros((np.ptp(rows) + 1, np.ptp(columns) + 1), bool)
+        inside[rows - rows.min(), columns - columns.min()] = True
+        return (int(columns.min()), int(rows.min())), inside
+
+
+def _spans(objects: Side, row: int) -> Indices:
+    assert objects.masks
+    return objects.masks.spans[objects.masks.offsets[row] : objects.masks.offsets[row + 1]]
+
+
+def _tinted(inside: Flags, colour: Colour, is_bold: bool) -> Image.Image:
+    core = np.pad(inside, 1)
+    for _ in range(4 if is_bold else 2):
+        core &= ~contours(core)
+    pixels = np.empty((*inside.shape, 4), np.uint8)
+    pixels[..., :3], pixels[..., 3] = (
+        colour,
+        np.where(core[1:-1, 1:-1], _FILL_OPACITY, 255) * inside,
+    )
+    return Image.fromarray(pixels)
+
+
+def _label(
+    image: Image.Image, placed: Sequence[tuple[_Mark, tuple[float, float]]], most: int
+) -> None:
+    """Name the objects in order, leaving out any name that would cover an earlier one."""
+    pen, taken = ImageDraw.Draw(image), list[tuple[float, float, float, float]]()
+    for mark, (x, y) in [entry for entry in placed if entry[0].text][:most]:
+        width, height = font(_TEXT_SIZE).getlength(mark.text) + 6, _TEXT_SIZE + 4
+        left, top = max(0, min(x, image.width - width)), max(0, y - height)
+        right, bottom = left + width, top + height
+        if not any(left < r and l < right and top < b and t < bottom for l, t, r, b in taken):  # noqa: E741
+            taken.append((left, top, right, bottom))
+            pen.rectangle(taken[-1], tuple(OUTCOME_COLOURS[mark.outcome]))
+            ink = INK if mark.outcome == "false" else PAPER
+            pen.text((left + 3, top + 1), mark.text, ink, font(_TEXT_SIZE))
