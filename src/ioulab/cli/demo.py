@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from ioulab.cli.run import run
+from ioulab.errors import InputError
 
 
 def demo(
@@ -13,7 +14,16 @@ def demo(
         "demo"
     ),
 ) -> None:
-    """Generate a small dataset and run the workflow on it."""
+    """Generate small datasets, run the workflow on them, and compare two of the models."""
+    from ioulab.api.compare import compare, page_of
+    from ioulab.api.show import show_sample
     from ioulab.onboarding.demo import write_demo
 
     run(write_demo(folder), ["--quiet", "all"])
+    streets, out = folder / "results" / "streets", folder.absolute() / "comparison"
+    try:
+        compare(streets, streets, models=["coarse", "jumpy"], out=out)
+        show_sample(streets, "street-0/00", out / "sample.png")
+    except InputError:  # the user has made the demo's config their own
+        return
+    print(f"Comparison: {page_of(out)}\nPicture: {out / 'sample.png'}")
