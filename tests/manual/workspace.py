@@ -4,7 +4,7 @@ import numpy as np
 import xarray as xr
 
 import ioulab
-from ioulab.onboarding.demo import write_demo_data
+from ioulab.onboarding.demo import write_demo
 from tests.support import random_masks, write_masks
 
 CONFIG = "datasets: {tiny: {truth: TRUTH, classes: 4, models: {net: PRED}}}\n"
@@ -20,7 +20,7 @@ VOC_XML = """<annotation><size><width>8</width><height>8</height></size><object>
 
 
 def build(folder, data):
-    write_demo_data(folder / "demo" / "data")
+    write_demo(folder / "demo")
     truths, predictions = random_masks(0, 30)
     by_video = {f"video{index % 10}/{index}": mask for index, mask in enumerate(truths.values())}
     cities = {f"ulm/ulm_00000{i}_000019_gtFine_labelIds": [7, 8, 26, 0] for i in range(2)}
