@@ -1,6 +1,6 @@
 """The kinds of error beside the programs that define them, in processor time.
 
-`tidecv` and `beyond_iou` are timed where they can be imported. Run as `python -m benchmarks.errors`.
+`tidecv` and `beyond_iou` are timed if they can be imported. Run as `python -m benchmarks.errors`.
 """
 
 import argparse

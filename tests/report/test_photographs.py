@@ -175,9 +175,7 @@ def test_a_scan_lies_under_its_mask_however_either_is_stored(tmp_path, task):
     assert show_sample(tmp_path / "out", "liver_1", tmp_path / "worst.png") == []
     true, predicted = panes(tmp_path / "worst.png", (50, 40), 2)
     assert where(predicted, (255, 255, 255)) == [5, 14, 10, 29]
-    # An object's name stands above it.
-    assert ((true != predicted).any(-1) == truth[..., 4])[18 * (task != "semantic") :].all()
-    assert (true != predicted).any(-1)[5:15, 10:30].all()
+    assert ((true != predicted).any(-1) == truth[..., 4]).all()
     show_sample(tmp_path / "out", "liver_1", tmp_path / "other.png", depth=1)
     assert not panes(tmp_path / "other.png", (50, 40), 1)[0].any()
     with pytest.raises(ioulab.InputError, match="from 0 to 5"):

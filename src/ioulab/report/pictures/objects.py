@@ -27,6 +27,7 @@ _CANVAS = (240, 242, 245, 255)
 _FILL_OPACITY = 80
 _AROUND_OBJECT = 0.4  # the least share of an image's width that a closer view shows
 _TEXT_SIZE, _MOST_LABELS = 14, 14
+_LEAST_LABELLED_SIDE = 128  # names would cover a smaller picture
 
 
 class ObjectFocus(NamedTuple):
@@ -63,7 +64,8 @@ class ObjectPainter:
             marks = list(self._marks(pane, in_focus.get(pane, NOBODY)))
             image = Image.new("RGBA", view.size(side), (0, 0, 0, 0) if photograph else _CANVAS)
             placed = self._outline(image, objects, marks, view, side)
-            _label(image, placed, len(placed) if framing.is_full_size else _MOST_LABELS)
+            if side >= _LEAST_LABELLED_SIDE:
+                _label(image, placed, len(placed) if framing.is_full_size else _MOST_LABELS)
             outcomes = {mark.outcome for mark, _ in placed}
             panes[pane] = image
             legends[pane] = [entry for entry in OUTCOME_COLOURS.items() if entry[0] in outcomes]
