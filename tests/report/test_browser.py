@@ -2,9 +2,12 @@
 
 import json
 import shutil
+from itertools import product
+from pathlib import Path
 
 import numpy as np
 import pytest
+from PIL import Image
 from playwright.sync_api import sync_playwright
 
 import ioulab
@@ -12,6 +15,7 @@ from ioulab.report.files import render_files
 from ioulab.report.findings import Findings
 from ioulab.report.page import render_page
 from ioulab.results import Results
+from tests.report.degraded import CAMVID_CLASSES, camvid_truths, degraded_models
 from tests.report.scenes import AWKWARD_NAMES, mosaic
 from tests.support import require, write_masks
 
@@ -99,6 +103,7 @@ def awkward(tmp_path_factory):
         {name: masks(str(index)) for index, name in enumerate(AWKWARD_NAMES)},
         classes=AWKWARD_NAMES,
         objects=True,
+        errors=True,
         splits={"split": {"method": "random", "folds": 4}},
         uncertainty={"resamples": 50},
         out=folder / "out",
@@ -131,7 +136,15 @@ def boxes_report(tmp_path_factory):
     misses = [box | {"bbox": [0, 100, 10, 10]} for box in boxes]
     (folder / "truth.json").write_text(json.dumps(truth))
     (folder / "found.json").write_text(json.dumps([box | {"score": 1} for box in boxes + misses]))
-    return ioulab.evaluate(folder / "truth.json", folder / "found.json", task="boxes").to_html()
+    files = folder / "truth.json", folder / "found.json"
+    ioulab.evaluate(*files, task="boxes", errors=True, out=folder / "out")
+    return (folder / "out/report.html").read_text(encoding="utf-8")
+
+
+@pytest.fixture(scope="module")
+def comparison_page(awkward):
+    folder = Path(awkward[0]["provenance"]["config"]["truth"]["path"]).with_name("out")
+    return ioulab.compare(folder, folder, models=AWKWARD_NAMES[:2]).to_html()
 
 
 def assert_legible(page):
@@ -156,8 +169,12 @@ def titles(page):
     ("report", "figures"),
     [
         ("awkward_report", {"By class", "By object size", "Confusion matrix", "Classes in folds"}),
+        ("comparison_page", {"The samples that lost most", "The samples that gained most"}),
         ("nightly_report", {"Trends", "Latest changes"}),
-        ("boxes_report", {"Precision against recall", "Ties and limits", "Worst samples"}),
+        (
+            "boxes_report",
+            {"Precision against recall", "Ties and limits", "Worst samples", "Calibration"},
+        ),
     ],
 )
 def test_the_unfolded_report_is_legible_and_names_stay_text(show, request, report, figures):
@@ -184,6 +201,24 @@ def test_the_questions_come_in_order_and_the_score_is_on_the_first_screen(
     score = page.locator("#score .answer b")
     assert score.inner_text() == f"{best['scores']['dataset']:.4f}"
     assert score.bounding_box()["y"] < 500
+
+
+def test_the_first_screen_names_the_cause_of_each_degraded_model(show, data):
+    truths = {path.stem: np.array(Image.open(path)) for path in camvid_truths(data)[::20]}
+    causes = {
+        "shifted": "boundary errors",
+        "drops": "missed small objects",
+        "confuses": "class confusion",
+    }
+    models = {name: masks for name, masks in degraded_models(truths).items() if name in causes}
+    settings = {"classes": CAMVID_CLASSES, "ignore": 11, "uncertainty": {"resamples": 20}}
+    page = show(ioulab.evaluate(truths, models, errors=True, **settings).to_html())
+    for (model, cause), width in product(causes.items(), (LAPTOP, PHONE)):
+        page.set_viewport_size({"width": width, "height": 800})
+        note = page.locator("#score tbody th", has_text=model).locator("small")
+        assert note.inner_text() == f"main cause: {cause}"
+        assert note.bounding_box()["y"] < 750
+    assert page.locator("#conventions > figure tbody tr").count() == 6
 
 
 def test_marks_lie_where_the_axis_says(show, awkward):

@@ -86,3 +86,11 @@ def test_a_distance_as_the_headline_is_best_when_low_and_keeps_its_unit():
     assert f"| near | **{distance:.2f}** |" in forms["tables.md"]
     weakest = NAMES[int(np.nanargmax(np.array(near["per_class"]["hd95"], float)))]
     assert f"near is weakest on {weakest} " in forms["report.html"]
+
+
+def test_columns_that_do_not_fit_the_terminal_follow_in_another_table():
+    columns = ["iou", "precision", "recall", "f1", "per-class", "frequency-weighted"]
+    results, forms = shown(columns=columns)
+    assert forms["terminal"].count("\nclass ") == 2
+    by_class = results.document["models"]["net"]["per_class"]
+    assert all(f"{value:.4f}" in forms["terminal"] for value in by_class[columns[-1]])

@@ -16,6 +16,7 @@ from ioulab.readers.files import one_file
 from ioulab.readers.photographs import find_photographs, read_photograph
 from ioulab.report.pictures.label_maps import ERROR_COLOURS, Focus
 from ioulab.report.pictures.objects import OUTCOME_COLOURS
+from ioulab.report.pictures.scans import upright
 from tests.detection.scenes import one_image, result, rle, score_coco, write
 from tests.report.scenes import label_space, picture_of
 from tests.support import run_ioulab, write_masks
@@ -173,11 +174,13 @@ def test_a_scan_lies_under_its_mask_however_either_is_stored(tmp_path, task):
     settings = {"task": task, "images": tmp_path / "scans", "out": tmp_path / "out", **QUICK}
     ioulab.evaluate(tmp_path / "truth", tmp_path / "net", binary=True, **settings)
     assert show_sample(tmp_path / "out", "liver_1", tmp_path / "worst.png") == []
-    true, predicted = panes(tmp_path / "worst.png", (50, 40), 2)
-    assert where(predicted, (255, 255, 255)) == [5, 14, 10, 29]
-    assert ((true != predicted).any(-1) == truth[..., 4]).all()
+    # A label map is turned so that the front is at the top, and the patient's right on the left.
+    expected = truth[::-1, ::-1, 4].T if task == "semantic" else truth[..., 4]
+    true, predicted = panes(tmp_path / "worst.png", expected.shape[::-1], 2)
+    assert ((predicted == 255).all(-1) == expected).all()
+    assert ((true != predicted).any(-1) == expected).all()
     show_sample(tmp_path / "out", "liver_1", tmp_path / "other.png", depth=1)
-    assert not panes(tmp_path / "other.png", (50, 40), 1)[0].any()
+    assert not panes(tmp_path / "other.png", expected.shape[::-1], 1)[0].any()
     with pytest.raises(ioulab.InputError, match="from 0 to 5"):
         show_sample(tmp_path / "out", "liver_1", tmp_path / "other.png", depth=6)
 
@@ -220,3 +223,18 @@ def test_a_picture_of_one_cause_or_class_looks_at_its_largest_error():
     ]
     assert [list(dict(p.legends["errors"])) for p in pictures] == [["boundary"], ["missed"]]
     assert [str(picture.view) for picture in pictures] == ["[0:270, 0:270]", "[330:600, 330:600]"]
+
+
+def test_thick_slices_keep_their_proportions_with_the_head_at_the_top():
+    truth = np.zeros((2, 40, 10), int)
+    truth[:, :, -1] = 1
+    picture = upright(
+        picture_of(truth, truth, label_space(2)), np.diag([1, 1, 4.0]), stretches=True
+    )
+    assert picture.size == (40, 40)
+    assert where(np.array(picture.flattened("errors"))[..., :3], ERROR_COLOURS["right"]) == [
+        0,
+        3,
+        0,
+        39,
+    ]

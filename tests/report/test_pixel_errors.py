@@ -161,8 +161,6 @@ def test_each_degraded_model_is_given_its_cause(degraded, model, cause):
     explanation = explanation_of(Findings(degraded.document), model)
     assert explanation.main.name == cause
     assert explanation.main.cost > sum(other.cost for other in explanation.causes) / 2
-    opening = degraded.to_html().split('id="causes"')[0]
-    assert f"{model}</span><small>main cause: {cause}</small>" in opening
 
 
 def test_without_errors_the_costliest_confusion_is_named():

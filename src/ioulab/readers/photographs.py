@@ -43,17 +43,23 @@ def find_photographs(location: str, sample_ids: Sequence[str]) -> dict[str, Entr
 
 def photograph_shape(file: SourceFile) -> tuple[int, int]:
     """Its height and width, as it is displayed."""
-    return _plane(file, None, ()).size[::-1]
+    return _plane(file, None, (), False).size[::-1]
 
 
 def read_photograph(
-    file: SourceFile, shape: Sequence[int], spans: Sequence[range], size: tuple[int, int]
+    file: SourceFile,
+    shape: Sequence[int],
+    spans: Sequence[range],
+    size: tuple[int, int],
+    *,
+    as_stored: bool = False,
 ) -> Image.Image:
     """The part that lies under those spans of a mask of that shape, in RGB at that size.
 
-    A photograph may be larger or smaller than its mask, if it has the same proportions.
+    A photograph may be larger or smaller than its mask, if it has the same proportions. A scan is
+    turned as its header says, like its mask, unless both are taken `as_stored`.
     """
-    plane = _plane(file, shape, spans)
+    plane = _plane(file, shape, spans, as_stored)
     axes = sorted(np.argsort(shape, kind="stable")[-2:].tolist())
     if len(axes) < 2 or not _is_in_proportion(plane, [shape[axis] for axis in axes]):
         raise _misfit(file, plane.size[::-1], shape)
@@ -64,23 +70,27 @@ def read_photograph(
     return plane.resize(size, Image.Resampling.BICUBIC, (left, top, right, bottom))
 
 
-def _plane(file: SourceFile, shape: Sequence[int] | None, spans: Sequence[range]) -> Image.Image:
+def _plane(
+    file: SourceFile, shape: Sequence[int] | None, spans: Sequence[range], as_stored: bool
+) -> Image.Image:
     if not file.name.lower().endswith(_PLAIN):
-        return _raster_plane(file, shape, spans)
+        source = Source(path=str(file), geometry="ignore" if as_stored else "check")
+        return _raster_plane(file, source, shape, spans)
     with reading(file, "photograph"):
         stored = Image.open(io.BytesIO(file.read_bytes()))
         upright = ImageOps.exif_transpose(stored)
         # Some labelling tools turn a photograph as its camera says, and others do not.
-        image = upright if shape is None or _is_in_proportion(upright, shape) else stored
+        fits = shape is None or _is_in_proportion(upright, shape)
+        image = upright if fits and not as_stored else stored
         is_deep = image.mode.startswith(("I", "F"))
         return _stretched(np.asarray(image)) if is_deep else image.convert("RGB")
 
 
 def _raster_plane(
-    file: SourceFile, shape: Sequence[int] | None, spans: Sequence[range]
+    file: SourceFile, source: Source, shape: Sequence[int] | None, spans: Sequence[range]
 ) -> Image.Image:
     """A scan or a satellite image: one slice, of its first three bands or else its first."""
-    raster, kind = open_raster(file, Source(path=str(file)))
+    raster, kind = open_raster(file, source)
     channel_axis, spatial = raster.channel_axis, len(shape or (0, 0))
     if channel_axis is None and len(raster.shape) == spatial + 1:
         channel_axis = 0 if raster.shape[0] < raster.shape[-1] else spatial

@@ -26,6 +26,7 @@ OBJECT_CAUSES = {
 }
 HINT = "--errors tells what kind each error is."
 _SMALL_MISSED = ("missed small objects", "they are not found at all")
+_MISNAMED = ("class", "both")  # errors that are counted under the class that was wrongly given
 _CLASSES_NAMED = 3
 
 
@@ -74,7 +75,7 @@ def explanation_of(findings: Findings, model: str) -> Explanation | None:
             key,
             *words,
             (costs[key] or 0) if has_costs else sum(counts[key]),
-            _most_in(counts[key], names),
+            _most_in(counts[key], names, "most often called" if key in _MISNAMED else "most in"),
         )
         for key, words in OBJECT_CAUSES.items()
     ]
@@ -127,7 +128,7 @@ def _of_pixels(errors: Mapping[str, Any], names: Sequence[str]) -> Explanation |
     }
     causes = []
     for key, words in PIXEL_CAUSES.items():
-        where = _most_in(shares[key].tolist(), names)
+        where = _most_in(shares[key].tolist(), names) if len(names) > 2 else ""
         if key == "missed" and 2 * shares["small"].sum() > shares[key].sum():
             words = _SMALL_MISSED
         if key == "confusion" and (pair := errors["costliest_confusion"]):
@@ -136,10 +137,10 @@ def _of_pixels(errors: Mapping[str, Any], names: Sequence[str]) -> Explanation |
     return Explanation(causes, "mIoU")
 
 
-def _most_in(amounts: Sequence[float], names: Sequence[str]) -> str:
+def _most_in(amounts: Sequence[float], names: Sequence[str], words: str = "most in") -> str:
     order = sorted(range(len(names)), key=lambda at: -amounts[at])[:_CLASSES_NAMED]
     worst = [_class_name(names[at]) for at in order if amounts[at] > amounts[order[0]] / 3]
-    return f", most in {listed(worst)}" if 0 < len(worst) < len(names) else ""
+    return f", {words} {listed(worst)}" if 0 < len(worst) < len(names) else ""
 
 
 def _class_name(name: str) -> str:

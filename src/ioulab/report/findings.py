@@ -147,7 +147,7 @@ class Findings:
         parts = [counted(len(self.models), "model"), self._sample_counts(), classes]
         return ", ".join(filter(None, parts))
 
-    def score_sentence(self) -> str:
+    def score_sentence(self, *, defines: bool = True) -> str:
         if not self.conventions:
             return "There is no score: " + (
                 f"{self.label(self.headline)} is undefined on these samples."
@@ -159,7 +159,8 @@ class Findings:
         return (
             f"{best} scores {number(self.value(best, self.headline))}"
             + (f" ({self.level} interval {span(interval)})" if interval else "")
-            + f" in {self.label(self.headline)}: {self.summary(self.headline)}."
+            + f" in {self.label(self.headline)}"
+            + (f": {self.summary(self.headline)}." if defines else ".")
             + " Lower is better." * (self.merit(self.headline, 1) < 0)
         )
 

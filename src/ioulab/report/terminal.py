@@ -39,7 +39,7 @@ def print_results(document: Mapping[str, Any], console: Console) -> None:
         *map(_further, further_tables(findings) if findings.conventions else ()),
         [plain_text(sentence) for sentence in cause_sentences(findings, _MOST_CAUSES)],
         [plain_text(sentence) for sentence in threshold_sentences(findings, _MOST_CAUSES)],
-        *_classes(findings),
+        *_classes(findings, console.width),
         _conventions(findings, console.width) if len(findings.alike) > 1 else [],
         _folds(findings),
         [plain_text(verdict) for verdict in findings.verdicts()],
@@ -97,13 +97,16 @@ def _further(content: PlainTable) -> list[RenderableType]:
     return [table, plain_text(sentence)] if sentence else [table]
 
 
-def _classes(findings: Findings) -> list[list[RenderableType]]:
+def _classes(findings: Findings, width: int) -> list[list[RenderableType]]:
     """The best model's table, or every model's if the columns were chosen."""
     tables = list(class_tables(findings)) if findings.conventions else []
-    return [_class_table(findings, t) for t in tables[: None if findings.setting("columns") else 1]]
+    return [
+        _class_table(findings, t, width)
+        for t in tables[: None if findings.setting("columns") else 1]
+    ]
 
 
-def _class_table(findings: Findings, of_model: ClassTable) -> list[RenderableType]:
+def _class_table(findings: Findings, of_model: ClassTable, width: int) -> list[RenderableType]:
     def cell(column: Column, at: int) -> Text:
         value, interval = column.values[at], column.intervals[at]
         if value is not None and column.unit in ("count", "confidence"):
@@ -112,16 +115,32 @@ def _class_table(findings: Findings, of_model: ClassTable) -> list[RenderableTyp
 
     is_long = len(of_model.rows) > _MOST_CLASSES and not findings.setting("columns")
     shown = of_model.weakest_first(findings)[:_USUAL_ROWS] if is_long else list(of_model.rows)
-    table = plain_table("class", [column.heading for column in of_model.columns])
-    for at in shown:
-        table.add_row(
-            plain_text(of_model.rows[at]), *(cell(column, at) for column in of_model.columns)
-        )
+    names = [plain_text(of_model.rows[at]) for at in shown]
+    columns = [[plain_text(c.heading), *(cell(c, at) for at in shown)] for c in of_model.columns]
+    tables = []
+    for some in _fitting(columns, width - min(_NAME_WIDTH // 2, max(5, *map(len, names)))):
+        tables.append(plain_table("class", [heading.plain for heading, *_ in some]))
+        for name, *cells in zip(names, *(column[1:] for column in some), strict=True):
+            tables[-1].add_row(name, *cells)
     title = f"{of_model.model} by class"
     title += f", with {findings.level} intervals" * any(any(c.intervals) for c in of_model.columns)
     weakest = f"These are the weakest {len(shown)} of {len(of_model.rows)}; --columns prints all."
     note = f"{weakest * is_long} {of_model.note}".strip()
-    return [plain_text(title, "bold"), table, *([plain_text(note, "dim")] if note else [])]
+    return [plain_text(title, "bold"), *tables, *([plain_text(note, "dim")] if note else [])]
+
+
+def _fitting(columns: Sequence[Sequence[Text]], width: int) -> list[list[Sequence[Text]]]:
+    """The columns in groups that each fit that width, since a cropped number would mislead."""
+    groups: list[list[Sequence[Text]]] = []
+    room = 0
+    for column in columns:
+        needed = 2 + max(map(len, column))
+        if needed > room:
+            groups.append([])
+            room = width
+        groups[-1].append(column)
+        room -= needed
+    return groups
 
 
 def _outwards(interval: Sequence[float]) -> str:

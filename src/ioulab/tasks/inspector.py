@@ -78,17 +78,13 @@ class Inspector(ABC):
 
     def draw(self, shots: Sequence[Shot]) -> Sequence[Picture | None]:
         """Each over its photograph, if there is one. None for a sample too large to draw."""
-        found = self._photographs
-        return self._draw(
-            [
-                shot._replace(
-                    framing=shot.framing._replace(photograph=Backdrop(found[shot.sample]))
-                )
-                if shot.sample in found
-                else shot
-                for shot in shots
-            ]
-        )
+        found, as_stored = self._photographs, not self.job.dataset.truth.checks_geometry
+
+        def with_photograph(shot: Shot) -> Shot:
+            backdrop = Backdrop(found[shot.sample], as_stored) if shot.sample in found else None
+            return shot._replace(framing=shot.framing._replace(photograph=backdrop))
+
+        return self._draw(list(map(with_photograph, shots)))
 
     def cases(self, results: Mapping[str, Any]) -> list[Case]:
         """The pictures for the report, given the model's entry in the results."""
@@ -123,6 +119,7 @@ class Backdrop:
     """A `Photograph`. One that is damaged costs its picture a background, and stops nothing."""
 
     file: Entry
+    as_stored: bool  # whether the truth is read without regard to its headers
 
     def shape(self) -> tuple[int, ...]:
         try:
@@ -132,6 +129,8 @@ class Backdrop:
 
     def __call__(self, view: View, size: tuple[int, int]) -> Image.Image | str:
         try:
-            return read_photograph(self.file.examine(), view.shape, view.spans, size)
+            return read_photograph(
+                self.file.examine(), view.shape, view.spans, size, as_stored=self.as_stored
+            )
         except InputError as error:
             return f"The photograph {self.file.name} {error.problems[0].cause}."

@@ -20,13 +20,16 @@ OUTCOME_COLOURS: dict[str, Colour] = {
     "missed": (0, 114, 178),
     "false": (230, 159, 0),
     "ignored": (150, 150, 150),
+    "truth": (136, 34, 85),  # the one in focus, repeated among the detections
 }
 # What is wrong with a detection, in the order of `ERROR_KINDS`.
 _FAULTS = ("wrong class", "loose", "wrong class, loose", "duplicate", "nothing there")
 _CANVAS = (240, 242, 245, 255)
-_FILL_OPACITY = 80
+# The strokes of an object beside the focus or ignored, of any other, and of the focus.
+_FAINT, _PLAIN, _BOLD = 1, 2, 4
+_FILL_OPACITY = {_FAINT: 25, _PLAIN: 80, _BOLD: 110}
 _AROUND_OBJECT = 0.4  # the least share of an image's width that a closer view shows
-_TEXT_SIZE, _MOST_LABELS = 14, 14
+_TEXT_SIZE, _MOST_LABELS, _LABELS_BESIDE_FOCUS = 14, 14, 3
 _LEAST_LABELLED_SIDE = 128  # names would cover a smaller picture
 
 
@@ -41,7 +44,7 @@ class _Mark(NamedTuple):
     row: int
     outcome: str
     text: str
-    is_in_focus: bool
+    stroke: int  # the width of its outline
 
 
 @dataclass(frozen=True)
@@ -61,11 +64,15 @@ class ObjectPainter:
         photograph, fault = framing.backdrop(view)
         panes, legends = {}, {}
         for pane, (objects, _) in self.diagnosis.sides.items():
-            marks = list(self._marks(pane, in_focus.get(pane, NOBODY)))
+            marks = list(self._marks(pane, in_focus))
             image = Image.new("RGBA", view.size(side), (0, 0, 0, 0) if photograph else _CANVAS)
             placed = self._outline(image, objects, marks, view, side)
+            if pane == "prediction" and "truth" in in_focus:  # to judge the fit by
+                ghost = _Mark(in_focus["truth"], "truth", "", _PLAIN)
+                placed += self._outline(image, self.diagnosis.matcher.truths, [ghost], view, side)
             if side >= _LEAST_LABELLED_SIDE:
-                _label(image, placed, len(placed) if framing.is_full_size else _MOST_LABELS)
+                most = _LABELS_BESIDE_FOCUS if focus else _MOST_LABELS
+                _label(image, placed, len(placed) if framing.is_full_size else most)
             outcomes = {mark.outcome for mark, _ in placed}
             panes[pane] = image
             legends[pane] = [entry for entry in OUTCOME_COLOURS.items() if entry[0] in outcomes]
@@ -113,11 +120,11 @@ class ObjectPainter:
         left, top, width, height = objects.boxes[row]
         return np.array([left, top, left + width, top + height]) * (self.scale * 2)
 
-    def _marks(self, pane: str, row_in_focus: int) -> Iterator[_Mark]:
+    def _marks(self, pane: str, in_focus: dict[str, int]) -> Iterator[_Mark]:
         """The most telling first: the focus, then errors, and the larger before the smaller."""
         objects, verdicts = self.diagnosis.sides[pane]
         labels, scores = objects.column("label"), objects.column("score")
-        rows = np.flatnonzero(labels != VOID_LABEL)
+        rows, row_in_focus = np.flatnonzero(labels != VOID_LABEL), in_focus.get(pane, NOBODY)
         keys = -objects.sizes, ~verdicts.is_matched, ~verdicts.is_wrong
         for row in rows[np.lexsort([*(key[rows] for key in keys), rows != row_in_focus])].tolist():
             outcome = "matched" if verdicts.is_matched[row] else "ignored"
@@ -127,7 +134,9 @@ class ObjectPainter:
             if verdicts.is_wrong[row]:
                 outcome = "missed" if pane == "truth" else "false"
                 text += f": {_FAULTS[verdicts.error[row]]}" if pane == "prediction" else ""
-            yield _Mark(row, outcome, text * (outcome != "ignored"), row == row_in_focus)
+            stroke = _FAINT if in_focus or outcome == "ignored" else _PLAIN
+            stroke = _BOLD if row == row_in_focus else stroke
+            yield _Mark(row, outcome, text * (outcome != "ignored"), stroke)
 
     def _outline(
         self, image: Image.Image, objects: Side, marks: Sequence[_Mark], view: View, side: int
@@ -140,14 +149,13 @@ class ObjectPainter:
             if sampler:
                 if found := sampler.cut_out(_spans(objects, mark.row)):
                     corner, inside = found
-                    image.alpha_composite(_tinted(inside, colour, mark.is_in_focus), corner)
+                    image.alpha_composite(_tinted(inside, colour, mark.stroke), corner)
             else:
                 rows, columns = view.spans
                 box = self._corners(objects, mark.row) - [columns.start, rows.start] * 2
                 box *= side / view.longest_side
                 if (box[:2] < image.size).all() and (box[2:] > 0).all():
-                    width = 4 if mark.is_in_focus else 1 if mark.outcome == "ignored" else 2
-                    pen.rectangle(box.tolist(), outline=colour, width=width)
+                    pen.rectangle(box.tolist(), outline=colour, width=mark.stroke)
                     corner = int(box[0]), int(box[1])
             placed += [(mark, corner)] if corner else []
         return [*reversed(placed)]
@@ -181,14 +189,14 @@ def _spans(objects: Side, row: int) -> Indices:
     return objects.masks.spans[objects.masks.offsets[row] : objects.masks.offsets[row + 1]]
 
 
-def _tinted(inside: Flags, colour: Colour, is_bold: bool) -> Image.Image:
+def _tinted(inside: Flags, colour: Colour, stroke: int) -> Image.Image:
     core = np.pad(inside, 1)
-    for _ in range(4 if is_bold else 2):
+    for _ in range(stroke):
         core &= ~contours(core)
     pixels = np.empty((*inside.shape, 4), np.uint8)
     pixels[..., :3], pixels[..., 3] = (
         colour,
-        np.where(core[1:-1, 1:-1], _FILL_OPACITY, 255) * inside,
+        np.where(core[1:-1, 1:-1], _FILL_OPACITY[stroke], 255) * inside,
     )
     return Image.fromarray(pixels)
 
@@ -202,7 +210,9 @@ def _label(
         width, height = font(_TEXT_SIZE).getlength(mark.text) + 6, _TEXT_SIZE + 4
         left, top = max(0, min(x, image.width - width)), max(0, y - height)
         right, bottom = left + width, top + height
-        if not any(left < r and l < right and top < b and t < bottom for l, t, r, b in taken):  # noqa: E741
+        if not any(
+            left < x1 and x0 < right and top < y1 and y0 < bottom for x0, y0, x1, y1 in taken
+        ):
             taken.append((left, top, right, bottom))
             pen.rectangle(taken[-1], tuple(OUTCOME_COLOURS[mark.outcome]))
             ink = INK if mark.outcome == "false" else PAPER

@@ -20,7 +20,7 @@ Gallery = Mapping[str, Sequence[Case]]
 # Noisy masks and photographs compress badly, and the page must stay small enough to mail.
 PICTURE_BYTES = 6_000_000
 _VISIBLE_PICTURES = 2
-_TALLEST = 24  # rem
+_TALLEST = 30  # rem
 
 
 def gallery_section(findings: Findings, gallery: Gallery) -> Section | None:
@@ -86,7 +86,9 @@ def _figures(findings: Findings, model: str, cases: Sequence[Case]) -> list[Mark
     for topic, (title, caption) in topics.items():
         pictures = [
             sample_figure(
-                causes[case.subject][0].capitalize() if topic == "error" else case.subject,
+                causes[case.subject][0].capitalize()
+                if topic == "error"
+                else _class_title(case.subject),
                 case.sample,
                 case.note,
                 case.overlay,
@@ -100,6 +102,10 @@ def _figures(findings: Findings, model: str, cases: Sequence[Case]) -> list[Mark
         )
     overlays = {case.sample: case.overlay for case in cases if case.topic == "sample"}
     return [*figures, _worst_samples(findings, results, overlays)]
+
+
+def _class_title(name: str) -> str:
+    return f"Class {name}" if name.isdigit() else name
 
 
 def _worst_samples(
@@ -137,7 +143,7 @@ def sample_figure(subject: str, sample: str, note: str, overlay: Overlay) -> Mar
     style += f";--photograph:url({overlay.photograph})" if overlay.photograph else ""
     words = [
         subject and tag("b", subject),
-        tag("span", f"{sample} {overlay.part}"),
+        tag("span", f"{'sample ' * sample.isdigit()}{sample} {overlay.part}"),
         tag("span", note),
     ]
     fault = tag("small", overlay.fault) if overlay.fault else None

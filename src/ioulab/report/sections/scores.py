@@ -26,7 +26,8 @@ _VISIBLE_WARNINGS, _VISIBLE_CONVENTIONS = 3, 6
 
 def score_section(findings: Findings) -> Section:
     blocks = [_leaderboard(findings) if findings.conventions else None, _cautions(findings)]
-    return Section("score", "Score", "What is the score?", findings.score_sentence(), blocks)
+    answer = findings.score_sentence(defines=False)
+    return Section("score", "Score", "What is the score?", answer, blocks)
 
 
 def _leaderboard(findings: Findings) -> Markup:
@@ -58,7 +59,8 @@ def _leaderboard(findings: Findings) -> Markup:
 
 
 def _small_print(findings: Findings) -> str:
-    best, notes = next(iter(findings.models.values())), []
+    best = next(iter(findings.models.values()))
+    notes = [f"{findings.label(findings.headline)} is {findings.summary(findings.headline)}."]
     if findings.has_intervals:
         unit = best["resampled"]["unit"]
         notes.append(

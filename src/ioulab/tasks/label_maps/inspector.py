@@ -12,9 +12,12 @@ from ioulab.counting.runs import VOID
 from ioulab.counting.tables import SampleTable
 from ioulab.labels.space import LabelSpace
 from ioulab.measures.error_causes import CAUSES, CauseRule
+from ioulab.readers.grids import facts_of
 from ioulab.report.pictures.label_maps import Focus, MaskPainter
 from ioulab.report.pictures.picture import Picture
+from ioulab.report.pictures.scans import upright
 from ioulab.report.wording import counted
+from ioulab.store.masks import StoredMask
 from ioulab.store.parts import TileReader
 from ioulab.tasks.inspector import Inspector, Shot, Wanted
 from ioulab.tasks.label_maps.ingest import with_repair
@@ -110,5 +113,18 @@ def _draw(
         painter = MaskPainter(*OpenPair(pair, readers).read(0, pair.truth.shape[0]), space, rule)
         for at, shot in enumerate(shots):
             if shot.sample == sample_id:
-                pictures[at] = painter.draw(shot.framing, shot.focus or Focus())
+                picture = painter.draw(shot.framing, shot.focus or Focus())
+                pictures[at] = _as_usually_seen(picture, pair.truth, shot)
     return pictures
+
+
+def _as_usually_seen(picture: Picture, truth: StoredMask, shot: Shot) -> Picture:
+    grid = facts_of(truth.grid)
+    if (
+        grid.get("space") != "scanner"
+        or tuple(grid["shape"]) != truth.shape
+        or len(truth.shape) != 3
+    ):
+        return picture
+    steps = np.array(grid["edges"]) / np.array(truth.shape)[:, None]
+    return upright(picture, steps, stretches=not shot.framing.is_full_size)
