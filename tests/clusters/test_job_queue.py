@@ -1,6 +1,7 @@
 """Workers from a real Slurm, and from stand-ins for the commands of the other queues."""
 
 import os
+import shutil
 import sys
 import textwrap
 
@@ -9,6 +10,7 @@ import pytest
 
 from ioulab.config.cluster import Cluster
 from ioulab.errors import InputError
+from ioulab.execution.queue_status import ended_jobs
 from ioulab.execution.runner import Runner
 from tests.clusters.services import wait_until
 from tests.clusters.support import ON_LOOPBACK, listening_addresses
@@ -43,6 +45,13 @@ def run_quietly(slurm, script, **options):
 
 
 def test_a_cancelled_job_is_replaced(slurm, tmp_path):
+    """The first is cancelled while it is held in the queue, and the second while it works."""
+    sbatch = f"""#!/bin/sh
+        mkdir held 2>/dev/null || exec {shutil.which("sbatch")} "$@"
+        job=$({shutil.which("sbatch")} --parsable --hold "$@") && scancel "$job" && echo "$job"
+    """
+    (tmp_path / "sbatch").write_text(sbatch)
+    (tmp_path / "sbatch").chmod(0o755)
     script = f"""
         import os, subprocess, time
         from ioulab.config.cluster import Cluster
@@ -61,8 +70,9 @@ def test_a_cancelled_job_is_replaced(slurm, tmp_path):
             print(*runner.map("task", [lambda number=number: task(number) for number in range(8)]))
     """
     impatient = {"DASK_DISTRIBUTED__DEPLOY__LOST_WORKER_TIMEOUT": "2s"}
+    impatient["PATH"] = f"{tmp_path}:{slurm.env['PATH']}"
     jobs = list(map(int, run_quietly(slurm, script, cwd=tmp_path, env=impatient).split()))
-    assert len(jobs) == 8
+    assert len(jobs) == 8 and (tmp_path / "held").exists()
     assert jobs[3] == int((tmp_path / "cancelled").read_text()) + 1
     wait_until(lambda: not slurm.jobs(), "the replacement to end")
 
@@ -110,6 +120,23 @@ def test_other_queues_work_with_the_jobs_that_they_accept(kind, line, queue_comm
         opened = of_worker | listening_addresses() - before
     assert f"{line} -q long" in queue_commands.read_text()
     assert [host for host, _ in opened] == ["127.0.0.1"] * 4
+
+
+@pytest.mark.parametrize(
+    ("kind", "over", "waiting"),
+    [
+        ("pbs", "qstat: Unknown Job Id 7.head", "7.head  ioulab  me  0 Q batch"),
+        ("pbs", "7.head  ioulab  me  0 C batch", "qstat: cannot connect to server head"),
+        ("sge", "Following jobs do not exist: 7", "job_number: 7"),
+        ("lsf", "7  me  EXIT  normal  head", "7  me  PEND  normal  head"),
+    ],
+)
+def test_other_queues_tell_which_jobs_are_over(kind, over, waiting, queue_commands, tmp_path):
+    for name in ("qstat", "bjobs"):
+        script = f'#!/bin/bash\n[ "${{@: -1}}" = 7 ] && echo "{over}" >&2 || echo "{waiting}"\n'
+        (tmp_path / name).write_text(script)
+        (tmp_path / name).chmod(0o755)
+    assert ended_jobs(kind, ["7", "8"]) == {"7"}
 
 
 def test_the_sites_dask_configuration_comes_before_our_defaults(queue_commands):

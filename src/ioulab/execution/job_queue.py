@@ -3,7 +3,6 @@
 import contextlib
 import shlex
 import shutil
-import subprocess
 import sys
 import tempfile
 import time
@@ -18,10 +17,13 @@ from distributed.deploy.spec import ProcessInterface
 
 from ioulab.config.cluster import Cluster
 from ioulab.errors import InputError, input_error, missing_extra
+from ioulab.execution.queue_status import ended_jobs
 
 _DEFAULT_JOBS = 4
 _GIB_PER_CORE = 4
 _QUEUE_CHECK_SECONDS = 5
+# For each wanted job, how many in a row may end without connecting and still be replaced.
+_MOST_FALSE_STARTS = 3
 
 
 @contextlib.contextmanager
@@ -62,6 +64,8 @@ class JobQueue:
         self._refusals: list[Exception] = []
         self._last_seen: dict[str, float] = {}
         self._queue_checked = time.monotonic()
+        self._false_starts = 0  # since a worker last arrived
+        self._has_had_a_worker = False
         try:
             options = _with_defaults(settings, logs)
             job_class = _noting_refusals(cluster_class.job_cls, self._refusals)
@@ -72,24 +76,43 @@ class JobQueue:
             remedy = f"check its 'options', which are arguments of {cluster_class.__name__}."
             raise input_error(self._name, cause, remedy) from None
         # A worker may come and go between two calls of `tend`.
-        self.cluster.scheduler.add_plugin(_OnArrival(self._note_workers))
+        self.cluster.scheduler.add_plugin(_OnArrival(self._note_arrival))
         self._logs = Path(options["log_directory"])
         self.slots: int = self._wanted * options["cores"]
 
     def tend(self) -> None:
         """Submit what is lacking, as after a job's time limit. Call this every few seconds."""
-        self.cluster.sync(self._replace_lost_jobs)
+        self.cluster.sync(self._replace_lost_jobs, self._false_starts_to_replace())
         if self._refusals and not self._job_ids:
             raise self._refusal(self._refusals[-1])
-        if not self._last_seen and self._have_ended():
+
+    def _false_starts_to_replace(self) -> list[str]:
+        """The names of the jobs that have left the queue without ever connecting."""
+        if time.monotonic() - self._queue_checked < _QUEUE_CHECK_SECONDS:
+            return []
+        jobs = {name: job.job_id for name, job in list(self.cluster.workers.items()) if job.job_id}
+        awaited = {job_id: name for name, job_id in jobs.items() if name not in self._last_seen}
+        ended = ended_jobs(self._kind, list(awaited))
+        self._queue_checked = time.monotonic()
+        is_last = bool(ended) and len(ended) == len(jobs)
+        # A job that was cancelled in the queue says nothing of the next; one that ran has a log.
+        cannot_work = not self._has_had_a_worker and all(map(self._logs_of, ended))
+        has_tried_enough = self._false_starts >= _MOST_FALSE_STARTS * self._wanted
+        if is_last and (cannot_work or has_tried_enough):
             cause = f"its jobs ended before any worker connected{self.clues()}"
             remedy = "check that the nodes can run this Python, and can reach this machine."
             raise input_error(self._name, cause, remedy)
+        if cannot_work or has_tried_enough:
+            return []
+        self._false_starts += len(ended)
+        return [awaited[job_id] for job_id in ended]
+
+    def _logs_of(self, job_id: str) -> list[Path]:
+        return [log for log in self._logs.glob(f"*{job_id}*") if log.stat().st_size]
 
     def clues(self) -> str:
         """The end of the newest log of a job, as lines to append to a message."""
-        own = (log for job_id in self._job_ids for log in self._logs.glob(f"*{job_id}*"))
-        logs = [log for log in own if log.stat().st_size]
+        logs = [log for job_id in self._job_ids for log in self._logs_of(job_id)]
         if not logs:
             return ""
         newest = max(logs, key=lambda log: log.stat().st_mtime)
@@ -100,32 +123,28 @@ class JobQueue:
     def _job_ids(self) -> list[str]:
         return [job.job_id for job in list(self.cluster.workers.values()) if job.job_id]
 
+    def _note_arrival(self) -> None:
+        self._has_had_a_worker, self._false_starts = True, 0
+        self._note_workers()
+
     def _note_workers(self) -> None:
         names = {str(worker.name) for worker in self.cluster.scheduler.workers.values()}
         # The processes of one job are named JOB-0, JOB-1 and so on.
         names |= {name.rpartition("-")[0] for name in names}
         self._last_seen |= dict.fromkeys(names & self.cluster.worker_spec.keys(), time.monotonic())
 
-    async def _replace_lost_jobs(self) -> None:
+    async def _replace_lost_jobs(self, never_connected: list[str]) -> None:
         now = time.monotonic()
         self._note_workers()
         # Within this time, a job whose worker crashed starts another by itself.
         grace = parse_timedelta(dask.config.get("distributed.deploy.lost-worker-timeout"))
-        if lost := [name for name, seen in self._last_seen.items() if now - seen > grace]:
+        silent = [name for name, seen in self._last_seen.items() if now - seen > grace]
+        if lost := [*silent, *never_connected]:
             await self.cluster.scale_down(lost)
             for name in lost:
-                del self._last_seen[name]
+                self._last_seen.pop(name, None)
         self.cluster.scale(jobs=self._wanted)
         await self.cluster
-
-    def _have_ended(self) -> bool:
-        """Only Slurm is asked. With the other queues, the wait for workers times out."""
-        if self._kind != "slurm" or time.monotonic() - self._queue_checked < _QUEUE_CHECK_SECONDS:
-            return False
-        command = ["squeue", "--noheader", "--format=%i", f"--jobs={','.join(self._job_ids)}"]
-        answer = subprocess.run(command, capture_output=True, check=False)
-        self._queue_checked = time.monotonic()
-        return answer.returncode == 0 and not answer.stdout.strip()
 
     def _refusal(self, error: Exception) -> InputError:
         if isinstance(error, FileNotFoundError):
