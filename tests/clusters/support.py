@@ -12,6 +12,8 @@ import ioulab
 
 # With these, a queue's workers and their scheduler use nothing but loopback.
 ON_LOOPBACK = {"interface": "lo", "memory": "1GiB"}
+# The shipped profile asks the queue less often, as suits a shared cluster.
+PROMPTLY = ("--slurm-init-seconds-before-status-checks=1", "--seconds-between-status-checks=1")
 
 
 @dataclass(frozen=True)

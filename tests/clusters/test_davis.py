@@ -5,11 +5,14 @@ Set IOULAB_DAVIS_METHODS to evaluate more than one, as in osvos,onavos,pdb,siamm
 
 import json
 import os
+import re
 
 import pytest
 
+from ioulab.nightly.refresh import refresh_project
 from tests.clusters.services import wait_until
-from tests.clusters.support import ON_LOOPBACK, findings
+from tests.clusters.support import ON_LOOPBACK, PROMPTLY, findings
+from tests.nightly.projects import hooked
 from tests.support import run_ioulab
 
 METHODS = os.environ.get("IOULAB_DAVIS_METHODS", "osvos").split(",")
@@ -56,14 +59,36 @@ def test_slurm_through_dask_jobqueue(dataset, on_threads, slurm, tmp_path):
     wait_until(lambda: not slurm.jobs(), "the workers' jobs to end")
 
 
-def test_the_slurm_profile(dataset, on_threads, slurm, tmp_path):
-    config = tmp_path / "config.yaml"
-    config.write_text(json.dumps({"datasets": {"davis": dataset}}))
+# The first attempt at the scores fails. Each notes whether the earlier results are still there.
+_FAILS_ONCE = """
+import os, sys
+if sys.orig_argv[3:5] == ["stage", "score"]:
+    is_first = not os.path.exists({notes!r})
+    with open({notes!r}, "a") as notes:
+        print(os.path.exists("davis/results.json"), file=notes)
+    if is_first:
+        os._exit(1)
+"""
+
+
+def test_the_slurm_profile_spreads_a_model_over_jobs(dataset, on_threads, slurm, tmp_path):
+    """A refresh has ingested the files, so the queue is left with counting and scoring."""
+    config, out, notes = tmp_path / "config.yaml", tmp_path / "results/davis", tmp_path / "notes"
+    settings = {"cluster": {"chunk_size": 125}, "refresh": {"settle": 0}}
+    plain = dataset | {"boundary": False}
+    config.write_text(json.dumps({"datasets": {"davis": plain}, **settings}))
+    refresh_project(config)
+    config.write_text(json.dumps({"datasets": {"davis": dataset}, **settings}))
     earlier = len(slurm.jobs("completed"))
-    slurm.ioulab("run", config, "--", "--profile", "slurm", cwd=tmp_path, timeout=900)
-    assert findings((tmp_path / "results/davis/results.json").read_text()) == on_threads
-    # Each side is ingested, and each model counted, in a job of its own.
-    assert len(slurm.jobs("completed")) - earlier >= 1 + 2 * len(METHODS)
+    hook = hooked(tmp_path / "hook", _FAILS_ONCE.format(notes=str(notes)))
+    on_slurm = ("--profile=slurm", *PROMPTLY, "--until", "score")
+    done = slurm.ioulab("run", config, "--", *on_slurm, cwd=tmp_path, env=hook, timeout=900)
+    assert findings((out / "results.json").read_text()) == on_threads
+    assert len(list(out.glob("logs/count/models/*/?-of-2.log"))) == 2 * len(METHODS)
+    assert len(slurm.jobs("completed")) - earlier == 3 * len(METHODS) + 1
+    assert notes.read_text().split() == ["True", "True"]
+    first_mb, second_mb = re.findall(r"\nrule score:.*?mem_mb=(\d+)", done.stderr, re.DOTALL)
+    assert int(second_mb) == 2 * int(first_mb)
 
 
 def test_stores_on_s3(dataset, on_threads, s3, tmp_path):

@@ -4,7 +4,13 @@ import json
 
 import pytest
 
-from tests.clusters.support import ON_LOOPBACK, findings
+from ioulab.execution.runner import Runner
+from ioulab.job.job import Job
+from ioulab.nightly.refresh import refresh_project
+from ioulab.nightly.updates import Updater
+from ioulab.pipeline.project import load_project
+from ioulab.pipeline.stages.dataset import Split
+from tests.clusters.support import ON_LOOPBACK, PROMPTLY, findings
 from tests.splits.test_cross_validation import PREDICT, evaluated, write_project
 from tests.support import run_ioulab
 
@@ -44,11 +50,12 @@ def test_the_slurm_profile_predicts_each_fold_in_a_job(slurm, tmp_path):
     models = {"net": {"path": "predicted/{fold}", "split": "own", "command": command}}
     config = write_project(tmp_path / "project", models)
     (tmp_path / "slurm").mkdir()  # not a profile
-    # Each step through the queue takes twenty seconds, so only the folds take it.
-    run_ioulab("run", config, "--", "--until", "split")
-    on_slurm = ("--profile", "slurm", "--until", "predict_fold")
+    # Each step through the queue starts Snakemake twice more, so only the folds take it.
+    Updater().update(Split(Job.in_project(load_project(config), "scans", Runner()), "own"))
+    on_slurm = ("--profile", "slurm", *PROMPTLY, "--until", "predict_fold")
     slurm.ioulab("run", config, "--", *on_slurm, cwd=tmp_path, timeout=900)
-    run_ioulab("run", config)
+    refresh_project(config)
     found = json.loads((config.parent / "out/scans/results.json").read_text())
     assert found["models"] == evaluated(write_project(tmp_path / "here", models))["models"]
-    assert len(set((config.parent / "jobs.txt").read_text().split())) == 2
+    jobs = (config.parent / "jobs.txt").read_text().splitlines()
+    assert len(jobs) == len(set(jobs) - {""}) == 2

@@ -12,7 +12,7 @@ import yaml
 from PIL import Image
 
 from ioulab.nightly.refresh import refresh_project
-from ioulab.nightly.summary import summary_document
+from ioulab.nightly.summary import alert_sentences, summary_document
 from tests.support import write_masks
 
 CLASSES = 3
@@ -80,10 +80,16 @@ class Project:
         return {file.stem: np.asarray(Image.open(file)) for file in files}
 
     def refresh(self, status=0, accept=()):
-        """Refresh in this process, and return what `--json` would give for the dataset."""
+        """Refresh in this process, and return what `--json` would give for the dataset.
+
+        `alerts` then has what went to standard error. A `status` of None allows any.
+        """
         self.save()
-        document = summary_document(refresh_project(self.config, accept))
-        assert document["status"] == status, self.summary
+        refreshed = refresh_project(self.config, accept)
+        document = summary_document(refreshed)
+        self.status = document["status"]
+        self.alerts = "\n".join(line for one in refreshed for line in alert_sentences(one))
+        assert status in (None, self.status), self.summary
         return json.loads(json.dumps(document["datasets"]["d"]))
 
     def start(self, command="refresh", *arguments, **options):
@@ -100,6 +106,10 @@ class Project:
     @property
     def results(self):
         return json.loads((self.out / "results.json").read_bytes())
+
+    @property
+    def score(self):
+        return self.results["models"]["a"]["scores"]["dataset"]
 
     @property
     def summary(self):

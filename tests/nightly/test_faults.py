@@ -88,7 +88,7 @@ def test_kill_9_at_random_moments(tmp_path, command, kills):
         published = project.results["models"]["a"]["scores"]["dataset"]
         assert published in (before, pytest.approx(after))
         assert (project.out / "report.html").read_text().rstrip().endswith("</html>")
-        _finish(project.start(command), status)
+        project.refresh(status) if command == "refresh" else run_ioulab(command, project.config)
         project.assert_right()
         assert history.items() <= project.history.items()
         assert not read_history(project.out).damaged
@@ -123,15 +123,6 @@ def test_kill_9_at_random_instants(tmp_path):
         project.assert_right()
         assert history.items() < project.history.items()
     assert killed
-
-
-def test_a_run_that_stopped_between_two_rules_is_not_taken_for_finished(tmp_path):
-    project = Project(tmp_path)
-    run_ioulab("run", project.config)
-    _next_night(project, 0, 0.3)
-    run_ioulab("run", project.config, "--", "--until", "ingest")
-    run_ioulab("run", project.config)
-    project.assert_right()
 
 
 @pytest.mark.parametrize(
@@ -227,7 +218,7 @@ def test_damage_to_any_chunk_or_manifest(tmp_path):
         assert history.items() < project.history.items()
 
 
-def test_run_mends_damaged_stores_and_shows_the_history(tmp_path):
+def test_run_mends_what_is_damaged_even_if_it_is_stopped_between_two_rules(tmp_path):
     project = Project(tmp_path)
     project.refresh()
     _next_night(project, 0, 0.3)
@@ -242,8 +233,10 @@ def test_run_mends_damaged_stores_and_shows_the_history(tmp_path):
         assert files
         for file in files:
             file.write_bytes(damage(file.read_bytes(), chance))
-    for name in ("results.json", "report.html"):
-        (project.out / name).unlink()
+    (project.out / "results.json").write_text('{"format": 1, "mod')
+    (project.out / "report.html").unlink()
+    project.write("a", project.truths)
+    assert not run_ioulab("run", project.config, "--", "--until", "ingest").stdout
     run_ioulab("run", project.config)
     project.assert_right()
     assert project.history == history

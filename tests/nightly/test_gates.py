@@ -1,9 +1,11 @@
 import json
+import re
 import shutil
 
 import numpy as np
 import pytest
 
+from ioulab.cli.check import check
 from ioulab.errors import InputError
 from tests.clusters.services import s3, s3_endpoint  # noqa: F401
 from tests.nightly.projects import GATE, Project, make_truths, mean_iou, outcomes, spoil
@@ -32,11 +34,9 @@ def test_a_regression_stays_until_it_is_mended(project):
 
 def test_the_command_exits_with_1_until_the_drop_is_accepted(project):
     project.write("a", spoil(project.truths, 0.4))
-    assert (
-        "Gate on a under dataset: regressed"
-        in run_ioulab("refresh", project.config, status=1).stderr
-    )
-    assert "--accept b" in run_ioulab("refresh", project.config, "--accept", "b", status=2).stderr
+    errors = run_ioulab("refresh", project.config, status=1).stderr
+    assert "Gate on a under dataset: regressed" in errors
+    assert project.refresh(status=2, accept=["b"])["problems"][0]["subject"] == "--accept b"
     assert not run_ioulab("refresh", project.config, "--accept", "a").stderr
     assert outcomes(project.refresh()) == {"a": "passed"}
 
@@ -56,18 +56,33 @@ def test_a_sure_drop_within_the_tolerance_passes(project):
     assert verdict["tolerance"] == 0.5 and verdict["interval"][1] < 0
 
 
-def test_a_large_drop_within_the_interval_passes(project):
-    project.write("a", {"s0": spoil(project.truths, 1)["s0"]})
-    (verdict,) = project.refresh()["gates"]
-    assert verdict["difference"] < -0.05 and "chance" in verdict["note"]
+def test_a_drop_that_may_be_chance_is_reported_and_fails_beyond_the_limit(project):
+    good = project.read("a")
+    project.write("a", {"s0": spoil(project.truths, 0.3)["s0"]})
+    drop = mean_iou(project.truths, project.read("a")) - mean_iou(project.truths, good)
+    assert -0.05 < drop < -0.01
+    for _ in range(2):  # so it has not become the baseline
+        (verdict,) = project.refresh()["gates"]
+        assert (verdict["outcome"], verdict["difference"]) == ("doubtful", pytest.approx(drop))
+        assert "may be chance" in project.alerts
+    project.settings["gates"][0]["limit"] = "1.5%"
+    assert "whatever the interval" in project.refresh(status=1)["gates"][0]["note"]
 
 
-@pytest.mark.parametrize(("count", "resamples"), [(1, 200), (12, 0)])
-def test_without_an_interval_the_tolerance_decides(tmp_path, count, resamples):
-    project = Project(tmp_path, count=count, gates=GATE, uncertainty={"resamples": resamples})
+@pytest.mark.parametrize(
+    ("count", "settings", "reason"),
+    [
+        (1, {}, "there is no interval"),
+        (12, {"resamples": 0}, "there is no interval"),
+        (5, {"level": 0.8}, "an interval over 5 samples is unreliable"),
+    ],
+)
+def test_without_a_reliable_interval_the_tolerance_decides(tmp_path, count, settings, reason):
+    project = Project(tmp_path, count=count, gates=GATE | {"limit": 0.9}, uncertainty=settings)
     project.refresh()
-    project.write("a", spoil(project.truths, 0.5))
-    assert "tolerance decided" in project.refresh(status=1)["gates"][0]["note"]
+    project.write("a", {"s0": spoil(project.truths, 0.5)["s0"]})
+    note = project.refresh(status=1)["gates"][0]["note"]
+    assert f"{reason}, so the tolerance decided alone" in note
 
 
 def _harden(project):
@@ -79,13 +94,17 @@ def _harden(project):
         (project.folder / side / "s11.png").unlink()
 
 
-def test_harder_data_is_not_a_regression(project):
+def test_harder_data_is_reported_but_is_not_a_regression(project):
     before = project.results["models"]["a"]["scores"]["dataset"]
     _harden(project)
     refreshed = project.refresh()
     assert project.results["models"]["a"]["scores"]["dataset"] < before - 0.3
     assert refreshed["data_changed"]
     assert [(v["difference"], v["samples"]) for v in refreshed["gates"]] == [(0, 8)]
+    assert f"a scored {before:.4f} on" in project.alerts
+    assert outcomes(project.refresh()) == {"a": "lower"}
+    project.refresh(accept=["a"])
+    assert outcomes(project.refresh()) == {"a": "passed"}
 
 
 def test_easier_data_does_not_hide_a_regression(project):
@@ -105,7 +124,7 @@ def test_a_manifest_need_not_list_removed_samples(project):
     project.dataset["manifest"] = "samples.csv"
     project.settings["gates"] = [{"convention": "per-group"}]
     list_samples()
-    project.refresh()
+    project.refresh(accept=["a"])
     _harden(project)
     list_samples()
     assert project.refresh()["gates"][0]["difference"] == pytest.approx(0, abs=1e-12)
@@ -145,13 +164,25 @@ def test_a_run_that_cannot_judge_does_not_clear_a_regression(project):
     project.refresh(accept=["*"])
 
 
-def test_wholly_new_data_is_said_to_be_unchecked(project):
+def test_on_wholly_new_data_the_recorded_score_is_used(project):
+    recorded = project.score
     fresh = make_truths(12, seed=7)
     project.write("truth", fresh)
     project.write("a", fresh)
-    assert outcomes(project.refresh()) == {"a": "unchecked"}
+    (verdict,) = project.refresh()["gates"]
+    assert (verdict["outcome"], verdict["difference"]) == ("passed", pytest.approx(1 - recorded))
     project.write("a", spoil(fresh, 0.3))
     project.refresh(status=1)
+
+
+def test_a_setting_that_needs_the_old_pixels_falls_back_on_the_recorded_score(project):
+    recorded = project.score
+    project.dataset["boundary"] = True
+    project.settings["gates"].append({"convention": "boundary"})
+    project.write("a", spoil(project.truths, 0.4))
+    plain, new = project.refresh(status=1)["gates"]
+    assert plain["difference"] == pytest.approx(project.score - recorded)
+    assert new["outcome"] == "unchecked"
 
 
 def test_a_damaged_history_entry_does_not_hide_a_regression(project):
@@ -191,6 +222,7 @@ def test_a_named_baseline(tmp_path):
         ({"models": ["a", "b*"]}, "names 'b*'"),
         ({"baseline": "b"}, "names 'b'"),
         ({"baseline": "a"}, "has no model to compare"),
+        ({"tolerance": 2}, "2%"),
     ],
 )
 def test_a_gate_that_cannot_work_is_an_error(tmp_path, mistake, message):
@@ -198,9 +230,25 @@ def test_a_gate_that_cannot_work_is_an_error(tmp_path, mistake, message):
     (problem,) = project.refresh(status=2)["problems"]
     assert message in problem["cause"] + problem["remedy"]
     project.assert_right()
+    if "has no score" not in message:  # which depends on all the samples
+        with pytest.raises(InputError, match=re.escape(message)):
+            check(str(project.config))
 
 
-@pytest.mark.parametrize("mistake", [{"datasets": "e"}, {"tolerance": 2}, {"models": []}])
+def test_check_knows_which_models_a_dataset_lacks_or_has_yet_to_get(tmp_path):
+    project = Project(tmp_path, gates=[GATE | {"models": ["a", "run/7"]}])
+    project.dataset["models"]["run"] = {"path": "runs/*", "command": "train"}
+    project.save()
+    check(str(project.config))
+    project.settings["datasets"]["other"] = project.dataset | {"models": {"run/7": "a"}}
+    project.save()
+    with pytest.raises(InputError, match="names 'a', and other has no such model"):
+        check(str(project.config))
+
+
+@pytest.mark.parametrize(
+    "mistake", [{"datasets": "e"}, {"tolerance": -1}, {"limit": 0.001}, {"models": []}]
+)
 def test_a_bad_gate_is_refused_with_the_config(tmp_path, mistake):
     with pytest.raises(InputError, match="gates"):
         Project(tmp_path, gates=[GATE | mistake]).refresh()
@@ -281,3 +329,23 @@ def test_maps_of_object_ids(tmp_path, task, convention):
     project.refresh()
     write_masks(tmp_path / "a", {id_: maps[id_] % 2 for id_ in list(maps)[1:]})
     assert project.refresh(status=1)["decoded"] == 7
+
+
+def test_a_gate_on_a_distance(tmp_path):
+    """Lower is better, the tolerance is in millimetres, and there are no points to speak of."""
+
+    def squares(shift):
+        mask = np.zeros((30, 30), int)
+        mask[5:15, 5 + shift : 15 + shift] = 1
+        return {f"s{index}": mask for index in range(6)}
+
+    project = Project(tmp_path, count=0, gates=[{"convention": "hd95", "tolerance": 3}])
+    project.dataset |= {"classes": 2, "surface": True, "spacing": 2}
+    project.write("truth", squares(0))
+    for shift, status, change in ((3, 0, None), (1, 0, -4), (2, 0, 2), (4, 1, 4)):
+        project.write("a", squares(shift))
+        (verdict,) = project.refresh(status)["gates"]
+        assert (verdict["score"], verdict["difference"]) == (2 * shift, change)
+    assert verdict["limit"] == 15
+    project.settings["gates"][0]["tolerance"] = "3%"
+    assert "its unit is mm" in project.refresh(status=2)["problems"][0]["cause"]

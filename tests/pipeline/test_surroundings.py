@@ -15,11 +15,9 @@ import numpy as np
 import pytest
 
 import ioulab
-from ioulab.dag.plan import WorkflowPlan
 from ioulab.job import locks
 from ioulab.job.folders import folder_names
 from ioulab.nightly.refresh import refresh_project
-from ioulab.pipeline.project import load_project
 from tests.nightly.projects import Project
 from tests.support import ROOT, random_masks, run_ioulab, write_masks
 
@@ -107,8 +105,7 @@ def test_names_that_differ_only_in_case_get_folders_that_differ_otherwise(tmp_pa
     documents = [json.loads(path.read_text()) for path in tmp_path.glob("results/*/results.json")]
     assert sorted(document["name"] for document in documents) == ["Streets", "streets"]
     assert len({own["scores"]["dataset"] for own in documents[0]["models"].values()}) == 2
-    markers = WorkflowPlan(load_project(project.config)).targets()
-    assert len({marker.lower() for marker in markers}) == len(markers) == 16
+    assert len(list(tmp_path.glob("results/[!.]*/receipts/**/*.json"))) == 18
 
 
 def test_folders_that_a_disk_already_tells_apart_stay(tmp_path):

@@ -7,7 +7,7 @@ import pytest
 from sklearn.metrics import accuracy_score, f1_score, jaccard_score
 
 from ioulab.errors import InputError
-from ioulab.pipeline.cross_validation import run_folds
+from ioulab.pipeline.cross_validation import folds_of, run_fold
 from ioulab.pipeline.project import load_project
 from ioulab.pipeline.run import single_job
 from ioulab.pipeline.score import count_all, score
@@ -51,7 +51,8 @@ def evaluated(config_file):
     with single_job(load_project(config_file)) as job:
         for name, model in job.dataset.models.items():
             if model.command:
-                run_folds(job, name)
+                for fold in folds_of(job.dataset, name):
+                    run_fold(job, name, fold)
         return score(job, count_all(job))
 
 

@@ -1,29 +1,49 @@
-rule ingest:
-    """Store the truth's or one model's files in Zarr, decoding only those that changed."""
+rule count_batch:
+    """Of a large dataset, count one batch of a model's shards."""
     input:
-        plan.predicted_folds,
+        plan.batch_inputs("count"),
     output:
-        touch("{dataset}/.done/ingest/{side}"),
+        temp(out("{dataset}/batches/count/{side}/{batch}.json")),
     log:
-        "{dataset}/logs/ingest/{side}.log",
-    threads: THREADS
+        out("{dataset}/logs/count/{side}/{batch}.log"),
+    benchmark:
+        out("{dataset}/benchmarks/count/{side}/{batch}.tsv")
+    retries: plan.retries
+    conda:
+        "../envs/ioulab.yaml"
+    threads: plan.threads("count")
+    resources:
+        mem_mb=plan.megabytes("count"),
+        runtime=plan.minutes("count"),
     params:
-        digest=plan.files_digest,
+        ioulab=plan.ioulab,
+        config=plan.config_file,
     shell:
-        stage_command("ingest", "{wildcards.side}")
+        "{params.ioulab} stage count {params.config:q} {wildcards.dataset}"
+        " --part {wildcards.side} --batch {wildcards.batch}"
+        " --threads {threads} 2>&1 | tee {log:q} >&2"
 
 
 rule count:
-    """Check one model against the truth, and count its samples on Dask's workers."""
+    """Check one model against the truth, and store the counts of its samples."""
     input:
-        plan.ingested_truth,
-        rules.ingest.output,
+        plan.inputs("count"),
     output:
-        touch("{dataset}/.done/count/{side}"),
+        receipt=update(out("{dataset}/receipts/count/{side}.json")),
     log:
-        "{dataset}/logs/count/{side}.log",
-    threads: THREADS
+        out("{dataset}/logs/count/{side}.log"),
+    benchmark:
+        out("{dataset}/benchmarks/count/{side}.tsv")
+    retries: plan.retries
+    conda:
+        "../envs/ioulab.yaml"
+    threads: plan.threads("count")
+    resources:
+        mem_mb=plan.megabytes("count"),
+        runtime=plan.minutes("count"),
     params:
-        digest=plan.labels_digest,
+        ioulab=plan.ioulab,
+        config=plan.config_file,
     shell:
-        stage_command("count", "{wildcards.side}")
+        "{params.ioulab} stage count {params.config:q} {wildcards.dataset}"
+        " --part {wildcards.side} --threads {threads} 2>&1 | tee {log:q} >&2"

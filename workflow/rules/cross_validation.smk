@@ -1,14 +1,23 @@
+from ioulab.dag.resources import MOST_THREADS
+
+
 rule predict_fold:
-    """Run a model's command for one fold, with its lists and its output folder."""
+    """Run a model's command for one fold. It is the user's, so has no retries or set resources."""
     input:
-        rules.split.output,
+        plan.inputs("folds"),
     output:
-        touch("{dataset}/.done/folds/{side}/{fold}"),
+        receipt=update(out("{dataset}/receipts/folds/{side}/{fold}.json")),
     log:
-        "{dataset}/logs/folds/{side}/{fold}.log",
+        out("{dataset}/logs/folds/{side}/{fold}.log"),
+    benchmark:
+        out("{dataset}/benchmarks/folds/{side}/{fold}.tsv")
+    conda:
+        "../envs/ioulab.yaml"
     # Training seldom shares a machine well. `--set-threads predict_fold=1` runs folds side by side.
-    threads: THREADS
+    threads: MOST_THREADS
     params:
-        digest=plan.command_digest,
+        ioulab=plan.ioulab,
+        config=plan.config_file,
     shell:
-        stage_command("predict", "{wildcards.side}/{wildcards.fold}")
+        "{params.ioulab} stage folds {params.config:q} {wildcards.dataset}"
+        " --part {wildcards.side}/{wildcards.fold} --threads {threads} 2>&1 | tee {log:q} >&2"

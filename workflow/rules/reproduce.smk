@@ -1,16 +1,17 @@
-import sys
+from ioulab.dag.resources import MOST_THREADS
 
 
 rule reproduce:
     """Check published figures. IOULAB_DATA names the data folder, and IOULAB_CLAIMS the claims."""
     log:
-        "reproduce/reproduce.log",
-    threads: THREADS
+        out("reproduce/reproduce.log"),
+    conda:
+        "../envs/ioulab.yaml"
+    threads: MOST_THREADS
     params:
-        python=sys.executable,
+        ioulab=plan.ioulab,
         # Paths in those variables start from where Snakemake was called.
-        start=workflow.workdir_init,
+        start=plan.start_folder,
     shell:
-        'out="$PWD/reproduce"; (cd {params.start:q} &&'
-        ' {params.python:q} -m ioulab reproduce --out "$out" --workers {threads})'
-        " 2>&1 | tee {log:q} >&2"
+        'out="$(cd "$(dirname {log:q})" && pwd)"; (cd {params.start:q};'
+        ' {params.ioulab} reproduce --out "$out" --workers {threads}) 2>&1 | tee {log:q} >&2'

@@ -54,8 +54,10 @@ def check(
 ) -> None:
     """Look at data before a long run, and warn of likely mistakes."""
     from ioulab.api.arguments import build_config
+    from ioulab.nightly.gate_checks import gate_problems
     from ioulab.onboarding.check import check_dataset
-    from ioulab.pipeline.project import load_project
+    from ioulab.pipeline.project import with_globs_expanded
+    from ioulab.readers.config_file import read_config
 
     settings = options.dataset_settings(locals())
     if predictions or not truth.lower().endswith((".yaml", ".yml")):
@@ -63,10 +65,12 @@ def check(
     elif settings:
         raise input_error(truth, "is a config, but options are given too", "put them in the file.")
     else:
-        config = load_project(truth)
+        config = read_config(truth)
+    expanded = config if predictions else with_globs_expanded(config)
     problems = []
     for name in config.datasets:
-        findings = check_dataset(config, name, None if everything else SAMPLES_TO_READ)
+        findings = check_dataset(expanded, name, None if everything else SAMPLES_TO_READ)
+        findings.problems += gate_problems(config, name, expanded.datasets[name], findings.scales)
         show_findings(findings, name if len(config.datasets) > 1 else None)
         problems += findings.problems
     refuse(problems)

@@ -1,5 +1,6 @@
 """`ioulab refresh`."""
 
+import functools
 import json
 import sys
 from pathlib import Path
@@ -10,11 +11,23 @@ import typer
 from ioulab.cli.output import show_results
 
 if TYPE_CHECKING:
+    from ioulab.nightly.refresh import RunStages
     from ioulab.nightly.summary import Refreshed
 
 
 def refresh(
     config: Annotated[Path, typer.Argument(metavar="CONFIG", help="The YAML config.")],
+    snakemake_arguments: Annotated[
+        list[str] | None, typer.Argument(metavar="[-- SNAKEMAKE ARGS]", show_default=False)
+    ] = None,
+    profile: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME|DIR",
+            help="Read and count through Snakemake with this profile, such as slurm.",
+            show_default=False,
+        ),
+    ] = None,
     accept: Annotated[
         list[str] | None,
         typer.Option(
@@ -30,17 +43,33 @@ def refresh(
     """Score what changed, check the gates, and add the run to the history."""
     from ioulab.errors import refuse
     from ioulab.nightly.refresh import refresh_project
-    from ioulab.nightly.summary import exit_status, summary_document
+    from ioulab.nightly.summary import alert_sentences, exit_status, summary_document
+    from ioulab.report.wording import printable
 
-    outcomes = refresh_project(config, accept or [])
+    words = [*([f"--profile={profile}"] if profile else []), *(snakemake_arguments or [])]
+    outcomes = refresh_project(config, accept or [], _snakemake(words) if words else None)
     if as_json:
         print(json.dumps(summary_document(outcomes), allow_nan=False))
     for outcome in outcomes:
         if not as_json:
             _show(outcome)
-        _alert(outcome)
+        # Standard error is what cron mails.
+        for sentence in alert_sentences(outcome):
+            print(printable(f"{outcome.name}: {sentence}"), file=sys.stderr)
     refuse(problem for outcome in outcomes for problem in outcome.problems)
     raise typer.Exit(exit_status(outcomes))
+
+
+def _snakemake(words: list[str]) -> "RunStages":
+    from ioulab.dag.arguments import Arguments
+    from ioulab.dag.launch import run_stages
+    from ioulab.errors import input_error
+
+    arguments = Arguments.parse(words)
+    if arguments.only_looks:
+        cause = "runs no job, and a refresh always adds to the history"
+        raise input_error(" ".join(words), cause, "give those arguments to `ioulab run`.")
+    return functools.partial(run_stages, arguments)
 
 
 def _show(outcome: "Refreshed") -> None:
@@ -52,15 +81,3 @@ def _show(outcome: "Refreshed") -> None:
     quiet = [verdict_sentence(verdict) for verdict in outcome.verdicts if not verdict.is_alarming]
     for sentence in (*change_sentences(outcome), *quiet):
         print(printable(f"{outcome.name}: {sentence}"), flush=True)
-
-
-def _alert(outcome: "Refreshed") -> None:
-    """What needs a person goes to standard error, which is what cron mails."""
-    from ioulab.nightly.summary import verdict_sentence
-    from ioulab.report.wording import printable
-
-    alarming = [verdict_sentence(verdict) for verdict in outcome.verdicts if verdict.is_alarming]
-    if any(verdict.baseline is None for verdict in outcome.regressions):
-        alarming.append("If the drop is intended, run again with --accept MODEL.")
-    for sentence in (*outcome.notices, *alarming):
-        print(printable(f"{outcome.name}: {sentence}"), file=sys.stderr)

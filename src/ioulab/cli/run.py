@@ -16,6 +16,10 @@ def run(
 ) -> None:
     """Run the whole workflow with Snakemake."""
     from ioulab.dag.launch import run_workflow
+    from ioulab.report.leaderboard.files import INDEX_FILE
 
-    for folder, document in run_workflow(config, snakemake_arguments or []).items():
+    results = run_workflow(config, snakemake_arguments or [])
+    for folder, document in results.items():
         show_results(document, folder)
+    if len(results) > 1 and (index := folder.with_name(INDEX_FILE)).exists():
+        print(f"Leaderboard: {index}")

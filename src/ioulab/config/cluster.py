@@ -26,6 +26,9 @@ class Cluster(Settings):
     """Seconds to wait while there is no worker. The default is 3600 for a queue, and else 60."""
     chunk_size: PositiveInt = 2048
     """The most samples in one shard, which one task reads and counts. It never changes a result."""
+    shards_per_job: PositiveInt | None = None
+    """About how many shards one Snakemake job takes. The default is 16 where the jobs go to a
+    cluster, and otherwise all of a model's."""
     performance_report: Location | None = None
     """An HTML file for Dask's report of every task's time. Threads have none."""
 

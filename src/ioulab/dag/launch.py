@@ -1,104 +1,139 @@
 """Starts Snakemake on the workflow that ships with the package."""
 
-import json
+import contextlib
 import os
+import signal
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from ioulab.dag.plan import write_resolved
+from ioulab.dag import SNAKEFILE
+from ioulab.dag.arguments import Arguments
+from ioulab.dag.resolved import RESOLVED_CONFIG, resolved_text
 from ioulab.errors import InputError, Problem
-from ioulab.execution.runner import available_cores
-from ioulab.job.job import dataset_folders
+from ioulab.execution.runner import Runner, available_cores
+from ioulab.job.job import Job
 from ioulab.job.locks import exclusive
-from ioulab.pipeline.outputs import RESULTS_FILE
-from ioulab.pipeline.project import load_project
-from ioulab.pipeline.run import MARKERS
+from ioulab.pipeline.processes import (
+    descendants_of,
+    signal_all,
+    stop_with_descendants,
+    stopping_on_signals,
+)
+from ioulab.pipeline.project import Project
+from ioulab.pipeline.stages.dataset import Report, Score
+from ioulab.pipeline.stages.leaderboard import WORKFLOW_FOLDER
+from ioulab.pipeline.stages.stage import Stage, logged_error, with_all_needs
+from ioulab.readers.config_file import read_config
+from ioulab.store.folder import list_names, write_file
 
-_DRY_RUN_FLAGS = {"-n", "--dry-run", "--dryrun", "--dag", "--rulegraph", "--lint", "--summary"}
-
-
-def workflow_folder() -> Path:
-    """A wheel carries the workflow inside the package; a checkout has it at the top."""
-    package = Path(__file__).parents[1]
-    return (
-        package / "workflow" if (package / "workflow").is_dir() else package.parents[1] / "workflow"
-    )
-
-
-def checkout_config(snakefile_folder: object) -> Path:
-    """The config of a plain `snakemake`. While it names the demo's data, that is generated."""
-    config = Path(str(snakefile_folder)).parent / "config" / "config.yaml"
-    demo_data = config.parents[1] / "demo" / "data"
-    truths = [dataset.truth.path for dataset in load_project(config).datasets.values()]
-    if str(demo_data / "truth") in truths and not demo_data.exists():
-        from ioulab.onboarding.demo import write_demo_data
-
-        write_demo_data(demo_data)
-    return config
+# The time that Snakemake gets to cancel a cluster's jobs.
+_CANCEL_SECONDS = 30
 
 
-def run_workflow(config_file: Path, arguments: Sequence[str]) -> dict[Path, Any]:
-    """Bring the results up to date, and return each dataset's folder with its results."""
-    config = load_project(config_file)
-    output = Path(config.output)
-    arguments = list(_with_shipped_profiles(arguments))
-    sets_cores = any(a.startswith(("--cores", "-c", "--profile")) for a in arguments)
-    started = time.time()
+def run_workflow(config_file: Path, words: Sequence[str]) -> dict[Path, Any]:
+    """Run Snakemake, and return the folder and results of each dataset that is then up to date."""
+    project, arguments = Project.of(read_config(config_file)), Arguments.parse(words)
+    output = Path(project.config.output)
+    failure = Problem(str(config_file), "Snakemake failed", "see its messages above.")
+    if arguments.only_looks:
+        with _stand_in_for(output) as folder:
+            if _snakemake(project, folder, arguments):
+                raise InputError(failure)
+        return {}
     # Snakemake's own lock would outlive a killed run; ours does not.
-    with exclusive(output):
-        command = [
-            *(sys.executable, "-m", "snakemake", "--snakefile", workflow_folder() / "Snakefile"),
-            *("--configfile", write_resolved(config)),
-            *(() if sets_cores else ("--cores", available_cores())),
-            *("--nolock", "--rerun-incomplete", "--keep-going", *arguments),
+    with exclusive(output) as lock:
+        started = time.time()
+        if _snakemake(project, output, arguments, lock=lock):
+            raise InputError(*(_logged_failures(output, started) or [failure]))
+        jobs = [Job.in_project(project.config, name, Runner()) for name in project.config.datasets]
+        scores = [Score(job) for job in jobs if job.dataset.models]
+        # Arguments such as --until may have left some stages undone.
+        return {s.job.out: s.document() for s in scores if not words or _is_current(Report(s))}
+
+
+def run_stages(
+    arguments: Arguments, project: Project, stages: Sequence[Stage], lock: Collection[int]
+) -> None:
+    """Have Snakemake run those stages. Their receipts and logs tell how each fared."""
+    output = Path(project.config.output)
+    if targets := [str(stage.receipt_file.relative_to(output)) for stage in stages]:
+        _snakemake(project, output, arguments, targets, lock)
+
+
+def _snakemake(
+    project: Project,
+    folder: Path,
+    arguments: Arguments,
+    targets: Sequence[str] = (),
+    lock: Collection[int] = (),
+) -> int:
+    """Snakemake shares the lock, so it is never left running without it, even by `kill -9`."""
+    write_file(folder / RESOLVED_CONFIG, resolved_text(project))
+    command = [
+        *(sys.executable, "-m", "snakemake", *targets, "--snakefile", SNAKEFILE),
+        *("--directory", folder, "--configfile", folder / RESOLVED_CONFIG),
+        *(() if arguments.sets_cores else ("--cores", available_cores())),
+        *("--nolock", "--rerun-incomplete", "--keep-going", *arguments.words),
+    ]
+    process = subprocess.Popen(
+        list(map(str, command)),
+        env=_environment(folder),
+        stdout=2 if targets else None,  # a refresh may have JSON to print
+        pass_fds=lock,
+    )
+    with stopping_on_signals(lambda: _interrupt(process)):
+        return process.wait()
+
+
+def _interrupt(snakemake: "subprocess.Popen[bytes]") -> None:
+    """On SIGINT Snakemake cancels a cluster's jobs, but waits for local ones to end."""
+    local_jobs = descendants_of(snakemake)
+    snakemake.send_signal(signal.SIGINT)
+    signal_all(local_jobs, signal.SIGTERM)
+    with contextlib.suppress(subprocess.TimeoutExpired):
+        snakemake.wait(_CANCEL_SECONDS)
+    stop_with_descendants(snakemake)
+    signal_all(local_jobs, signal.SIGKILL)
+
+
+@contextlib.contextmanager
+def _stand_in_for(output: Path) -> Iterator[Path]:
+    """A folder of links to the output's content. Snakemake writes where it starts, even if dry."""
+    with tempfile.TemporaryDirectory(prefix="ioulab-") as scratch:
+        (Path(scratch) / WORKFLOW_FOLDER).mkdir()
+        (Path(scratch) / ".snakemake").mkdir()
+        names = [
+            *list_names(str(output)),
+            *(f"{WORKFLOW_FOLDER}/{name}" for name in list_names(str(output / WORKFLOW_FOLDER))),
+            *(f".snakemake/{name}" for name in ("metadata", "incomplete")),
         ]
-        status = subprocess.run(
-            list(map(str, command)), check=False, env=_environment(output)
-        ).returncode
-        if status:
-            raise InputError(*_failures(output, started, config_file))
-        folders = [output / folder for folder in dataset_folders(config).values()]
-        return {
-            folder: json.loads((folder / RESULTS_FILE).read_bytes())
-            for folder in folders
-            if (folder / MARKERS / "report").exists() and not _DRY_RUN_FLAGS & set(arguments)
-        }
+        for name in names:
+            if (output / name).exists() and not (link := Path(scratch, name)).exists():
+                link.symlink_to(output / name)
+        yield Path(scratch)
 
 
-def _environment(output: Path) -> dict[str, str]:
+def _environment(folder: Path) -> dict[str, str]:
     """Snakemake needs a folder for its cache, and in a container the home may be read-only."""
     cache = Path(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"))  # noqa: PTH111
     try:
         (cache / "snakemake").mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=cache / "snakemake").close()
     except OSError:
-        return os.environ | {"XDG_CACHE_HOME": str(output / ".workflow" / "cache")}
+        return os.environ | {"XDG_CACHE_HOME": str(folder / ".snakemake" / "cache")}
     return dict(os.environ)
 
 
-def _with_shipped_profiles(arguments: Sequence[str]) -> Iterator[str]:
-    """Let `--profile slurm` name a profile that ships with ioulab, unless the user has their own.
-
-    A folder of that name may well hold only job scripts.
-    """
-    for before, argument in zip(["", *arguments], arguments, strict=False):
-        shipped = workflow_folder() / "profiles" / argument
-        is_shipped = before == "--profile" and shipped.is_dir()
-        is_wanted = is_shipped and not any(Path(argument).glob("config*.yaml"))
-        yield str(shipped) if is_wanted else argument
+def _is_current(last: Stage) -> bool:
+    return not any(stage.why_stale() for stage in with_all_needs([last]))
 
 
-def _failures(output: Path, since: float, config_file: Path) -> list[Problem]:
+def _logged_failures(output: Path, since: float) -> list[Problem]:
     """Snakemake's own output buries the rules' errors, so they are said again at the end."""
-    logs = [log for log in output.glob("*/logs/**/*.log") if log.stat().st_mtime >= since - 1]
-    problems = [
-        Problem(str(log), f"failed\n{text[text.index('Error: ') :].strip()}", "see above.")
-        for log in sorted(logs)
-        if "Error: " in (text := log.read_text(errors="replace"))
-    ]
-    return problems or [Problem(str(config_file), "Snakemake failed", "see its messages above.")]
+    logs = sorted(output.glob("*/logs/**/*.log"))
+    return list(filter(None, (logged_error(log, since) for log in logs)))

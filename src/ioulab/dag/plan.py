@@ -1,198 +1,202 @@
-"""What the Snakefile needs to know, so that rule files hold no logic.
+"""What the Snakefile needs to know, so that rule files hold no logic."""
 
-Snakemake sees only marker files. It would delete a store or a result that was declared as an
-output before each rerun and after each failure. Nor does it notice a file edited inside a folder,
-so each rule has a digest of what it depends on among its params.
-"""
-
-import contextlib
+import functools
+import os
+import re
 import shlex
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from ioulab.config.base import is_url
-from ioulab.config.project import Config
-from ioulab.digests import digest_json
-from ioulab.errors import InputError
+from ioulab.dag.resolved import RESOLVED_CONFIG, resolved_text
+from ioulab.dag.resources import Demand, number_of_batches
+from ioulab.dag.scheduler import Scheduler
+from ioulab.dag.sources import Setup, setup_of
+from ioulab.digests import digest_texts
+from ioulab.errors import InputError, input_error
 from ioulab.execution.runner import Runner
-from ioulab.job.folders import folder_name
-from ioulab.job.job import INSTANCES, TRUTH, Job, Side, dataset_folders
-from ioulab.measures import BY_SUPPORT
-from ioulab.pipeline.cross_validation import CrossValidation, fold_source, folds_of
-from ioulab.pipeline.outputs import RESULTS_FILE, RESULTS_STORE
-from ioulab.pipeline.project import load_project
-from ioulab.pipeline.report import REPORT_FILE
-from ioulab.pipeline.run import MARKERS
-from ioulab.pipeline.split import FOLDS_FILE, split_folder
+from ioulab.job.job import Job
+from ioulab.pipeline.cases import CASES_FILE
+from ioulab.pipeline.report import OPTIONAL_FILES
+from ioulab.pipeline.split_files import write_changed
+from ioulab.pipeline.stages.batches import BATCH_PATTERN, JobBatch
+from ioulab.pipeline.stages.dataset import Count, DatasetStage, Ingest, Report, last_stages
+from ioulab.pipeline.stages.leaderboard import Leaderboard
+from ioulab.pipeline.stages.stage import Stage, with_all_needs
 from ioulab.pipeline.tasks import task_of
-from ioulab.readers.files import list_files
-from ioulab.store.folder import write_file
-from ioulab.version import __version__
+from ioulab.tasks.task import Workload
 
-# The validated config, with absolute paths, that the rules' commands read. Like every path in the
-# rules, it is relative to the output folder.
-RESOLVED_CONFIG = ".workflow/config.json"
-# What a rule that uses Dask asks for. Snakemake lowers it to --cores, and profiles may set it.
-THREADS = 64
+# Snakemake would read these as wildcards or variables, or could not encode them.
+_UNFIT_FOR_RULES = re.compile("[{}<>\ud800-\udfff]")
+_SHARDS_PER_CLUSTER_JOB = 16
 
-
-def stage_command(stage: str, side: str = "") -> str:
-    """The shell line of a rule. Its messages go to the log and to the screen.
-
-    `side` is made of wildcards, which hold only the safe names of folders.
-    """
-    python = shlex.quote(sys.executable).replace("{", "{{").replace("}", "}}")
-    options = "--threads {threads}" + (f" --side {side}" if side else "")
-    return (
-        f"{python} -m ioulab stage {stage} {RESOLVED_CONFIG} {{wildcards.dataset:q}} {options}"
-        " 2>&1 | tee {log:q} >&2"
-        # Snakemake ignores a newer input of the same content, so no two markers may be alike.
-        ' && echo "$(date) $$ $RANDOM" > {output:q}'
-    )
-
-
-def sides_of(job: Job) -> dict[str, Side]:
-    """Every input of a job, by the name of its folder."""
-    sides: list[Side] = [TRUTH, *([INSTANCES] if job.dataset.instances else [])]
-    return {job.folder(side): side for side in (*sides, *job.dataset.models)}
-
-
-def write_resolved(config: Config) -> Path:
-    path = Path(config.output, RESOLVED_CONFIG)
-    explicit = config.model_copy(update={"output": config.output})
-    write_file(path, explicit.model_dump_json(exclude_unset=True, indent=1))
-    return path
+# The part of a rule that Snakemake calls with a job's wildcards, and with what else it names.
+RuleFunction = Callable[..., Any]
 
 
 class WorkflowPlan:
-    """The jobs of a config. Methods that take `wildcards` are the rules' input functions."""
+    """The stages of a project, as Snakemake's jobs. A rule names its stage by its `kind`."""
 
-    def __init__(self, config: Config) -> None:
-        self.config = config
-        self.jobs = {
-            folder: Job.in_project(config, name, Runner())
-            for name, folder in dataset_folders(config).items()
-        }
-        # Results are not declared outputs, so deleting one has to be noticed here.
-        for job in self.jobs.values():
-            for marker, file in _products(job):
-                if not file.exists():
-                    (job.out / MARKERS / marker).unlink(missing_ok=True)
+    def __init__(self, setup: Setup, workflow: Any) -> None:
+        self._setup, self._workflow, self._scheduler = setup, workflow, Scheduler(workflow)
+        config = setup.project.config
+        jobs = [Job.in_project(config, name, Runner()) for name in config.datasets]
+        last = [*(stage for job in jobs for stage in last_stages(job)), Leaderboard(setup.project)]
+        self._stages = {_key(stage): stage for stage in with_all_needs(last)}
+        self.dataset_pattern = _any_of(job.out.name for job in jobs)
+        self.batch_pattern = BATCH_PATTERN
+        self.optional_file_pattern = _any_of([CASES_FILE, *OPTIONAL_FILES])
+        self._is_config_saved = False
+        self.workdir = self._workdir()
+        self._is_stale = functools.cache(self._find_staleness)
+        self._workload = functools.cache(_workload_of)
+        self._is_on_cluster = workflow.resource_settings.nodes is not None
+        # Each further attempt gets more memory and time. Only a cluster enforces those.
+        self.retries = 2 if self._is_on_cluster else 1
 
     @classmethod
-    def of_workflow(cls, workflow: Any, default_config: Callable[[Any], Path]) -> "WorkflowPlan":
-        """The plan for Snakemake's --configfile and --config."""
-        settings = workflow.config_settings
+    def of_workflow(cls, workflow: Any, config: Mapping[str, Any]) -> "WorkflowPlan":
         try:
-            file = (settings.configfiles or [default_config(workflow.current_basedir)])[-1]
-            return cls(load_project(file, settings.config))
+            return cls(setup_of(workflow, config), workflow)
         except InputError as error:
             print(f"Error: {error}", file=sys.stderr)
             sys.exit(2)
 
     def start(self) -> None:
-        write_resolved(self.config)
+        """Called when a real run of the workflow by itself starts."""
+        if self._setup.demo_data:
+            from ioulab.onboarding.demo import write_demo_data
+
+            write_demo_data(self._setup.demo_data)
+
+    def out(self, name: str) -> str:
+        """A path below the output folder, as the rules spell it."""
+        return os.path.normpath(name if self.workdir else f"{self._setup.output}/{name}")
 
     def targets(self) -> list[str]:
-        """Every marker, since Snakemake would not remake one that a killed run left missing."""
-        return [
-            f"{folder}/{MARKERS}/{marker}"
-            for folder, job in self.jobs.items()
-            for marker in _markers(job)
+        return [path for stage in self._stages.values() for path in self._outputs(stage)]
+
+    def config_file(self, wildcards: Any) -> str:
+        """The validated config, which the jobs read. A real run saves it when it first asks.
+
+        As an input it would rerun every job at any change, and the receipts know better.
+        """
+        file = self._scheduler.as_declared(self.out(RESOLVED_CONFIG))
+        if not self._is_config_saved and self._scheduler.starts_jobs:
+            write_changed(Path(file), resolved_text(self._setup.project))
+            self._is_config_saved = True
+        return file
+
+    def optional_file_inputs(self, wildcards: Any) -> str:
+        self._scheduler.keep(self.out(f"{wildcards.dataset}/{wildcards.file}"))
+        return self._path(self._stage(Report.kind, wildcards).receipt_file)
+
+    def start_folder(self, wildcards: Any) -> str:
+        return str(self._workflow.workdir_init)
+
+    def ioulab(self, wildcards: Any) -> str:
+        """The shell words that start this very ioulab, in the rule's Conda environment if used."""
+        methods = self._workflow.deployment_settings.deployment_method
+        if "CONDA" not in {method.name for method in methods}:
+            return f"{shlex.quote(sys.executable)} -m ioulab"
+        # The environment has only the dependencies. It must see none of the package's neighbours.
+        package = str(Path(__file__).parents[1])
+        site = shlex.quote(str(Path(".snakemake", f"ioulab-{digest_texts([package])}").absolute()))
+        link = f"mkdir -p {site}; ln -s {shlex.quote(package)} {site} 2>/dev/null || true"
+        return f"{link}; PYTHONPATH={site} python -m ioulab"
+
+    def inputs(self, kind: str) -> RuleFunction:
+        """The receipts of the earlier stages, and any batches. A stale stage is also forced."""
+
+        def inputs_of(wildcards: Any) -> list[str]:
+            stage = self._stage(kind, wildcards)
+            for output in self._outputs(stage):
+                self._scheduler.keep(output)
+            # A cluster's job was sent to run, so it need not list every file to learn that.
+            if not self._workflow.remote_exec and self._is_stale(stage):
+                self._scheduler.force(self._path(stage.receipt_file))
+            batches = [self._path(batch.file(stage)) for batch in self._batches(stage)]
+            return [*self.batch_inputs(kind)(wildcards), *batches]
+
+        return inputs_of
+
+    def batch_inputs(self, kind: str) -> RuleFunction:
+        return lambda wildcards: [
+            self._path(needed.receipt_file) for needed in self._stage(kind, wildcards).needs()
         ]
 
-    def ingested_truth(self, wildcards: Any) -> list[str]:
-        sides = sides_of(self.jobs[wildcards.dataset])
-        shared = [folder for folder, side in sides.items() if not isinstance(side, str)]
-        return [f"{wildcards.dataset}/{MARKERS}/ingest/{folder}" for folder in shared]
+    def threads(self, kind: str) -> RuleFunction:
+        return lambda wildcards: self._demand(kind, wildcards).threads
 
-    def counted_models(self, wildcards: Any) -> list[str]:
-        job = self.jobs[wildcards.dataset]
-        return [f"{wildcards.dataset}/{MARKERS}/count/{job.folder(m)}" for m in job.dataset.models]
+    def megabytes(self, kind: str) -> RuleFunction:
+        return lambda wildcards, threads, attempt: (
+            attempt * self._demand(kind, wildcards).megabytes(threads)
+        )
 
-    def needed_split(self, wildcards: Any) -> list[str]:
-        has_splits = self.jobs[wildcards.dataset].dataset.splits
-        return [f"{wildcards.dataset}/{MARKERS}/split"] if has_splits else []
+    def minutes(self, kind: str) -> RuleFunction:
+        return lambda wildcards, threads, attempt: (
+            attempt * self._demand(kind, wildcards).minutes(threads)
+        )
 
-    def predicted_folds(self, wildcards: Any) -> list[str]:
-        """What a cross-validated model waits for: its command's runs, or else just its split."""
-        job = self.jobs[wildcards.dataset]
-        side = sides_of(job)[wildcards.side]
-        if not isinstance(side, str) or not job.dataset.models[side].split:
-            return []
-        if not job.dataset.models[side].command:
-            return self.needed_split(wildcards)
-        markers = f"{wildcards.dataset}/{MARKERS}/folds/{wildcards.side}"
-        return [f"{markers}/{folder_name(fold)}" for fold in folds_of(job.dataset, side)]
+    def _stage(self, kind: str, wildcards: Any) -> Stage:
+        parts = (wildcards.get(name) for name in ("side", "split", "fold"))
+        key = (wildcards.get("dataset", ""), "/".join(filter(None, [kind, *parts])))
+        if key not in self._stages:
+            raise ValueError(f"ioulab's config has no stage {' '.join(key)}")
+        return self._stages[key]
 
-    def command_digest(self, wildcards: Any) -> str:
-        job = self.jobs[wildcards.dataset]
-        return digest_json(job.source(sides_of(job)[wildcards.side]).model_dump_json())
+    def _find_staleness(self, stage: Stage) -> bool:
+        earlier = (self._stages[_key(needed)] for needed in stage.needs())
+        return any(map(self._is_stale, earlier)) or stage.why_stale() is not None
 
-    def files_digest(self, wildcards: Any) -> str:
-        job = self.jobs[wildcards.dataset]
-        side = sides_of(job)[wildcards.side]
-        try:
-            if isinstance(side, str) and (model := job.dataset.models[side]).split:
-                # Which files count depends on the split, and a command's files on its rules.
-                stamps = [] if model.command else CrossValidation(job).stamps(side)
-                return digest_json([job.stores, model.model_dump_json(), stamps])
-            return digest_json([job.stores, task_of(job).fingerprint(side)])
-        except InputError as error:
-            # The rule will meet the same error, and report it in its log.
-            return digest_json(str(error))
+    def _batches(self, stage: Stage) -> Iterator[JobBatch]:
+        cluster = self._setup.project.config.cluster
+        # A Dask cluster spreads one job's work by itself.
+        is_worthwhile = self._is_on_cluster and cluster.kind in ("threads", "local")
+        shards_per_job = cluster.shards_per_job or (is_worthwhile and _SHARDS_PER_CLUSTER_JOB)
+        if not (shards_per_job and isinstance(stage, Ingest | Count)):
+            return
+        if isinstance(stage, Count) or task_of(stage.job).ingests_in_shares:
+            total = number_of_batches(self._workload(stage.job), cluster.chunk_size, shards_per_job)
+            yield from (JobBatch(number, total) for number in range(1, total + 1) if total > 1)
 
-    def labels_digest(self, wildcards: Any) -> str:
-        dataset = self.jobs[wildcards.dataset].dataset
-        settings = dataset.model_dump(mode="json", exclude={"models", "splits"})
-        versions = [__version__, *(measure.version for measure in BY_SUPPORT.values())]
-        return digest_json([settings, *_stamps(dataset.class_file, dataset.manifest), versions])
+    def _demand(self, kind: str, wildcards: Any) -> Demand:
+        stage = self._stage(kind, wildcards)
+        if not isinstance(stage, DatasetStage):
+            return Demand(Workload())
+        workload = self._workload(stage.job)
+        if batch := wildcards.get("batch"):
+            return Demand(workload, 1 / JobBatch.named(batch).batches)
+        is_of_all_models = not stage.part
+        return Demand(workload, len(stage.job.dataset.models) if is_of_all_models else 1)
 
-    def splits_digest(self, wildcards: Any) -> str:
-        splits = self.jobs[wildcards.dataset].dataset.splits
-        settings = {name: split.model_dump(mode="json") for name, split in splits.items()}
-        files = [file for split in splits.values() for file in (split.file, split.pins)]
-        return digest_json([settings, *_stamps(*files), self.labels_digest(wildcards)])
+    def _outputs(self, stage: Stage) -> list[str]:
+        return [self._path(file) for file in (stage.receipt_file, *stage.declared_files())]
 
-    def scoring_digest(self, wildcards: Any) -> str:
-        dataset = self.jobs[wildcards.dataset].dataset
-        shared = self.config.model_dump(mode="json", include={"conventions", "uncertainty"})
-        return digest_json([shared, dataset.model_dump_json()])
+    def _path(self, file: Path) -> str:
+        return self.out(str(file.relative_to(self._setup.project.config.output)))
 
-
-def _markers(job: Job) -> Iterator[str]:
-    """A dataset without models is only ingested and split."""
-    models = job.dataset.models
-    yield from (f"ingest/{folder}" for folder in sides_of(job))
-    if job.dataset.splits or not models:
-        yield "split"
-    for name, model in models.items():
-        if model.split and model.command:
-            folds = map(folder_name, folds_of(job.dataset, name))
-            yield from (f"folds/{job.folder(name)}/{fold}" for fold in folds)
-        yield f"count/{job.folder(name)}"
-    if models:
-        yield from ("score", "report")
+    def _workdir(self) -> str | None:
+        """The output folder, if the rules cannot spell its name and so must start in it."""
+        if not _UNFIT_FOR_RULES.search(self._setup.output):
+            return None
+        if self._workflow.overwrite_workdir or not self._workflow.modifier.is_main_snakefile():
+            cause = "has braces, angle brackets or bytes that Snakemake cannot take in a path"
+            raise input_error(self._setup.output, cause, "choose another 'output'.")
+        return self._setup.project.config.output
 
 
-def _products(job: Job) -> Iterator[tuple[str, Path]]:
-    """Markers, each with a file that its rule leaves."""
-    yield "score", job.out / RESULTS_FILE
-    yield "score", job.out / RESULTS_STORE
-    yield "report", job.out / REPORT_FILE
-    for name in job.dataset.splits:
-        yield "split", split_folder(job, name) / FOLDS_FILE
-        yield "split", split_folder(job, name) / "lists"
-    for name, model in job.dataset.models.items():
-        if model.split and model.command and not is_url(model.path):
-            for fold in folds_of(job.dataset, name):
-                output = Path(fold_source(job.dataset, name, fold).path)
-                yield f"folds/{job.folder(name)}/{folder_name(fold)}", output
+def _key(stage: Stage) -> tuple[str, str]:
+    return stage.job.out.name if isinstance(stage, DatasetStage) else "", stage.name
 
 
-def _stamps(*locations: str | None) -> Iterator[str]:
-    for location in filter(None, locations):
-        with contextlib.suppress(InputError):
-            yield from (file.stamp for file in list_files(location, [""]))
+def _workload_of(job: Job) -> Workload:
+    try:
+        return task_of(job).workload()
+    except InputError:  # the rule will meet the same error, and report it in its log
+        return Workload()
+
+
+def _any_of(names: Iterable[str]) -> str:
+    return "|".join(map(re.escape, names))

@@ -1,76 +1,54 @@
 """The body of each Snakemake rule."""
 
-import json
-from collections.abc import Callable
+from collections.abc import Iterator
 from pathlib import Path
 
-from ioulab.config.project import Config
-from ioulab.dag.plan import sides_of
+from ioulab.config.cluster import Cluster
+from ioulab.dag.resolved import read_resolved
 from ioulab.execution.runner import Runner
-from ioulab.job.folders import folder_name
 from ioulab.job.job import Job, dataset_folders
-from ioulab.pipeline.cross_validation import folds_of, run_fold
-from ioulab.pipeline.outputs import RESULTS_FILE, write_results
-from ioulab.pipeline.report import REPORT_FILE, write_report
-from ioulab.pipeline.score import count_all, score
-from ioulab.pipeline.split import make_splits
-from ioulab.pipeline.tasks import task_of
+from ioulab.pipeline.stages.batches import JobBatch
+from ioulab.pipeline.stages.dataset import Count, Ingest, last_stages
+from ioulab.pipeline.stages.leaderboard import Leaderboard
+from ioulab.pipeline.stages.stage import Stage, with_all_needs
 
 
-def run_rule(stage: str, config_file: Path, dataset: str, side: str, threads: int) -> str:
-    """Do a rule's work, and return a line for its log."""
-    config = Config.model_validate_json(config_file.read_bytes())
+def run_rule(
+    kind: str, config_file: Path, dataset: str, part: str, batch: str, threads: int
+) -> str:
+    """Run a stage, or one batch of it, and return the lines for its log."""
+    project = read_resolved(config_file)
+    if kind == Leaderboard.kind:
+        return "\n".join(_run(Leaderboard(project)))
+    config = project.config
     name = next(name for name, folder in dataset_folders(config).items() if folder == dataset)
-    cluster = config.cluster
+    with Runner(_cluster_for(config.cluster, threads, [dataset, kind, part, batch])) as runner:
+        stages = with_all_needs(last_stages(Job.in_project(config, name, runner)))
+        stage = next(stage for stage in stages if (stage.kind, stage.part) == (kind, part))
+        if not batch:
+            return "\n".join(f"{name}: {line}" for line in _run(stage))
+        assert isinstance(stage, Ingest | Count)
+        job_batch = JobBatch.named(batch)
+        job_batch.record(stage, prepared := stage.prepare(job_batch.share))
+        shards = sum(map(len, prepared.shards.values()))
+        return f"{name}: batch {batch} of {stage.name} has {shards:,} shards"
+
+
+def _run(stage: Stage) -> Iterator[str]:
+    receipt = stage.run()
+    yield f"{stage.name} is done"
+    yield from (
+        f"{store} has the digest {state['digest']}" for store, state in receipt.stores.items()
+    )
+    yield from (f"wrote {file}" for file in stage.declared_files())
+    yield from stage.warnings()
+
+
+def _cluster_for(cluster: Cluster, threads: int, names: list[str]) -> Cluster:
     if cluster.kind in ("threads", "local") and not cluster.workers:
         cluster = cluster.model_copy(update={"workers": threads})
     if cluster.performance_report:  # each rule has a cluster, and so a report, of its own
         report = Path(cluster.performance_report)
-        stem = "-".join(filter(None, [report.stem, dataset, stage, side.replace("/", "-")]))
+        stem = "-".join(filter(None, [report.stem, *names])).replace("/", "-")
         cluster = cluster.model_copy(update={"performance_report": str(report.with_stem(stem))})
-    with Runner(cluster) as runner:
-        job = Job.in_project(config, name, runner, is_ingested=stage != "ingest")
-        return f"{name}: {_RULES[stage](job, side)}"
-
-
-def _ingest(job: Job, side: str) -> str:
-    task_of(job).ingest(sides_of(job)[side])
-    return f"stored {side}"
-
-
-def _split(job: Job, side: str) -> str:
-    splits = make_splits(job)
-    return "\n".join([f"made {len(splits.folds)} splits", *splits.warnings])
-
-
-def _predict(job: Job, side_and_fold: str) -> str:
-    side, _, folder = side_and_fold.rpartition("/")
-    model = str(sides_of(job)[side])
-    fold = next(fold for fold in folds_of(job.dataset, model) if folder_name(fold) == folder)
-    return f"fold {fold} of {side} {'is predicted' if run_fold(job, model, fold) else 'is current'}"
-
-
-def _count(job: Job, side: str) -> str:
-    counted = task_of(job).count(str(sides_of(job)[side]))
-    return "\n".join([f"counted {len(counted.scorer.sample_ids):,} of {side}", *counted.warnings])
-
-
-def _score(job: Job, side: str) -> str:
-    counted = count_all(job)
-    write_results(job, score(job, counted), counted)
-    return f"wrote {job.out / RESULTS_FILE}"
-
-
-def _report(job: Job, side: str) -> str:
-    write_report(job, json.loads((job.out / RESULTS_FILE).read_bytes()), count_all(job))
-    return f"wrote {job.out / REPORT_FILE}"
-
-
-_RULES: dict[str, Callable[[Job, str], str]] = {
-    "ingest": _ingest,
-    "split": _split,
-    "predict": _predict,
-    "count": _count,
-    "score": _score,
-    "report": _report,
-}
+    return cluster

@@ -1,7 +1,7 @@
 """One dataset's evaluation: its settings, its places, and its workers."""
 
 import functools
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum
 from pathlib import Path
@@ -12,7 +12,7 @@ from ioulab.config.source import Source
 from ioulab.errors import input_error
 from ioulab.execution.runner import Runner
 from ioulab.job.folders import folder_names
-from ioulab.store.manifests import Manifest
+from ioulab.store.manifests import Manifest, ShardEntry
 
 Found = TypeVar("Found")
 Stage = TypeVar("Stage", bound=Callable[..., Any])
@@ -66,6 +66,10 @@ class Job:
     is_ingested: bool = False
     # Whether the stores go when the job ends, so that nobody will open them.
     is_scratch: bool = False
+    # Whether ingest checks every stored file, where it would otherwise check only those it reads.
+    verifies: bool = False
+    # Shards that other processes have written but not published, by the location of their store.
+    prepared: Mapping[str, Sequence[ShardEntry]] = field(default_factory=dict)
     out_of_fold: OutOfFold | None = None
     # What the stages have already loaded or computed in this process.
     memo: dict[Any, Any] = field(default_factory=dict)
@@ -95,6 +99,11 @@ class Job:
     @property
     def dataset(self) -> Dataset:
         return self.config.datasets[self.name]
+
+    @property
+    def references(self) -> list[Side]:
+        """The sides that all models share."""
+        return [TRUTH, INSTANCES] if self.dataset.instances else [TRUTH]
 
     def source(self, side: Side) -> Source:
         if not isinstance(side, Reference):

@@ -17,16 +17,20 @@ LEASE_SECONDS = 60.0
 
 
 @contextlib.contextmanager
-def exclusive(folder: Path, name: str = "run") -> Iterator[None]:
+def exclusive(folder: Path, name: str = "run") -> Iterator[list[int]]:
     """Hold a named lock on an output folder, waiting for any other holder.
 
     The kernel frees an `flock` when its holder dies. Where there are none, the holder keeps
     renewing a lease, which others take over once it has stood still for a minute.
+
+    It yields the file descriptors with which a child process would share the lock.
     """
+    descriptors: list[int] = []
     path = folder / ".locks" / name
     path.parent.mkdir(parents=True, exist_ok=True)
     try:
-        lock = _acquired(filelock.FileLock(path, fallback_to_soft=False), folder)
+        native = filelock.FileLock(path, fallback_to_soft=False, on_acquired=descriptors.append)
+        lock = _acquired(native, folder)
     except OSError as error:
         if error.errno not in _NO_FLOCK:
             raise
@@ -34,7 +38,7 @@ def exclusive(folder: Path, name: str = "run") -> Iterator[None]:
         lease = filelock.SoftFileLease(f"{path}.lease", lease_duration=LEASE_SECONDS)
         lock = _acquired(lease, folder)
     try:
-        yield
+        yield descriptors
     finally:
         lock.release()
 

@@ -40,30 +40,34 @@ class Arrival:
     is_whole: bool
 
 
-def take_in(job: Job, sides: Sequence[Side]) -> dict[Side, Arrival]:
-    """Ingest the sides whose files are at rest.
+@dataclass(frozen=True)
+class Sighting:
+    """The files of one side before they are read, and as the last refresh knew them."""
 
-    A model that is still being written is left out whole, since half of one checkpoint's output
-    and half of another's is neither model. Of the truth, only the newest files are left out.
-    """
+    listing: Listing
+    known: Listing
+    is_at_rest: bool
+
+    def arrival(self, job: Job, side: Side, decoded: int) -> Arrival:
+        """Call this once they have been read."""
+        is_whole = self.is_at_rest and _listing(_files(job, side)) == self.listing
+        return Arrival(self.listing, _changes(self.known, self.listing, decoded), is_whole)
+
+
+def await_files(job: Job, sides: Sequence[Side]) -> dict[Side, Sighting]:
+    """List the files of those sides, having given any that changed the time to settle."""
     known = {side: read_listing(job.store(side, LISTING_STORE)) for side in sides}
     files = {side: _files(job, side) for side in sides}
     changed = {side for side in sides if _listing(files[side]) != known[side]}
     # A command that has returned has finished writing.
     predicted = {name for name, model in job.dataset.models.items() if model.command}
     moving = _await_rest(job, files, changed - predicted)
-    arrivals = {}
-    for side in sides:
-        listing, decoded = _listing(files[side]), 0
-        if side not in moving:
-            with contextlib.suppress(InputError):  # counting meets it again, and reports it
-                decoded = task_of(job).ingest(side)
-        elif not isinstance(side, str):
-            careful = replace(job, settled_before=time.time() - job.config.refresh.settle)
-            decoded = task_of(careful).ingest(side)
-        is_whole = side not in moving and _listing(_files(job, side)) == listing
-        arrivals[side] = Arrival(listing, _changes(known[side], listing, decoded), is_whole)
-    return arrivals
+    return {s: Sighting(_listing(files[s]), known[s], s not in moving) for s in sides}
+
+
+def only_settled(job: Job) -> Job:
+    """The job, leaving the newest files for the next run."""
+    return replace(job, settled_before=time.time() - job.config.refresh.settle)
 
 
 def remember(job: Job, arrivals: Mapping[Side, Arrival]) -> None:

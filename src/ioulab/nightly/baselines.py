@@ -7,15 +7,17 @@ and for a cross-validated model of its folds.
 import contextlib
 import csv
 import functools
+import math
 import tempfile
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 from ioulab.config.project import Dataset
 from ioulab.config.source import Source
 from ioulab.conventions.scorer import Scorer
+from ioulab.conventions.uncertainty import TIE
 from ioulab.digests import digest_bytes, digest_json
 from ioulab.errors import InputError, input_error
 from ioulab.execution.runner import Runner
@@ -25,27 +27,85 @@ from ioulab.job.samples import sample_info
 from ioulab.nightly.arrivals import LISTING_STORE
 from ioulab.pipeline.split import FOLDS_FILE, make_splits
 from ioulab.pipeline.split_files import folds_csv
+from ioulab.pipeline.stages.dataset import SHOWING
 from ioulab.pipeline.tasks import task_of
 from ioulab.store import format_1
 from ioulab.store.folder import list_names, read_file, write_file
-from ioulab.store.manifests import Manifest, copy_shard
+from ioulab.store.history import History
+from ioulab.store.manifests import Manifest, copy_shard, shard_is_intact
 from ioulab.store.variables import DamagedStoreError
 from ioulab.tasks.counted import Counted
 from ioulab.tasks.shards import FIGURES_STORE
 
 BASELINES_FOLDER = "baselines"
+# The settings of a dataset that say how its files are read. A baseline keeps its own.
+_READING = {"truth", "instances", "prediction_map"}
 
-# What the history records of a baseline.
-Baseline = Mapping[str, Any]
+
+@dataclass(frozen=True)
+class Baseline:
+    """What the history records of a baseline. Older ones lack the fields that have defaults."""
+
+    time: str
+    key: str  # the name of its folder
+    data_digest: str
+    digest: str  # of the predictions
+    settings: Mapping[str, Any]  # those for reading the files
+    scores: Mapping[str, float] = field(default_factory=dict)  # as published that day
+    settings_digest: str = ""
+    stores: Sequence[str] = ()
+
+    def has_inputs_of(self, counted: Counted) -> bool:
+        return (self.data_digest, self.digest) == (counted.truth_digest, counted.prediction_digest)
+
+    def has_other_settings(self, job: Job, model: str) -> bool:
+        if self.settings_digest:
+            return self.settings_digest != settings_digest(job, model)
+        return bool(self.settings["prediction_map"] != _reading(job, model)["prediction_map"])
+
+    def is_repeated_by(self, job: Job, model: str, counted: Counted, convention: str) -> bool:
+        """Whether a run has the same inputs and settings, and did get the same score from them."""
+        score = counted.scorer.scores()[convention].value
+        is_same = abs(score - self.scores.get(convention, score)) <= TIE
+        return is_same and self.has_inputs_of(counted) and not self.has_other_settings(job, model)
 
 
 @dataclass(frozen=True)
 class Recalled:
     scorer: Scorer
     unchanged: set[str]  # the samples whose truth is the same today
+    predicted: set[str]
 
 
-def keep_baseline(job: Job, model: str, counted: Counted, time: str) -> Baseline:
+def baseline_of(history: History, model: str) -> Baseline | None:
+    if (fields := history.baselines.get(model)) is None:
+        return None
+    if "scores" not in fields:  # an older baseline, whose scores are in the entry that made it
+        entry = next(run for run in history.runs if run["baselines"].get(model) == fields)
+        scores = entry["models"].get(model, {}).get("scores", {})
+        fields = {**fields, "scores": {name: s for name, s in scores.items() if s is not None}}
+    return Baseline(**fields)
+
+
+def settings_digest(job: Job, model: str) -> str:
+    """Of all that turns a model's files into scores. Where the files are makes no difference."""
+    dataset = job.dataset
+    settings = dataset.model_dump(
+        mode="json", exclude_defaults=True, exclude={"models", "splits", "manifest", *SHOWING}
+    )
+    settings["model"] = job.source(model).model_dump(
+        mode="json", exclude_defaults=True, include=set(Source.model_fields)
+    )
+    for source in ("truth", "instances", "model"):
+        settings.get(source, {}).pop("path", None)
+    if dataset.class_file:
+        with contextlib.suppress(IsADirectoryError):
+            settings["classes"] = digest_bytes(read_file(dataset.class_file) or b"")
+    conventions = job.config.model_dump(mode="json", include={"conventions"}, exclude_defaults=True)
+    return digest_json([settings, conventions])
+
+
+def keep_baseline(job: Job, model: str, counted: Counted, time: str) -> dict[str, Any]:
     """Copy the model's stores to a folder named by their content, so that no baseline changes."""
     stores = dict(_stores(job.stores, job.folder(model), model))
     states = [(name, store.shards, store.facts) for name, store in stores.items()]
@@ -61,53 +121,74 @@ def keep_baseline(job: Job, model: str, counted: Counted, time: str) -> Baseline
         _copy_store(store, f"{location}/{name}", job.runner)
     if split:
         write_file(f"{location}/{FOLDS_FILE}", folds)
-    reading = {"truth", "instances", "prediction_map"}
+    values = {name: float(score.value) for name, score in counted.scorer.scores().items()}
+    baseline = Baseline(
+        time,
+        key,
+        counted.truth_digest,
+        counted.prediction_digest,
+        _reading(job, model),
+        {name: value for name, value in values.items() if math.isfinite(value)},
+        settings_digest(job, model),
+        [name for name in stores if Manifest.read(f"{location}/{name}")],
+    )
+    return asdict(baseline)
+
+
+def _reading(job: Job, model: str) -> dict[str, Any]:
     source = job.source(model).model_dump(mode="json", include=set(Source.model_fields))
-    return {
-        "time": time,
-        "key": key,
-        "data_digest": counted.truth_digest,
-        "digest": counted.prediction_digest,
-        "settings": {
-            **job.dataset.model_dump(mode="json", include=reading),
-            "models": {model: source},
-        },
-    }
+    return {**job.dataset.model_dump(mode="json", include=_READING), "models": {model: source}}
 
 
 @contextlib.contextmanager
-def recall_baseline(job: Job, model: str, baseline: Baseline) -> Iterator[Recalled]:
-    """Raises InputError if the copy is damaged, or lacks a table that today's settings need."""
-    location = f"{job.stores}/{BASELINES_FOLDER}/{baseline['key']}"
+def recall_baseline(job: Job, model: str, baseline: Baseline) -> Iterator[Recalled | None]:
+    """None if it is whole, but new settings need more than its counts. Raises if it is damaged."""
+    location = f"{job.stores}/{BASELINES_FOLDER}/{baseline.key}"
     # Counting mends what it finds lacking from today's files, so it only ever gets a copy.
     with tempfile.TemporaryDirectory(prefix="ioulab-") as scratch, Runner() as runner:
         for name, store in _stores(location, _folder_in_baseline(model), model):
             _copy_store(store, f"{scratch}/{name}", runner)
         if folds := read_file(f"{location}/{FOLDS_FILE}"):
             write_file(f"{scratch}/{FOLDS_FILE}", folds)
-        yield _recalled(job, model, baseline, Path(scratch), runner)
+        recalled = _recalled(job, model, baseline, Path(scratch), runner)
+        if not (recalled or _is_whole(location, baseline)):
+            raise input_error(
+                model,
+                f"its baseline of {baseline.time} is damaged, or does not fit today's settings",
+                "restore it or the settings, or make this run the baseline with --accept MODEL.",
+            )
+        yield recalled
 
 
-def _recalled(job: Job, model: str, baseline: Baseline, scratch: Path, runner: Runner) -> Recalled:
+def _is_whole(location: str, baseline: Baseline) -> bool:
+    stores = [Manifest.read(f"{location}/{name}") for name in baseline.stores]
+    return bool(stores) and all(
+        store and all(shard_is_intact(store.location, shard.name) for shard in store.shards)
+        for store in stores
+    )
+
+
+def _recalled(
+    job: Job, model: str, baseline: Baseline, scratch: Path, runner: Runner
+) -> Recalled | None:
     with contextlib.suppress(InputError):
         past = _with_todays_groups(_past_job(job, model, baseline, scratch, runner), job)
         counted = task_of(past).count(model)
-        digests = (counted.truth_digest, counted.prediction_digest)
-        if digests == (baseline["data_digest"], baseline["digest"]):
+        if baseline.has_inputs_of(counted):
             today, then = _truth_digests(job), _truth_digests(past)
-            return Recalled(counted.scorer, {s for s in then if then[s] == today.get(s)})
-    raise input_error(
-        model,
-        f"its baseline of {baseline['time']} is damaged, or does not fit today's settings",
-        "restore the settings, or make this run the baseline with --accept MODEL.",
-    )
+            return Recalled(
+                counted.scorer,
+                {sample for sample in then if then[sample] == today.get(sample)},
+                then.keys() - task_of(past).unpredicted(model),
+            )
+    return None
 
 
 def _past_job(job: Job, model: str, baseline: Baseline, scratch: Path, runner: Runner) -> Job:
     """Today's way of scoring, with that day's way of reading the files."""
     settings = {
         **job.dataset.model_dump(mode="json", exclude_unset=True, exclude={"splits"}),
-        **baseline["settings"],
+        **baseline.settings,
         "allow_strays": True,  # in samples that have since been corrected or removed
     }
     if (scratch / FOLDS_FILE).exists():

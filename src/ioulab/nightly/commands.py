@@ -1,4 +1,4 @@
-"""Runs the models' own prediction commands."""
+"""Runs the prediction commands of the models that are not cross-validated."""
 
 import contextlib
 import os
@@ -18,12 +18,7 @@ def predict(job: Job, models: Iterable[str]) -> dict[str, InputError]:
     failed = {}
     for model in (model for model in models if job.dataset.models[model].command):
         try:
-            if job.dataset.models[model].split:
-                from ioulab.pipeline.cross_validation import run_folds
-
-                run_folds(job, model)
-            else:
-                _run_once(job, model)
+            _run_once(job, model)
         except InputError as error:
             failed[model] = error
     return failed

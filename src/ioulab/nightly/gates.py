@@ -1,214 +1,275 @@
-"""Regression gates: did a model get worse, by more than the tolerance and more than chance?"""
+"""Regression gates. Their rule is that a score never falls far without a person being told.
 
-import difflib
+A gate compares a model with its baseline on equal terms: the same samples, truth and settings.
+Since a change of those terms could hide a fall, it also looks at the scores as they were recorded.
+"""
+
+import functools
 import math
-import re
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Literal
+from typing import Any
 
 from ioulab.config.nightly import Gate
 from ioulab.conventions.scorer import Scorer
-from ioulab.conventions.uncertainty import TIE, Difference, paired_differences
-from ioulab.errors import InputError, Problem, input_error
+from ioulab.conventions.uncertainty import TIE, Bootstrap, Difference, paired_differences
+from ioulab.errors import InputError, Problem, input_error, refuse
 from ioulab.job.job import Job
 from ioulab.job.samples import roster_of
-from ioulab.nightly.baselines import Baseline, keep_baseline, recall_baseline
+from ioulab.nightly.baselines import baseline_of, keep_baseline, recall_baseline
+from ioulab.nightly.gate_checks import select_models, subject_of, unknown_models, unsuitable_score
+from ioulab.nightly.records import Best, Record
+from ioulab.nightly.verdicts import Change, Verdict, limit_of, weighed
 from ioulab.ordering import natural_key
+from ioulab.pipeline.tasks import task_of
 from ioulab.report.wording import counted as counted_noun
+from ioulab.report.wording import number
 from ioulab.scales import Scale
 from ioulab.store.history import History
 from ioulab.tasks.counted import Counted
 
-# The most urgent first.
-Outcome = Literal["regressed", "error", "unchecked", "postponed", "accepted", "first", "passed"]
-_BECOMES_BASELINE = ("passed", "accepted", "first", "unchecked")
-
-
-@dataclass(frozen=True)
-class Verdict:
-    """What one gate found for one model. `baseline` is None for the model's last good run."""
-
-    model: str
-    convention: str
-    baseline: str | None
-    tolerance: float
-    outcome: Outcome = "unchecked"
-    note: str = ""
-    difference: float | None = None
-    interval: tuple[float, float] | None = None
-    samples: int = 0
-
-    @property
-    def is_alarming(self) -> bool:
-        return self.outcome not in ("passed", "accepted", "first")
-
 
 @dataclass(frozen=True)
 class _Comparison:
-    differences: Mapping[str, Difference]
+    """A model against its baseline, on the samples that they share."""
+
+    changes: Mapping[str, Change] = field(default_factory=dict)
     note: str = ""
+    # Why those changes may hide a fall, so that the whole scores must be compared as well.
+    doubt: str = ""
+    predictions_lost: int = 0
 
 
-def select_models(patterns: Iterable[str], models: Iterable[str]) -> list[str]:
-    """The models that fit any pattern, in which only * is special."""
-    expression = "|".join(".*".join(map(re.escape, pattern.split("*"))) for pattern in patterns)
-    return [model for model in models if expression and re.fullmatch(expression, model, re.DOTALL)]
-
-
-@dataclass
 class Gatekeeper:
     """Judges one run of a dataset. `counted` holds only models whose inputs were all complete."""
 
-    job: Job
-    counted: Mapping[str, Counted]
-    history: History
-    accepted: Collection[str]
-    verdicts: list[Verdict] = field(default_factory=list)
-    problems: list[Problem] = field(default_factory=list)
-    _comparisons: dict[tuple[str, str | None], _Comparison] = field(default_factory=dict)
+    def __init__(
+        self,
+        job: Job,
+        counted: Mapping[str, Counted],
+        history: History,
+        accepted: Collection[str],
+        time: str,
+    ) -> None:
+        self._job, self._counted, self._history = job, counted, history
+        self._accepted, self._time = {model for model in accepted if model in counted}, time
+        # Gates on several scores share one comparison.
+        self._with_past = functools.cache(self._compare_with_past)
+        self._with_model = functools.cache(self._compare_with_model)
+        self.verdicts: list[Verdict] = []
+        self.problems: list[Problem] = []
 
     def judge(self) -> None:
-        for gate in self.job.config.gates:
-            if not gate.applies_to(self.job.name):
-                continue
-            self.problems += self._unknown_models(gate)
-            for model in select_models(gate.models, self.job.dataset.models):
-                if model != gate.baseline:
-                    self.verdicts.append(self._verdict(gate, model))
+        models = self._job.dataset.models
+        for gate in self._job.config.gates:
+            if gate.applies_to(self._job.name):
+                self.problems += unknown_models(gate, self._job.name, models)
+                gated = (m for m in select_models(gate.models, models) if m != gate.baseline)
+                self.verdicts += (self._verdict(gate, model) for model in gated)
 
-    def next_baselines(self, time: str) -> dict[str, Baseline]:
-        """Update a model's baseline only if every gate on its last good run has let it through."""
-        own = [verdict for verdict in self.verdicts if verdict.baseline is None]
-        held = {verdict.model for verdict in own if verdict.outcome not in _BECOMES_BASELINE}
+    def state_to_keep(self) -> dict[str, Any]:
+        """What the next run's gates need, for this run's entry in the history."""
         return {
-            **self.history.baselines,
-            **{
-                model: keep_baseline(self.job, model, self.counted[model], time)
-                for model in dict.fromkeys(verdict.model for verdict in own)
-                if model not in held
-            },
+            "baselines": {**self._history.baselines, **dict(self._new_baselines())},
+            "records": {**self._history.latest.get("records", {}), **dict(self._new_records())},
+            "lost_baselines": sorted(self._lost_baselines - self._accepted),
         }
 
-    def _unknown_models(self, gate: Gate) -> Iterator[Problem]:
-        models = self.job.dataset.models
-        names = [name for name in gate.models if not select_models([name], models)]
-        if gate.baseline is not None and gate.baseline not in models:
-            names.append(gate.baseline)
-        elif not names and select_models(gate.models, models) == [gate.baseline]:
-            cause = f"has no model to compare with '{gate.baseline}'"
-            yield Problem(_subject(gate), cause, "name others under its `models`.")
-        for name in names:
-            yield Problem(
-                _subject(gate),
-                f"names '{name}', and {self.job.name} has no such model",
-                f"{_suggestion(name, models)}correct the name, or give the gate `datasets`.",
-            )
+    def _new_baselines(self) -> Iterator[tuple[str, dict[str, Any]]]:
+        """Update a model's baseline only if every gate on its last good run has let it through."""
+        on_past = [verdict for verdict in self.verdicts if verdict.baseline is None]
+        held = {verdict.model for verdict in on_past if not verdict.lets_through}
+        for model in dict.fromkeys(verdict.model for verdict in on_past):
+            if model not in held:
+                yield model, keep_baseline(self._job, model, self._counted[model], self._time)
+
+    def _new_records(self) -> Iterator[tuple[str, dict[str, Any]]]:
+        watched: dict[str, list[str]] = {}
+        for verdict in (verdict for verdict in self.verdicts if verdict.score is not None):
+            for model in filter(None, [verdict.model, verdict.baseline]):
+                watched.setdefault(model, []).append(verdict.convention)
+        for model, names in watched.items():
+            before, now = self._record(model, names), self._todays_record(model, names)
+            if not before.predictions_lost(now):
+                yield model, before.followed_by(now, self._counted[model]).to_json()
+
+    @functools.cached_property
+    def _lost_baselines(self) -> set[str]:
+        """The models whose baseline may have been in an entry that the history has lost."""
+        lost = set(self._history.latest.get("lost_baselines", ()))
+        if self._history.lost_end:
+            lost |= {*self._history.baselines, *self._job.dataset.models}
+        return lost
 
     def _verdict(self, gate: Gate, model: str) -> Verdict:
         blank = Verdict(model, gate.convention, gate.baseline, gate.tolerance)
-        if gate.baseline is not None and gate.baseline not in self.job.dataset.models:
+        involved = [model] if gate.baseline is None else [model, gate.baseline]
+        if involved[-1] not in self._job.dataset.models:
             return replace(blank, outcome="error", note="there is no such baseline")
-        if any(name not in self.counted for name in (model, gate.baseline or model)):
+        if any(name not in self._counted for name in involved):
             note = "its files are incomplete or at fault"
             return self._unless_open(replace(blank, outcome="postponed", note=note))
         try:
-            return self._decide(gate, blank)
+            scores = [self._score(gate, name) for name in involved]
+            blank = replace(blank, score=scores[0])
+            if gate.baseline is None:
+                return self._against_past(gate, blank)
+            comparison = self._with_model(model, gate.baseline)
+            verdict = self._weighed(gate, blank, comparison, whole_score=scores[1])
+            return self._with_record(gate, self._with_record(gate, verdict, model), gate.baseline)
         except InputError as error:
             self.problems += error.problems
             return replace(blank, outcome="error", note=error.problems[0].cause)
 
-    def _decide(self, gate: Gate, blank: Verdict) -> Verdict:
-        model = blank.model
-        self._check_convention(gate, model)
-        if gate.baseline is not None:
-            self._check_convention(gate, gate.baseline)
-        elif model in self.accepted:
-            return replace(blank, outcome="accepted", note="this run is the new baseline")
-        elif model not in self.history.baselines:
-            return replace(blank, outcome="first", note="there is no earlier run to compare with")
-        elif self.history.baselines[model]["digest"] == self.counted[model].prediction_digest:
-            return replace(blank, outcome="passed", note="its predictions are unchanged")
-        if (model, gate.baseline) not in self._comparisons:
-            self._comparisons[model, gate.baseline] = self._compare(model, gate.baseline)
-        comparison = self._comparisons[model, gate.baseline]
-        difference = comparison.differences.get(gate.convention)
-        if difference is None or math.isnan(difference.value):
-            cause = "no sample that both have, with the same truth, gives this score"
-            if gate.baseline is not None:
-                raise input_error(_subject(gate), f"{model}: {cause}", "add predictions.")
-            return self._unless_open(replace(blank, note=cause))
-        scale = self.counted[model].scorer.descriptions()[gate.convention].scale
-        return _weighed(blank, difference, scale, comparison.note)
-
-    def _check_convention(self, gate: Gate, model: str) -> None:
-        scores = self.counted[model].scorer.scores()
-        score = scores.get(gate.convention)
-        if score is None:
-            remedy = f"{_suggestion(gate.convention, scores)}`ioulab conventions` lists the names."
-            cause = f"names a convention that {self.job.name} does not have"
-            raise input_error(_subject(gate), cause, remedy)
-        if score.not_applicable or math.isnan(score.value):
+    def _score(self, gate: Gate, model: str) -> float:
+        scorer = self._counted[model].scorer
+        refuse(unsuitable_score(gate, self._job.name, _scales(scorer)))
+        score = scorer.scores()[gate.convention]
+        if score.not_applicable or not math.isfinite(score.value):
             cause = f"has no score for {model}, since {score.not_applicable or 'it is undefined'}"
-            raise input_error(_subject(gate), cause, "gate on a convention that applies.")
+            raise input_error(subject_of(gate), cause, "gate on a convention that applies.")
+        return float(score.value)
 
-    def _compare(self, model: str, baseline: str | None) -> _Comparison:
-        scorer = self.counted[model].scorer
-        if baseline is not None:
-            other = self.counted[baseline].scorer
-            return _Comparison(self._differences(scorer, other))
-        kept = self.history.baselines[model]
-        with recall_baseline(self.job, model, kept) as past:
-            shared = past.unchanged.intersection(past.scorer.sample_ids, scorer.sample_ids)
-            note = f"against the run of {kept['time']}"
-            if left_out := len(scorer.sample_ids) - len(shared):
+    def _against_past(self, gate: Gate, blank: Verdict) -> Verdict:
+        model, kept = blank.model, baseline_of(self._history, blank.model)
+        if model in self._accepted:
+            return replace(blank, outcome="accepted", note="this run is the new baseline")
+        if kept is None:
+            verdict = replace(
+                blank, outcome="first", note="there is no earlier run to compare with"
+            )
+        elif kept.is_repeated_by(self._job, model, self._counted[model], gate.convention):
+            verdict = replace(blank, outcome="passed", note="its predictions are unchanged")
+        else:
+            recorded = kept.scores.get(gate.convention)
+            verdict = self._weighed(gate, blank, self._with_past(model), whole_score=recorded)
+        verdict = self._with_record(gate, verdict, model)
+        if model in self._lost_baselines and verdict.outcome != "regressed":
+            raise input_error(
+                model,
+                "its baseline was in an entry of the history that is damaged or gone",
+                "look at its scores, and make this run the baseline with --accept MODEL.",
+            )
+        return self._unless_open(verdict) if verdict.outcome == "unchecked" else verdict
+
+    def _weighed(
+        self, gate: Gate, blank: Verdict, comparison: _Comparison, whole_score: float | None
+    ) -> Verdict:
+        """The more urgent of the verdicts on the shared samples and, in doubt, on whole scores."""
+        score = blank.score
+        assert score is not None
+        scorer, blank = self._counted[blank.model].scorer, blank.noting(comparison.note)
+        scale, verdicts, doubt = _scales(scorer)[gate.convention], [], comparison.doubt
+        paired = comparison.changes.get(gate.convention)
+        if paired and math.isfinite(paired.difference.value):
+            verdicts.append(weighed(blank, gate, scale, paired))
+        else:
+            doubt = doubt or "no sample that both have, with the same truth, gives this score"
+        if doubt and whole_score is not None:
+            whole = Difference(score - whole_score, None, None, len(scorer.sample_ids))
+            source = "its whole score" if gate.baseline else "the recorded score"
+            noted = blank.noting(f"{doubt}, so {source} of {number(whole_score)} was used")
+            verdicts.append(weighed(noted, gate, scale, Change(whole)))
+        verdict = min(verdicts, key=lambda verdict: verdict.rank, default=blank.noting(doubt))
+        return _with_loss(verdict, blank.model, comparison.predictions_lost)
+
+    def _with_record(self, gate: Gate, verdict: Verdict, model: str) -> Verdict:
+        """Add what the record of the gated model, or of the model it is compared with, shows."""
+        if verdict.outcome == "regressed":
+            return verdict
+        before = self._record(model, [gate.convention])
+        now = self._todays_record(model, [gate.convention])
+        verdict = _with_loss(verdict, model, before.predictions_lost(now))
+        best, today = before.best.get(gate.convention), now.best[gate.convention]
+        scale = _scales(self._counted[model].scorer)[gate.convention]
+        if (
+            not best
+            or scale.merit(best.score - today.score) <= limit_of(gate, scale, best.score) + TIE
+        ):
+            return verdict
+        fall = f"{model} scored {number(best.score)} on {best.time}, and {number(today.score)} now"
+        if best.terms != today.terms:
+            return verdict.at_least("lower", f"{fall}, with other data or settings")
+        return verdict.at_least("lower" if gate.baseline else "regressed", fall)
+
+    def _record(self, model: str, names: Collection[str]) -> Record:
+        if model in self._accepted:
+            return Record()
+        if fields := self._history.latest.get("records", {}).get(model):
+            return Record.from_json(fields)
+        # A history from before there were records starts them from the baseline.
+        kept = baseline_of(self._history, model)
+        recorded = (
+            {name: kept.scores[name] for name in names if name in kept.scores} if kept else {}
+        )
+        return Record({name: Best(s, kept.time, "") for name, s in recorded.items() if kept})
+
+    def _todays_record(self, model: str, names: Collection[str]) -> Record:
+        return Record.of_run(self._job, model, self._counted[model], names, self._time)
+
+    def _compare_with_past(self, model: str) -> _Comparison:
+        job, counted, kept = self._job, self._counted[model], baseline_of(self._history, model)
+        assert kept
+        note = f"against the run of {kept.time}"
+        # On the very same data and predictions, only a setting can have moved a score.
+        has_new_settings = kept.has_other_settings(job, model) or kept.has_inputs_of(counted)
+        doubt = "the settings changed" if has_new_settings else ""
+        with recall_baseline(job, model, kept) as past:
+            if past is None:
+                return _Comparison(note=note, doubt="today's settings need its pixels again")
+            shared = past.unchanged.intersection(past.scorer.sample_ids, counted.scorer.sample_ids)
+            if left_out := len(counted.scorer.sample_ids) - len(shared):
                 note += f", without {counted_noun(left_out, 'new or relabelled sample')}"
-            return _Comparison(self._differences(scorer, past.scorer, shared), note)
+            return _Comparison(
+                self._changes(counted.scorer, past.scorer, shared),
+                note,
+                doubt or _too_few(shared, past.scorer),
+                len(past.predicted.intersection(task_of(job).unpredicted(model))),
+            )
 
-    def _differences(
-        self, scorer: Scorer, other: Scorer, among: Collection[str] | None = None
-    ) -> Mapping[str, Difference]:
-        roster, _ = roster_of(self.job, sorted(scorer.sample_ids, key=natural_key))
-        return paired_differences(scorer, other, roster, self.job.config.uncertainty, among)
+    def _compare_with_model(self, model: str, baseline: str) -> _Comparison:
+        scorer, other = self._counted[model].scorer, self._counted[baseline].scorer
+        shared = set(scorer.sample_ids).intersection(other.sample_ids)
+        return _Comparison(self._changes(scorer, other, shared), doubt=_too_few(shared, other))
+
+    def _changes(self, scorer: Scorer, other: Scorer, shared: set[str]) -> dict[str, Change]:
+        if not shared:
+            return {}
+        roster, _ = roster_of(self._job, sorted(scorer.sample_ids, key=natural_key))
+        settings = self._job.config.uncertainty
+        bootstrap = Bootstrap(roster, roster.marked(shared), settings, _scales(scorer))
+        return {
+            name: Change(difference, bootstrap.units, bootstrap.unit.removesuffix("s"))
+            for name, difference in paired_differences(
+                scorer, other, roster, settings, shared
+            ).items()
+        }
 
     def _unless_open(self, verdict: Verdict) -> Verdict:
         """A run that cannot judge a model does not clear its regression."""
         key = (verdict.model, verdict.convention, verdict.baseline, verdict.tolerance)
-        for run in reversed(self.history.runs):
+        for run in reversed(self._history.runs):
             for past in (Verdict(**fields) for fields in run["gates"]):
                 is_same = (past.model, past.convention, past.baseline, past.tolerance) == key
                 if is_same and past.outcome == "regressed":
-                    return replace(past, note=f"as found earlier; this time {verdict.note}")
-                if is_same and past.outcome in _BECOMES_BASELINE:
+                    note = f"as found earlier; this time {verdict.note}"
+                    return replace(past, note=note, score=verdict.score)
+                if is_same and past.outcome not in ("postponed", "error"):
                     return verdict
         return verdict
 
 
-def _weighed(blank: Verdict, difference: Difference, scale: Scale, note: str) -> Verdict:
-    """Without an interval, as for a single sample, the tolerance decides alone."""
-    is_drop = -scale.merit(difference.value) > blank.tolerance + TIE
-    is_beyond_chance = (
-        difference.interval is None or max(map(scale.merit, difference.interval)) < -TIE
-    )
-    notes = [note]
-    if is_drop and difference.interval is None:
-        notes.append("there is no interval, so the tolerance decided")
-    elif is_drop and not is_beyond_chance:
-        notes.append("the drop may be chance")
-    return replace(
-        blank,
-        outcome="regressed" if is_drop and is_beyond_chance else "passed",
-        note="; ".join(filter(None, notes)),
-        difference=difference.value,
-        interval=difference.interval,
-        samples=difference.samples,
-    )
+def _scales(scorer: Scorer) -> dict[str, Scale]:
+    return {name: described.scale for name, described in scorer.descriptions().items()}
 
 
-def _subject(gate: Gate) -> str:
-    return f"the gate on '{gate.convention}'"
+def _too_few(shared: Collection[str], baseline: Scorer) -> str:
+    samples = len(baseline.sample_ids)
+    if 2 * len(shared) >= samples:
+        return ""
+    return f"only {len(shared):,} of the baseline's {samples:,} samples can be compared"
 
 
-def _suggestion(name: str, known: Iterable[str]) -> str:
-    nearest = difflib.get_close_matches(name, list(known), 1)
-    return f"did you mean '{nearest[0]}'? Otherwise " if nearest else ""
+def _with_loss(verdict: Verdict, model: str, lost: int) -> Verdict:
+    note = f"{model} has lost {counted_noun(lost, 'prediction')} that it had"
+    return verdict.at_least("regressed", note) if lost else verdict

@@ -6,9 +6,8 @@ It removes files one by one, and only those that have a name and a place that io
 import contextlib
 import functools
 import json
-import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -19,12 +18,10 @@ from ioulab.job.folders import folder_name, marked_name
 from ioulab.job.job import Job, Reference
 from ioulab.job.locks import exclusive
 from ioulab.nightly.baselines import BASELINES_FOLDER
-from ioulab.object_store import reaching
 from ioulab.pipeline.outputs import RESULTS_FILE
 from ioulab.pipeline.project import load_project
-from ioulab.pipeline.run import forget_markers
 from ioulab.pipeline.split import FOLDS_FILE
-from ioulab.store.folder import TEMPORARY_SUFFIX, read_file, remove_file
+from ioulab.store.folder import TEMPORARY_SUFFIX, files_below, read_file, remove_file
 from ioulab.store.history import HISTORY_FOLDER, read_history
 from ioulab.store.manifests import Manifest
 
@@ -70,7 +67,7 @@ def _find_garbage(job: Job) -> list[Garbage]:
     references = _References(job)
     found: dict[tuple[str, str], dict[str, int]] = {}
     for root in dict.fromkeys([job.stores, str(job.out)]):
-        for name, size in _file_sizes(root):
+        for name, (size, _) in files_below(root):
             owner = None
             if _TEMPORARY.fullmatch(name) and not name.startswith(f"{HISTORY_FOLDER}/"):
                 owner = ("temporary file", name)
@@ -90,8 +87,8 @@ class _References:
         shown = _json(str(job.out / RESULTS_FILE)).get("models", ())
         self._sides = {job.folder(side) for side in (*Reference, *job.dataset.models)}
         self._sides |= {f"models/{name(m)}" for m in shown for name in (folder_name, marked_name)}
-        history = read_history(job.out)
-        self._keeps_all_baselines = bool(history.damaged) or not history.runs
+        history = read_history(job.out, job.stores)
+        self._keeps_all_baselines = bool(history.damaged or history.lost_end) or not history.runs
         self._baselines = {baseline["key"] for baseline in history.baselines.values()}
         self._in_use = functools.cache(self._names_in_use)
         self._is_ours = functools.cache(self._has_our_manifest)
@@ -118,7 +115,7 @@ class _References:
         manifest = Manifest.read(f"{self._stores}/{store}")
         if manifest is None or manifest.is_format_1:
             return None
-        return {name for own in manifest.shards for name in (own.name, *own.facts.get("parts", ()))}
+        return manifest.names_in_use
 
 
 def _json(location: str) -> Mapping[str, Any]:
@@ -128,23 +125,7 @@ def _json(location: str) -> Mapping[str, Any]:
     return {}
 
 
-def _file_sizes(root: str) -> Iterator[tuple[str, int]]:
-    """Each file below `root`, by its relative path. Links are the user's, and are not followed."""
-    if is_url(root):
-        with reaching(root) as (filesystem, folder):
-            objects = filesystem.find(folder, detail=True)
-        start = len(folder) + 1
-        yield from ((key[start:], details["size"]) for key, details in objects.items())
-        return
-    for folder, _, names in os.walk(root):
-        for path in (Path(folder, name) for name in names):
-            if not path.is_symlink():
-                yield path.relative_to(root).as_posix(), path.stat().st_size
-
-
 def _remove(job: Job, garbage: list[Garbage]) -> None:
-    if any(item.kind == "store" for item in garbage):
-        forget_markers(job)  # or Snakemake would not ingest a model that comes back
     for item in garbage:
         # The manifest goes last, so that an interrupted prune still knows the store for its own.
         for file in sorted(item.files, key=lambda file: file.count("/"), reverse=True):

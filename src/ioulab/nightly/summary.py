@@ -1,14 +1,16 @@
 """What a refresh found, as plain sentences, Markdown and JSON."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
 from ioulab.errors import Problem
 from ioulab.nightly.arrivals import Changes
-from ioulab.nightly.gates import Outcome, Verdict
+from ioulab.nightly.verdicts import OUTCOMES_OF_A_FALL, Verdict
+from ioulab.report.findings import Findings
 from ioulab.report.paper import escape_markdown
+from ioulab.report.sections.history import score_in
 from ioulab.report.wording import counted, listed, number, span
 
 SUMMARY_FILE = "summary.md"
@@ -24,6 +26,7 @@ class Refreshed:
     name: str
     folder: Path
     document: Mapping[str, Any] | None = None
+    last_run: Mapping[str, Any] = field(default_factory=dict)  # the last entry that has scores
     files: Mapping[str, Changes] = field(default_factory=dict)
     models: Mapping[str, Sequence[str]] = field(default_factory=dict)  # new, changed and removed
     data_changed: bool = False
@@ -69,6 +72,17 @@ def change_sentences(outcome: Refreshed) -> Iterator[str]:
         yield "The truth changed, so a moved score need not mean a changed model."
 
 
+def alert_sentences(outcome: Refreshed) -> Iterator[str]:
+    """All that needs a person, apart from the problems."""
+    yield from outcome.notices
+    yield from (verdict_sentence(verdict) for verdict in outcome.verdicts if verdict.is_alarming)
+    falls = [verdict for verdict in outcome.verdicts if verdict.outcome in OUTCOMES_OF_A_FALL]
+    if any(verdict.baseline is None for verdict in falls):
+        yield "If the drop is intended, run again with --accept MODEL."
+    elif falls:
+        yield "--accept MODEL forgets a model's earlier runs, but not a gate against another model."
+
+
 def verdict_sentence(verdict: Verdict) -> str:
     against = f" against {verdict.baseline}" if verdict.baseline else ""
     facts = [verdict.note] if verdict.note else []
@@ -81,20 +95,27 @@ def verdict_sentence(verdict: Verdict) -> str:
     return f"Gate on {subject}: {verdict.outcome} ({'; '.join(facts)})."
 
 
-def summary_markdown(outcomes: Sequence[Refreshed]) -> str:
-    regressions = sum(len(outcome.regressions) for outcome in outcomes)
-    problems = len({problem for outcome in outcomes for problem in outcome.problems})
-    found = [
-        counted(n, noun) for n, noun in ((regressions, "regression"), (problems, "problem")) if n
-    ]
+def summary_markdown(outcomes: Sequence[Refreshed], public: bool = False) -> str:
+    """Warnings and problems may name files and samples, so a `public` one only counts them."""
+    verdicts = [verdict.outcome for outcome in outcomes for verdict in outcome.verdicts]
+    counts = {
+        "regression": verdicts.count("regressed"),
+        "doubtful drop": verdicts.count("doubtful") + verdicts.count("lower"),
+        "problem": len({problem for outcome in outcomes for problem in outcome.problems}),
+    }
+    found = [counted(count, noun) for noun, count in counts.items() if count]
     blocks = [f"# ioulab refresh: {listed(found) or 'no regression'}"]
     for outcome in outcomes:
         faults = [f"{p.subject}: {p.cause}. To fix: {p.remedy}" for p in outcome.problems]
+        faults, notices = list(dict.fromkeys(faults)), outcome.notices
+        if public:
+            faults, notices = _withheld(faults, "problem"), _withheld(notices, "warning")
         blocks += [
             f"## {escape_markdown(outcome.name)}",
-            _bullets([*change_sentences(outcome), *outcome.notices]),
-            _gate_table(outcome.verdicts),
-            f"**Problems**\n\n{_bullets(list(dict.fromkeys(faults)))}" if faults else "",
+            _bullets([*change_sentences(outcome), *notices]),
+            _score_table(outcome),
+            _gate_table(outcome.verdicts, public),
+            f"**Problems**\n\n{_bullets(faults)}" if faults else "",
         ]
     return "\n\n".join(filter(None, blocks)) + "\n"
 
@@ -125,11 +146,39 @@ def _bullets(sentences: Sequence[str]) -> str:
     return "\n".join(f"- {escape_markdown(sentence)}" for sentence in shown)
 
 
-def _gate_table(verdicts: Sequence[Verdict]) -> str:
+def _withheld(sentences: Sequence[str], noun: str) -> list[str]:
+    return [f"{counted(len(sentences), noun)}, given only on standard error."] if sentences else []
+
+
+def _score_table(outcome: Refreshed) -> str:
+    findings = Findings(outcome.document) if outcome.document else None
+    if not (findings and findings.headline):
+        return ""
+    headline, others = findings.headline, findings.beside_headline
+    names = [headline, "Interval", "Since the last run", *others]
+    lines = [_row(["Model", *map(escape_markdown, names)]), _row([":--", *["--:"] * len(names)])]
+    for model in list(findings.models)[:_MOST_LISTED]:
+        now, before = findings.value(model, headline), score_in(outcome.last_run, model, headline)
+        cells = [
+            *(model, number(now), span(findings.interval(model, headline))),
+            number(None if now is None or before is None else now - before, signed=True),
+            *(number(findings.value(model, name)) for name in others),
+        ]
+        lines.append(_row(map(escape_markdown, cells)))
+    if (omitted := len(findings.models) - _MOST_LISTED) > 0:
+        lines.append(f"\nAnd {counted(omitted, 'more model')}, in index.html.")
+    return "\n".join(lines)
+
+
+def _row(cells: Iterable[str]) -> str:
+    return f"| {' | '.join(cells)} |"
+
+
+def _gate_table(verdicts: Sequence[Verdict], public: bool) -> str:
     if not verdicts:
         return ""
-    ordered = sorted(verdicts, key=lambda verdict: get_args(Outcome).index(verdict.outcome))
-    shown = ordered[: max(_MOST_LISTED, sum(v.outcome == "regressed" for v in verdicts))]
+    ordered = sorted(verdicts, key=lambda verdict: verdict.rank)
+    shown = ordered[: max(_MOST_LISTED, sum(v.outcome in OUTCOMES_OF_A_FALL for v in verdicts))]
     lines = [
         "| Gate | Model | Convention | Against | Change | Interval | Tolerance | Note |",
         "| :-- | :-- | :-- | :-- | --: | --: | --: | :-- |",
@@ -139,10 +188,13 @@ def _gate_table(verdicts: Sequence[Verdict]) -> str:
             *(verdict.model, verdict.convention, verdict.baseline or "last good run"),
             number(verdict.difference, signed=True),
             span(verdict.interval, signed=True),
-            *(f"{verdict.tolerance:g}", verdict.note),
+            f"{verdict.tolerance:g}",
+            "" if public and verdict.outcome == "error" else verdict.note,
         ]
-        outcome = f"**{verdict.outcome}**" if verdict.outcome == "regressed" else verdict.outcome
-        lines.append(f"| {' | '.join([outcome, *map(escape_markdown, cells)])} |")
+        outcome = (
+            f"**{verdict.outcome}**" if verdict.outcome in OUTCOMES_OF_A_FALL else verdict.outcome
+        )
+        lines.append(_row([outcome, *map(escape_markdown, cells)]))
     if omitted := len(ordered) - len(shown):
         lines.append(f"\nAnd {counted(omitted, 'more verdict')}, none a regression.")
     return "\n".join(lines)

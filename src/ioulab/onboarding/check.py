@@ -23,6 +23,7 @@ from ioulab.readers.files import SourceFile, split_extension
 from ioulab.readers.layouts.listing import list_masks
 from ioulab.readers.pairing import pair_samples
 from ioulab.readers.survey import palette_clash, spread
+from ioulab.scales import Scale
 from ioulab.store.masks import histograms_of, values_in
 from ioulab.tasks.label_maps.labels import label_space
 from ioulab.tasks.label_maps.task import LabelMapTask
@@ -38,6 +39,7 @@ class Checkup:
     facts: dict[str, str] = field(default_factory=dict)  # by subject
     warnings: list[str] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)  # these would stop an evaluation
+    scales: dict[str, Scale] = field(default_factory=dict)  # of the scores, once a model is counted
 
     @contextmanager
     def noting_problems(self) -> Iterator[None]:
@@ -104,6 +106,7 @@ def _check_model(
             _describe(job, side, listed, findings)
     counted = task_of(job).count(model)
     findings.facts["classes"] = _listing(list(counted.class_names))
+    findings.scales |= {name: d.scale for name, d in counted.scorer.descriptions().items()}
     findings.facts.setdefault(f"model {model}", f"{len(counted.scorer.sample_ids):,} samples")
     warnings += sample_info(job, counted.scorer.sample_ids).warnings
     return [*warnings, *counted.warnings, *counted.scorer.warnings()]

@@ -49,7 +49,7 @@ def with_a_model_per_repeat(dataset: Dataset) -> Dataset:
 
 def folds_of(dataset: Dataset, model: str) -> list[str]:
     """The folds that a model is tested on, known before any split is made."""
-    split, (base, _) = dataset.models[model].split, _base_and_repeat(dataset, model)
+    split, (base, _) = dataset.models[model].split, base_and_repeat(dataset, model)
     planned = _planned_folds(dataset, base)
     if split not in planned:
         remedy = f"name one of {some_names(list(planned))}."
@@ -74,7 +74,7 @@ class CrossValidation:
         return {fold: fold_source(dataset, model, fold) for fold in folds_of(dataset, model)}
 
     def stamps(self, model: str) -> list[str]:
-        return [digest_json(_stamps(source.path)) for source in self.sources(model).values()]
+        return [digest_json(stamps_at(source.path)) for source in self.sources(model).values()]
 
     def choose(
         self, model: str, find: Callable[[Source], Mapping[str, Found]], may_lack: float
@@ -103,15 +103,10 @@ def _out_of_fold_files(
     return files
 
 
-def run_folds(job: Job, model: str) -> None:
-    for fold in folds_of(job.dataset, model):
-        run_fold(job, model, fold)
-
-
 def run_fold(job: Job, model: str, fold: str) -> bool:
     """Run a model's command for one fold, unless nothing that it depends on has changed."""
     settings, placed = job.dataset.models[model], _placed(job, model)
-    base, repeat = _base_and_repeat(job.dataset, model)
+    base, repeat = base_and_repeat(job.dataset, model)
     lists = list_folder(split_folder(job, base) / "lists", fold, repeat)
     output = fold_source(job.dataset, model, fold).path
     tested = [sample for sample in placed if placed[sample] == fold]
@@ -120,7 +115,7 @@ def run_fold(job: Job, model: str, fold: str) -> bool:
     key = digest_json([settings.command, settings.workdir, output, tested, truth])
     record = f"{job.folder(model)}/folds/{folder_name(fold)}"
     with exclusive(job.out, f"folds/{job.folder(model)}/{folder_name(fold)}"):
-        before = _stamps(output)
+        before = stamps_at(output)
         if not tested or (before and read_file(f"{job.stores}/{record}") == key.encode()):
             return False
         write_file(f"{job.stores}/{record}", "unfinished")
@@ -159,7 +154,7 @@ def _planned_folds(dataset: Dataset, split: Any) -> dict[str, list[str]]:
     return dict(zip(repeat_names(split, len(repeats)), repeats, strict=True))
 
 
-def _base_and_repeat(dataset: Dataset, model: str) -> tuple[str, int | None]:
+def base_and_repeat(dataset: Dataset, model: str) -> tuple[str, int | None]:
     split = str(dataset.models[model].split)
     base, _, repeat = split.rpartition(".")
     if split in dataset.splits:
@@ -173,7 +168,7 @@ def _placed(job: Job, model: str) -> dict[str, str]:
 
 
 def fold_source(dataset: Dataset, model: str, fold: str) -> Model:
-    settings, (_, repeat) = dataset.models[model], _base_and_repeat(dataset, model)
+    settings, (_, repeat) = dataset.models[model], base_and_repeat(dataset, model)
     path = settings.path.replace("{repeat}", str(repeat or 0)).replace("{fold}", fold)
     return settings.model_copy(update={"path": path})
 
@@ -199,7 +194,8 @@ def _pair_fold(
     return matches, problems
 
 
-def _stamps(location: str) -> dict[str, str]:
+def stamps_at(location: str) -> dict[str, str]:
+    """The stamp of each file in a folder, or of one file; none if the place cannot be listed."""
     with contextlib.suppress(InputError):
         return {file.name: file.stamp for file in list_files(location, [""])}
     return {}
@@ -207,7 +203,7 @@ def _stamps(location: str) -> dict[str, str]:
 
 def _check_written(subject: str, output: str, before: dict[str, str], tested: list[str]) -> None:
     """A file left by an earlier run may come from a model that trained on that very sample."""
-    after = _stamps(output)
+    after = stamps_at(output)
     old = {listed_id(name): name for name, stamp in after.items() if before.get(name) == stamp}
     if len(old) == len(after):
         cause = f"its command wrote nothing to {output}"

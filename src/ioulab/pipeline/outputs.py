@@ -14,6 +14,8 @@ from ioulab.conventions.roster import Codes
 from ioulab.counting.tables import offsets_of
 from ioulab.digests import digest_texts
 from ioulab.job.job import Job
+from ioulab.pipeline.cases import write_cases
+from ioulab.readers.saved_results import RESULTS_FILE, SAMPLES_FILE
 from ioulab.report.labelled import SAMPLE_DIMENSIONS, attributes_of, labelled_arrays, union
 from ioulab.report.tables import sample_rows, to_csv
 from ioulab.store import figures
@@ -24,9 +26,7 @@ from ioulab.store.roots import Arrays, Layout, Slab, publish
 from ioulab.tasks.counted import Counted
 from ioulab.tasks.shards import FIGURES_STORE
 
-RESULTS_FILE = "results.json"
 RESULTS_STORE = "results.zarr"
-SAMPLES_FILE = "samples.csv"
 # The client holds the text of so many shards at a time.
 _SHARDS_AT_ONCE = 128
 
@@ -52,6 +52,7 @@ def write_results(job: Job, document: Mapping[str, Any], counted: Mapping[str, C
         job.runner.map,
         workers_see_it=False,
     )
+    write_cases(job, counted)
     write_file(job.out / RESULTS_FILE, text)
 
 

@@ -1,7 +1,6 @@
 """All the stages in one process, without Snakemake."""
 
 import contextlib
-import shutil
 import tempfile
 from collections.abc import Iterator
 from typing import Any
@@ -15,8 +14,6 @@ from ioulab.pipeline.report import write_report
 from ioulab.pipeline.score import count_all, score
 from ioulab.results import Results, StoredSamples
 
-# Where a dataset's Snakemake rules leave their markers.
-MARKERS = ".done"
 # Beyond so many, per-sample figures stay in the output folder until they are used.
 _MOST_SAMPLES_LOADED = 100_000
 
@@ -32,13 +29,7 @@ def single_job(config: Config, **options: Any) -> Iterator[Job]:
         runner = resources.enter_context(Runner(config.cluster))
         job = Job.alone(config, runner, **options)
         resources.enter_context(exclusive(job.out))
-        forget_markers(job)
         yield job
-
-
-def forget_markers(job: Job) -> None:
-    """Before changing an output folder, make sure that Snakemake will not take it as current."""
-    shutil.rmtree(job.out / MARKERS, ignore_errors=True)
 
 
 def run_pipeline(config: Config, **options: Any) -> Results:

@@ -1,6 +1,5 @@
 """Runs a user's shell command, with values that can never be read as shell code."""
 
-import contextlib
 import os
 import re
 import subprocess
@@ -11,6 +10,7 @@ from typing import IO
 
 from ioulab.config.base import is_url
 from ioulab.errors import input_error
+from ioulab.pipeline.processes import stop_with_descendants, stopping_on_signals
 from ioulab.readers.masks import MASK_EXTENSIONS
 
 # A reference to a variable that stays one word, by the kind of quotes that it stands in.
@@ -48,9 +48,10 @@ def run_command(
         stderr=log,
     )
     try:
-        return process.wait(timeout)
+        with stopping_on_signals(lambda: stop_with_descendants(process)):
+            return process.wait(timeout)
     except subprocess.TimeoutExpired:
-        _kill_with_descendants(process)
+        stop_with_descendants(process)
         cause = f"its command did not finish within {timeout:g} s"
         raise input_error(subject, cause, "see its messages, or raise its timeout.") from None
 
@@ -60,16 +61,6 @@ def make_folder_for(output: str) -> None:
     if not is_url(output) and not Path(output).exists():
         is_file = output.lower().endswith((*_ONE_FILE, *MASK_EXTENSIONS))
         (Path(output).parent if is_file else Path(output)).mkdir(parents=True, exist_ok=True)
-
-
-def _kill_with_descendants(process: "subprocess.Popen[bytes]") -> None:
-    import psutil
-
-    shell = psutil.Process(process.pid)
-    for member in (shell, *shell.children(recursive=True)):
-        with contextlib.suppress(psutil.Error):
-            member.kill()
-    process.wait()
 
 
 def _variable(name: str) -> str:

@@ -52,14 +52,11 @@ def make_splits(job: Job) -> Splits:
     """Bring every split up to date. What is stored is reused while its inputs are unchanged."""
     splits = Splits()
     problems: list[Problem] = []
-    for name, settings in job.dataset.splits.items():
-        census = take_census(job)
+    for name in job.dataset.splits:
         try:
-            repeats, qualities = _update(job, name, settings, census)
+            repeats, qualities = make_split(job, name)
         except InputError as error:
-            problems += (
-                Problem(f"split {name}: {p.subject}", p.cause, p.remedy) for p in error.problems
-            )
+            problems += error.problems
             continue
         names = repeat_names(name, len(repeats))
         for own, folds, quality in zip(names, repeats, qualities, strict=True):
@@ -68,8 +65,19 @@ def make_splits(job: Job) -> Splits:
             splits.folds[own] = folds
             splits.quality[own] = quality | {"repeat_of": name if own != name else None}
             splits.warnings.extend(f"Split {own}: {warning}" for warning in quality["warnings"])
-    refuse(problems)
+    refuse(dict.fromkeys(problems))
     return splits
+
+
+@remembered
+def make_split(job: Job, name: str) -> tuple[list[dict[str, str]], list[dict[str, Any]]]:
+    """One split's folds and their quality, for each of its repeats."""
+    census = take_census(job)
+    try:
+        return _update(job, name, job.dataset.splits[name], census)
+    except InputError as error:
+        named = (Problem(f"split {name}: {p.subject}", p.cause, p.remedy) for p in error.problems)
+        raise InputError(*named) from None
 
 
 def _update(

@@ -2,14 +2,18 @@
 
 import contextlib
 import os
+import stat
 import uuid
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 from ioulab.config.base import is_url
 from ioulab.object_store import reaching
 
 TEMPORARY_SUFFIX = ".partial"
+# What the various object stores call the version of an object.
+_VERSION_KEYS = ("ETag", "etag", "generation", "mtime", "created")
 
 
 def read_file(location: str) -> bytes | None:
@@ -66,6 +70,28 @@ def list_names(location: str) -> list[str]:
         return sorted(entry.name for entry in os.scandir(location))
     except FileNotFoundError:
         return []
+
+
+class FileFacts(NamedTuple):
+    size: int
+    stamp: str  # changes whenever the content may have
+
+
+def files_below(root: str) -> Iterator[tuple[str, FileFacts]]:
+    """Each file by its relative path. Links are the user's, and are not followed."""
+    if is_url(root):
+        with reaching(root) as (filesystem, folder):
+            objects = filesystem.find(folder, detail=True)
+        for key, details in objects.items():
+            version = next((details[name] for name in _VERSION_KEYS if details.get(name)), "")
+            yield key[len(folder) + 1 :], FileFacts(details["size"], f"{details['size']} {version}")
+        return
+    for folder, _, names in os.walk(root):
+        for path in (Path(folder, name) for name in names):
+            with contextlib.suppress(FileNotFoundError):  # another job's temporary file
+                if not stat.S_ISLNK((status := path.lstat()).st_mode):
+                    stamp = f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+                    yield path.relative_to(root).as_posix(), FileFacts(status.st_size, stamp)
 
 
 def remove_file(location: str) -> None:

@@ -98,6 +98,11 @@ class Manifest:
     def digest(self) -> str:
         return digest_texts(shard.name for shard in self.shards)
 
+    @property
+    def names_in_use(self) -> set[str]:
+        """Those of its shards and their parts."""
+        return {name for s in self.shards for name in (s.name, *s.facts.get("parts", ()))}
+
     def publish(
         self, mapper: Mapper, is_shown: Callable[[str], bool], key: str | None = None
     ) -> None:

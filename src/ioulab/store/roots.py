@@ -140,9 +140,7 @@ def _write_arrays(
         slabs = mapper("join", [functools.partial(_write, location, own) for own in encodings])
     else:
         slabs = [_write(location, chunks.copy) for chunks in mapper("join", encodings)]
-    for name, data in metadata.items():
-        write_file(f"{location}/{name}", data)
-    return root, slabs
+    return root, [*slabs, _write(location, metadata.copy)]
 
 
 def _encode(metadata: Mapping[str, bytes], start: int, slab: Slab) -> dict[str, bytes]:

@@ -17,8 +17,9 @@ _FEWEST_BATCH_SAMPLES = 2048
 
 
 def still_valid(job: Job, store: Manifest, inputs: Sequence[str]) -> list[ShardEntry | None]:
-    """For each digest of inputs, the published shard that was made from them, if it is intact."""
-    by_inputs = {shard.inputs: shard for shard in store.shards}
+    """For each digest of inputs, the stored shard that was made from them, if it is intact."""
+    stored = [*store.shards, *job.prepared.get(store.location, ())]
+    by_inputs = {shard.inputs: shard for shard in stored}
     candidates = [by_inputs[digest] for digest in inputs if digest in by_inputs]
     checks = [functools.partial(shard_is_intact, store.location, own.name) for own in candidates]
     verdicts = zip(candidates, job.runner.map("verify", checks), strict=True)

@@ -1,9 +1,9 @@
 """What the stages need from each kind of task: label maps, or objects."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,7 +11,27 @@ from numpy.typing import NDArray
 from ioulab.job.job import Job, Side
 from ioulab.readers.source_file import SourceFile
 from ioulab.splits.census import Census
+from ioulab.store.manifests import ShardEntry
 from ioulab.tasks.counted import Counted
+
+# Given the number of shards, those that one of several processes is to make.
+Share = Callable[[int], range]
+
+
+class Prepared(NamedTuple):
+    """What one of those processes made. See `Job.prepared`."""
+
+    shards: Mapping[str, Sequence[ShardEntry]]
+    decoded: int = 0
+
+
+class Workload(NamedTuple):
+    """A quick estimate of a dataset's size, from which jobs get their threads, memory and time."""
+
+    samples: int = 0
+    file_bytes: int = 0  # of one side
+    client_bytes: int = 0  # the memory that grows with the dataset
+    thread_bytes: int = 0  # the memory that grows with one sample
 
 
 class TruthClasses(NamedTuple):
@@ -47,6 +67,24 @@ class Task(ABC):
     @abstractmethod
     def count(self, model: str) -> Counted:
         """Bring the model's counts up to date, or raise all that is wrong with the inputs."""
+
+    @abstractmethod
+    def workload(self) -> Workload: ...
+
+    # Whether `prepare_ingest` can do any part of the work.
+    ingests_in_shares: ClassVar[bool] = False
+
+    def prepare_ingest(self, side: Side, share: Share) -> Prepared:
+        """Write a share of the shards that `ingest` needs, and publish nothing."""
+        return Prepared({})
+
+    @abstractmethod
+    def prepare_count(self, model: str, share: Share) -> Prepared:
+        """The same for `count`, to which it leaves all faults."""
+
+    def unpredicted(self, model: str) -> Collection[str]:
+        """The true samples for which the model has no prediction."""
+        return set(self.truth_classes().sample_ids) - set(self.count(model).scorer.sample_ids)
 
     @abstractmethod
     def truth_classes(self) -> TruthClasses: ...

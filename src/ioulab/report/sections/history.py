@@ -1,6 +1,6 @@
 """How the scores have moved from run to run, and whether the data or the model moved them."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,12 +9,16 @@ from markupsafe import Markup
 from ioulab.report.findings import Findings
 from ioulab.report.line_chart import Line, line_chart
 from ioulab.report.markup import joined, table, tag
-from ioulab.report.sections.parts import Panel, Section, figure, in_panels, side_by_side
+from ioulab.report.sections.parts import Section, figure, in_panels, side_by_side
 from ioulab.report.wording import counted, listed, number
 
 History = Sequence[Mapping[str, Any]]
 
 _MOST_RUNS, _MOST_CHANGES = 120, 8
+TREND_CAPTION = (
+    "A dashed line is a change of data, across which scores are not comparable. "
+    "A marker is a run with new predictions."
+)
 
 
 @dataclass(frozen=True)
@@ -32,9 +36,7 @@ def history_section(findings: Findings, history: History) -> Section | None:
     if len(history) < 2 or not findings.conventions:
         return None
     changes = list(_changes(history, findings.headline))
-    caption = "A dashed line is a change of data, across which scores are not comparable. "
-    caption += "A marker is a run with new predictions."
-    trends = in_panels(findings, lambda panel: _trends(history, findings.headline, changes, panel))
+    trends = in_panels(findings, lambda panel: trend_chart(history, findings.headline, panel))
     latest = sorted((c for c in changes if c.run), key=lambda c: (-c.run, -abs(c.movement or 0)))
     rows = [
         [
@@ -47,17 +49,24 @@ def history_section(findings: Findings, history: History) -> Section | None:
     ]
     listing = table(["Model and run", "What changed", "Score", "Moved"], rows, text=2)
     block = side_by_side(
-        figure("Trends", caption, trends),
+        figure("Trends", TREND_CAPTION, trends),
         figure("Latest changes", f"Under “{findings.headline}”.", listing) if rows else None,
     )
     return Section("history", "History", "What has changed?", _answer(history, changes), [block])
+
+
+def score_in(run: Mapping[str, Any], model: str, name: str) -> float | None:
+    """None if that run lacks the model or the score. Older entries have no metrics."""
+    entry = run.get("models", {}).get(model, {})
+    score: float | None = entry.get("scores", {}).get(name, entry.get("metrics", {}).get(name))
+    return score
 
 
 def _changes(history: History, headline: str) -> Iterator[_Change]:
     last_seen: dict[str, tuple[str, str, float | None]] = {}
     for run, entry in enumerate(history):
         for model, own in entry["models"].items():
-            score, movement, cause = own["scores"].get(headline), None, "new model"
+            score, movement, cause = score_in(entry, model, headline), None, "new model"
             if model in last_seen:
                 data, predictions, before = last_seen[model]
                 movement = None if score is None or before is None else score - before
@@ -98,14 +107,13 @@ def _minute(entry: Mapping[str, Any]) -> str:
     return str(entry["time"])[:16].replace("T", " ")
 
 
-def _trends(history: History, headline: str, changes: Sequence[_Change], panel: Panel) -> Markup:
+def trend_chart(history: History, headline: str, models: Iterable[str]) -> Markup:
+    changes = list(_changes(history, headline))
     runs = range(max(0, len(history) - _MOST_RUNS), len(history))
     new_data = [r for r in runs[1:] if history[r]["data_digest"] != history[r - 1]["data_digest"]]
     lines = []
-    for model in panel:
-        scores = [
-            history[r]["models"].get(model, {"scores": {}})["scores"].get(headline) for r in runs
-        ]
+    for model in models:
+        scores = [score_in(history[run], model, headline) for run in runs]
         marked = [
             change.run - runs.start
             for change in changes

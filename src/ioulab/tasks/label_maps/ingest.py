@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import itertools
 import logging
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -15,10 +16,18 @@ from ioulab.ordering import in_natural_order, natural_key
 from ioulab.readers.masks import MaskListing, list_masks
 from ioulab.readers.pairing import pair_samples
 from ioulab.store.cuts import cut_shards, earlier_shards, place_in_natural_order
-from ioulab.store.manifests import Manifest
+from ioulab.store.group import is_intact
+from ioulab.store.manifests import Manifest, ShardEntry
 from ioulab.store.masks import KIND, content_digest, open_store, read_column
+from ioulab.store.parts import part_location
 from ioulab.store.variables import DamagedStoreError
-from ioulab.tasks.label_maps.ingest_shard import ShardInputs, ShardOrder, ingest_shard
+from ioulab.tasks.label_maps.ingest_shard import (
+    IngestedShard,
+    ShardInputs,
+    ShardOrder,
+    ingest_shard,
+)
+from ioulab.tasks.task import Prepared, Share
 
 Result = TypeVar("Result")
 
@@ -62,6 +71,15 @@ def ingest(job: Job, side: Side) -> Ingested:
     return _update(job, side)
 
 
+def prepare_ingest(job: Job, side: Side, share: Share) -> Prepared:
+    with exclusive(job.out, job.folder(side)):  # since opening may migrate it
+        before = open_store(job.store(side, "masks"), job.runner.cluster.chunk_size)
+    outcomes = _ingest_shards(job, side, _plan(job, side, before, None, share))
+    shards = [outcome.shard for outcome in outcomes if outcome.shard]
+    decoded = sum(outcome.decoded for outcome in outcomes)
+    return Prepared({job.store(side, "masks"): shards}, decoded)
+
+
 def with_repair(job: Job, work: Callable[[], Result]) -> Result:
     """Do work that reads masks. Each damaged part or shard that it meets is made again."""
     repaired = set()
@@ -98,17 +116,11 @@ def find_inputs(job: Job, side: Side) -> MaskListing:
 
 
 def _update(job: Job, side: Side, damaged: str | None = None) -> Ingested:
-    location, source, name = job.store(side, "masks"), job.source(side), side_name(side)
+    location, name = job.store(side, "masks"), side_name(side)
     with exclusive(job.out, job.folder(side)):
         before = open_store(location, job.runner.cluster.chunk_size)
         plan = _plan(job, side, before, damaged)
-        outcomes = job.runner.map(
-            f"ingest {name}",
-            [functools.partial(ingest_shard, order) for order in plan.orders],
-            sizes=[len(order.inputs.ids) for order in plan.orders],
-            reads=source.path,
-            writes=location,
-        )
+        outcomes = _ingest_shards(job, side, plan)
         unreadable = {id_: faults for own in outcomes for id_, faults in own.unreadable.items()}
         unsettled = [sample_id for own in outcomes for sample_id in own.unsettled]
         ids = plan.ids
@@ -136,19 +148,30 @@ class _IngestPlan:
     notes: Sequence[str]
 
 
-def _plan(job: Job, side: Side, before: Manifest | None, damaged: str | None) -> _IngestPlan:
+def _ingest_shards(job: Job, side: Side, plan: _IngestPlan) -> list[IngestedShard]:
+    return job.runner.map(
+        f"ingest {side_name(side)}",
+        [functools.partial(ingest_shard, order) for order in plan.orders],
+        sizes=[len(order.inputs.ids) for order in plan.orders],
+        reads=job.source(side).path,
+        writes=job.store(side, "masks"),
+    )
+
+
+def _plan(
+    job: Job, side: Side, before: Manifest | None, damaged: str | None, share: Share = range
+) -> _IngestPlan:
     listing = find_inputs(job, side)
     entries = listing.entries
     ids, anchors = _in_order_of_truth(job, side, entries)
     spans = cut_shards(anchors, _most_in_a_shard(job, side, entries))
-    earlier = earlier_shards(
-        before.shards if before else (), spans, place_in_natural_order(anchors)
-    )
+    earlier = earlier_shards(_reusable(job, side, before), spans, place_in_natural_order(anchors))
+    wanted = share(len(spans))
     order = functools.partial(
         ShardOrder,
         store=job.store(side, "masks"),
         source=job.source(side),
-        sharing=job.runner.sharing(len(spans)),
+        sharing=job.runner.sharing(len(wanted)),
         settled_before=job.settled_before,
         damaged=damaged,
     )
@@ -158,9 +181,21 @@ def _plan(job: Job, side: Side, before: Manifest | None, damaged: str | None) ->
             ends=(anchors[span[0]], anchors[span[-1]]),
             earlier=met,
         )
-        for span, met in zip(spans, earlier, strict=True)
+        for span, met in ((spans[at], earlier[at]) for at in wanted)
     ]
     return _IngestPlan(ids, ids is anchors, orders, listing.notes)
+
+
+def _reusable(job: Job, side: Side, before: Manifest | None) -> list[ShardEntry]:
+    """The stored shards. If the job verifies them, those with a damaged part are left out."""
+    location = job.store(side, "masks")
+    shards = [*(before.shards if before else ()), *job.prepared.get(location, ())]
+    if not job.verifies:
+        return shards
+    parts = sorted({part for shard in shards for part in shard.facts["parts"]})
+    checks = [functools.partial(is_intact, part_location(location, part)) for part in parts]
+    intact = set(itertools.compress(parts, job.runner.map("verify", checks)))
+    return [shard for shard in shards if intact.issuperset(shard.facts["parts"])]
 
 
 def _in_order_of_truth(

@@ -13,6 +13,7 @@ from ioulab.store.tables import open_table
 from ioulab.tasks.label_maps.counting import CountedShard, CountOrder, count_shard
 from ioulab.tasks.label_maps.pairing import Paired
 from ioulab.tasks.shards import publish_table, still_valid
+from ioulab.tasks.task import Share
 
 logger = logging.getLogger(__name__)
 
@@ -25,20 +26,24 @@ class UpdatedTable(NamedTuple):
         return publish_table(job, self.store, (outcome.shard for outcome in self.outcomes))
 
 
-def update_table(job: Job, model: str, measure: Measure, paired: Paired) -> UpdatedTable:
+def update_table(
+    job: Job, model: str, measure: Measure, paired: Paired, share: Share = range
+) -> UpdatedTable:
+    """With a `share`, the result has only those shards, and must not be published."""
     store = job.store(model, "counts" if isinstance(measure, LabelPairs) else measure.name)
     before = open_table(store, job.runner.cluster.chunk_size)
     place = place_in_natural_order(paired.sample_ids)
     earlier = earlier_shards(before.shards, paired.spans, place)
+    wanted = share(len(paired.shards))
     order = functools.partial(
         CountOrder,
         measure=measure,
         may_resize=bool(job.dataset.resize),
         store=store,
         only_checks=bool(paired.problems),
-        sharing=job.runner.sharing(len(paired.shards)),
+        sharing=job.runner.sharing(len(wanted)),
     )
-    orders = [order(own, earlier=met) for own, met in zip(paired.shards, earlier, strict=True)]
+    orders = [order(paired.shards[at], earlier=earlier[at]) for at in wanted]
     kept = still_valid(job, before, [own.inputs for own in orders])
     stale = [own for own, shard in zip(orders, kept, strict=True) if shard is None]
     logger.info("%s: %d of %d shards of %s to count", model, len(stale), len(orders), measure.name)

@@ -19,7 +19,7 @@ from ioulab.readers.annotations.sources import list_source, read_source
 from ioulab.readers.files import SourceFile
 from ioulab.store.annotations import KIND
 from ioulab.store.manifests import Manifest
-from ioulab.tasks.objects.stores import load_annotations, save_annotations
+from ioulab.tasks.objects.stores import load_annotations, publish_annotations, save_annotations
 
 # Raise this when the same files and settings would give other objects.
 VERSION = 2
@@ -28,8 +28,16 @@ VERSION = 2
 def fingerprint(job: Job, side: Side) -> str:
     if isinstance(side, str) and job.dataset.models[side].split:
         assert job.out_of_fold
-        return digest_texts([_rule(job, side), *job.out_of_fold.stamps(side)])
-    return digest_texts([_rule(job, side), _stamp(files(job, side))])
+        stamps = job.out_of_fold.stamps(side)
+    else:
+        stamps = [_stamp(files(job, side))]
+    of_truth = [fingerprint(job, TRUTH)] if _needs_true_sizes(job, side) else []
+    return digest_texts([_rule(job, side), *stamps, *of_truth])
+
+
+def _needs_true_sizes(job: Job, side: Side) -> bool:
+    """Polygons in a list of results are drawn at the sizes that the truth gives."""
+    return side is not TRUTH and job.dataset.task != "boxes"
 
 
 def files(job: Job, side: Side) -> list[SourceFile]:
@@ -82,8 +90,7 @@ def _sources(job: Job, side: Side) -> dict[Source, str]:
 
 def _update(job: Job, side: Side, source: Source, location: str) -> Annotations:
     rule = _rule(job, side)
-    # Polygons in a list of results are drawn at the sizes that the truth gives.
-    sizes = _true_shapes(job) if side is not TRUTH and job.dataset.task != "boxes" else {}
+    sizes = _true_shapes(job) if _needs_true_sizes(job, side) else {}
     with exclusive(job.out, job.folder(side)):
         store = Manifest.read(location, KIND)
         # An ingested store is taken as it is, even if an earlier version or other settings made it.
@@ -94,6 +101,8 @@ def _update(job: Job, side: Side, source: Source, location: str) -> Annotations:
         listed = _files(job, side, source)
         stamp = digest_texts([_stamp(listed), repr(sizes)])
         if before and store and stamp == store.facts.get("stamp"):
+            if job.verifies:
+                publish_annotations(job, store)
             return before
         if late := [f for f in listed if f.modified > (job.settled_before or float("inf"))]:
             return _while_unsettled(before, late[0])

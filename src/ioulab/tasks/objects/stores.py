@@ -57,7 +57,11 @@ def save_annotations(
     ]
     fresh = iter(job.runner.map("store objects", writes, writes=location))
     shards = [shard or next(fresh) for shard in kept]
-    store = Manifest(location, KIND, shards, {**facts, "header": json.dumps(header)})
+    described = {**facts, "header": json.dumps(header)}
+    publish_annotations(job, Manifest(location, KIND, shards, described))
+
+
+def publish_annotations(job: Job, store: Manifest) -> None:
     job.publish(store, is_shown=lambda name: name not in _NOT_FOR_XARRAY)
 
 

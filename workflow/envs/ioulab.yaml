@@ -1,0 +1,44 @@
+# The rules' environment under --software-deployment-method conda: what ioulab and its extras need.
+# ioulab itself is the copy that planned the run, so that the two can never differ.
+channels: [conda-forge, nodefaults]
+dependencies:
+  - python=3.12
+  - pip
+  - pip:
+      - array-api-compat>=1.12
+      - bokeh>=3.1
+      - charset-normalizer>=3.4
+      - clevercsv>=0.8
+      - cloudpickle>=3
+      - cryptography>=43
+      - dask-jobqueue>=0.9
+      - dask[array]>=2025.1
+      - distributed>=2025.1
+      - filelock>=4
+      - fsspec>=2025.1
+      - h5py>=3.12
+      - imagecodecs>=2025.3
+      - llvmlite>=0.44
+      - markupsafe>=2.1
+      - msgspec>=0.19
+      - nibabel>=5.3
+      - numba>=0.61
+      - numcodecs>=0.14
+      - numpy>=2.0
+      - pillow>=11
+      - pooch>=1.8
+      - psutil>=6
+      - pycocotools>=2.0.8
+      - pydantic>=2.10
+      - python-calamine>=0.3
+      - pyyaml>=6
+      - rasterio>=1.4
+      - rich>=13
+      - s3fs>=2025.1
+      - scipy>=1.14
+      - SimpleITK>=2.4
+      - tifffile>=2025.5.21
+      - typer>=0.15
+      - xarray>=2025.1
+      - xxhash>=3.5
+      - zarr>=3.1.6
