@@ -195,3 +195,11 @@ def test_the_command_prints_the_comparison(runs, compared):
     change = compared.document["pairs"][0]["scores"]["dataset"]
     assert f"new is worse than old by {-change['difference']:.4f} in mIoU (dataset)" in printed
     assert all(word in printed for word in ("boundary-error", "=sign", "frame3"))
+
+
+def test_runs_that_kept_no_counts_are_compared_by_their_scores(tmp_path):
+    ioulab.evaluate_matrices(np.array([[3, 1], [1, 3]]), out=tmp_path)
+    perfect = ioulab.evaluate(np.eye(2, dtype=int), np.eye(2, dtype=int), classes=2)
+    comparison = ioulab.compare(tmp_path, perfect)
+    assert comparison.differences["prediction"]["dataset"] == pytest.approx(1 - 3 / 5)
+    assert "Nothing records whether the truths are the same" in comparison.warnings[0]

@@ -92,6 +92,7 @@ def test_camvid_gives_the_counts_of_beyond_iou(data):
 
 def test_the_width_rounds_as_theirs_does():
     assert [error_width(shape, 0.01) for shape in [(360, 480), (30, 30), (150, 200)]] == [6, 0, 2]
+    assert error_width((3, 4), float("inf")) == 6
 
 
 @pytest.mark.parametrize(

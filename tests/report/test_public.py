@@ -23,6 +23,8 @@ def test_names_paths_and_pictures_are_published_only_on_request(tmp_path, public
     (home / "manifest.csv").write_text("id,scan\n" + "".join(f"{n},{n}\n" for n in truths))
     settings = {
         "classes": 4,
+        **dict.fromkeys(("errors", "surface", "lesions"), True),
+        "images": home / "model",
         "group": "^[^/]+",
         "splits": {"given": {"file": home / "folds.csv"}},
         "manifest": home / "manifest.csv",
@@ -32,7 +34,9 @@ def test_names_paths_and_pictures_are_published_only_on_request(tmp_path, public
     config, _ = build_config(folders[0], {"model": folders[1]}, settings)
     results = run_pipeline(config.model_copy(update={"public": public}))
     files = [path for path in (tmp_path / "out").glob("*.*") if path.is_file()]
-    shown = [path for path in files if path.name not in ("results.json", "samples.csv")]
+    shown = [
+        path for path in files if path.name not in ("results.json", "samples.csv", "cases.csv")
+    ]
     text = "".join(path.read_text() for path in shown)
     assert [secret in text for secret in SECRETS] == [not public] * len(SECRETS)
     assert f"{results.scores['model']['dataset']:.4f}" in text

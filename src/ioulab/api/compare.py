@@ -42,6 +42,13 @@ class _Run:
     def document(self) -> Mapping[str, Any]:
         return self.results.document
 
+    def figures(self, model: str) -> Mapping[str, Any]:
+        """Each sample's id and scores, from the counts if they are at hand. Empty if unknown."""
+        if not self.counted:
+            return self.results.per_sample.get(model, {})
+        scorer = self.counted[model].scorer
+        return {"id": scorer.sample_ids, **scorer.per_sample()}
+
 
 def compare(
     first: Location | Results,
@@ -164,8 +171,8 @@ def _compare_pair(
     sides = list(zip(runs, models, strict=True))
     class_names = [run.document["classes"]["names"] for run in runs]
     scorers = [run.counted[model].scorer for run, model in sides if run.counted]
-    figures = [run.results.per_sample.get(model, {}) for run, model in sides]
-    ids = [s.sample_ids for s in scorers] if len(scorers) == 2 else [f.get("id") for f in figures]
+    figures = [run.figures(model) for run, model in sides]
+    ids = [of_model.get("id") for of_model in figures]
     shared = in_natural_order(set(ids[0]) & set(ids[1])) if ids[0] and ids[1] else None
     if shared is not None and not shared:
         examples = " and ".join(some_names(side or []) for side in ids)

@@ -36,7 +36,7 @@ def reopened(
     """
     provenance, name = document.get("provenance", {}), document.get("name")
     # Without this check, reopening would leave locks beside a copied file.
-    if "config" not in provenance or not (provenance["stores"] or (folder / TRUTH.value).is_dir()):
+    if "stores" not in provenance or not (provenance["stores"] or (folder / TRUTH.value).is_dir()):
         remedy = "give the --out folder of an evaluation of masks or objects."
         raise input_error(
             folder, "holds the results but not the stores that they came from", remedy

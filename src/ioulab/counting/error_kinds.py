@@ -29,7 +29,8 @@ _KIND_BITS = 3
 
 def error_width(shape: tuple[int, ...], width: float) -> int:
     """In pixels. Below 1 it is a share of the diagonal, which on a tiny mask rounds to none."""
-    return int(width) if width >= 1 else round(width * math.hypot(*shape))
+    diagonal = math.hypot(*shape)
+    return int(min(width, diagonal + 1)) if width >= 1 else round(width * diagonal)
 
 
 def classify_errors(truth: Runs, prediction: Runs, width: int) -> tuple[Runs, Runs]:
@@ -110,7 +111,7 @@ def _kinds(labels: Runs, wrong: Runs, hits: Indices, both: Targets, width: int) 
 
 
 def _boundary(errors: Intervals, both: Targets, shape: tuple[int, ...], width: int) -> Intervals:
-    ball, touching = Ball.of(width, len(shape)), Ball.touching(len(shape))
+    ball, touching = Ball.of(width, shape), Ball.touching(len(shape))
     between = both.near(both.near(errors, ball, both_hold=True), ball, both_hold=False)
     # A band twice the width has only its middle near both sides, so that middle is widened.
     seeds = Targets(np.column_stack([between, between[:, LABEL]]), shape)

@@ -23,10 +23,11 @@ class Ball(NamedTuple):
 
     @classmethod
     @functools.lru_cache(maxsize=16)
-    def of(cls, radius: int, axes: int) -> "Ball":
-        """The pixels whose Euclidean distance, rounded, is at most the radius."""
+    def of(cls, radius: int, shape: tuple[int, ...]) -> "Ball":
+        """The pixels whose Euclidean distance, rounded, is at most the radius, in such a mask."""
         limit = radius * (radius + 1)  # the greatest whole number below (radius + ½)²
-        steps = itertools.product(range(-radius, radius + 1), repeat=axes - 1)
+        farthest = (min(radius, size - 1) for size in shape[:-1])
+        steps = itertools.product(*(range(-most, most + 1) for most in farthest))
         squares = sorted((sum(s * s for s in step), step) for step in steps)
         inside = [(step, math.isqrt(limit - square)) for square, step in squares if square <= limit]
         return cls(*(np.array(column, np.int64) for column in zip(*inside, strict=True)))

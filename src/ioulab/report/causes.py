@@ -132,7 +132,7 @@ def _of_pixels(errors: Mapping[str, Any], names: Sequence[str]) -> Explanation |
         if key == "missed" and 2 * shares["small"].sum() > shares[key].sum():
             words = _SMALL_MISSED
         if key == "confusion" and (pair := errors["costliest_confusion"]):
-            where = f", above all {names[pair[0]]} taken for {names[pair[1]]}"
+            where = ", above all {} taken for {}".format(*(_class_name(names[at]) for at in pair))
         causes.append(Cause(key, *words, float(shares[key].sum() / classes), where))
     return Explanation(causes, "mIoU")
 

@@ -27,6 +27,7 @@ Result = TypeVar("Result")
 
 _FALSE_POSITIVES = 4
 _CHUNKS_AT_ONCE = 32  # the client holds the text of so many
+_EXTENTS = (("y", "height"), ("x", "width"))
 _UNKNOWN_SIDE = 640  # of an image whose boxes are fractions of it
 
 
@@ -208,8 +209,10 @@ def _extent(image: Images, in_pixels: bool) -> tuple[int, ...]:
     """For an image whose size nothing states, one that holds its boxes."""
     if not in_pixels:
         return _UNKNOWN_SIDE, _UNKNOWN_SIDE
-    height, width = (
-        max(float((side[start] + side[size]).max(initial=1)) for side in image[:2])
-        for start, size in (("y", "height"), ("x", "width"))
+    true, predicted = (
+        np.array([(side[start] + side[size]).max(initial=0) for start, size in _EXTENTS])
+        for side in image[:2]
     )
-    return image_shape(1.02 * height + 1, 1.02 * width + 1) or (_UNKNOWN_SIDE, _UNKNOWN_SIDE)
+    # One wild detection must not shrink the truths to nothing.
+    reach = np.maximum(true, np.minimum(predicted, 4 * max(_UNKNOWN_SIDE, true.max())))
+    return image_shape(*(1.02 * reach + 1)) or (_UNKNOWN_SIDE, _UNKNOWN_SIDE)
