@@ -87,7 +87,7 @@ class Challenge(TypedDict):
 
 class Rankings(TypedDict):
     order: list[str]
-    compared: list[str]  # the scores that `winners` and the flips are about
+    compared: list[str]  # the scores whose rankings are set against the headline's
     winners: dict[str, list[str]]
     flipped: list[str]
 

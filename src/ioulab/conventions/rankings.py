@@ -146,21 +146,22 @@ def order_models(resampler: Resampler, convention: str) -> list[str]:
 def describe_rankings(
     resampler: Resampler,
     order: Sequence[str],
+    compared: Sequence[str],
     conventions: Sequence[str],
     comparisons: Iterable[Comparison],
 ) -> Rankings:
-    """Who comes first under each convention, and which conventions reorder the models."""
+    """Who comes first under each score, and which of those `compared` reorder the models."""
     flipped = {name for comparison in comparisons for name in comparison["flips"]}
     winners = {}
-    for convention in conventions:
+    for convention in dict.fromkeys([*conventions, *compared]):
         if scored := _merits(resampler, convention):
             best = max(scored.values())
             winners[convention] = [model for model, v in scored.items() if v >= best - TIE]
     return {
         "order": list(order),
-        "compared": list(conventions),
+        "compared": list(compared),
         "winners": winners,
-        "flipped": [name for name in conventions if name in flipped],
+        "flipped": [name for name in compared if name in flipped],
     }
 
 

@@ -111,7 +111,7 @@ def summarise(entrants: Mapping[str, Entrant], roster: Roster, evaluation: Evalu
         "task": evaluation.task,
         "headline": headline or None,
         "models": models,
-        "rankings": describe_rankings(resampler, order, compared, comparisons),
+        "rankings": describe_rankings(resampler, order, compared, conventions, comparisons),
         "comparisons": comparisons,
         "challenge": rank_models(resampler, headline, evaluation.ranking),
         "uncertainty": evaluation.uncertainty.model_dump(),

@@ -7,7 +7,7 @@ import numpy as np
 
 from ioulab.counting.runs import VOID
 from ioulab.counting.surfaces.distances import distances_between
-from ioulab.counting.surfaces.outlines import davis_contour
+from ioulab.counting.surfaces.outlines import Outlines
 from ioulab.counting.tables import Rows
 from ioulab.measures.measure import MaskPair, Measure
 from ioulab.measures.setup import Setup
@@ -38,7 +38,10 @@ class Contours(Measure):
         labels = labels[labels >= 0]
         counts = np.zeros((len(self.overlap_columns), len(labels)), np.int64)
         for column, label in zip(counts.T, labels, strict=True):
-            contours = (davis_contour(m.relabelled(m.values == label)) for m in (truth, prediction))
+            contours = (
+                Outlines(m.relabelled(m.values == label)).davis_contour()
+                for m in (truth, prediction)
+            )
             true, predicted = distances_between(next(contours), next(contours), (1, 1))
             column[1:3] = true.size, predicted.size
             if true.size and predicted.size:

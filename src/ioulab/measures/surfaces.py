@@ -13,7 +13,7 @@ from ioulab.config.spacing import DEGREES, PIXELS
 from ioulab.config.surface import Directions, Surface, SurfaceConvention
 from ioulab.counting.runs import Runs
 from ioulab.counting.surfaces.distances import distances_between
-from ioulab.counting.surfaces.outlines import surface_of, touches_border
+from ioulab.counting.surfaces.outlines import Outlines
 from ioulab.counting.tables import Rows, SampleTable
 from ioulab.errors import input_error
 from ioulab.measures.cases import Cases, CaseScore, Tables
@@ -91,9 +91,11 @@ class Surfaces(Measure):
     def _measure(
         self, label: int, masks: Sequence[Runs], spacing: Sequence[float]
     ) -> Iterator[list[float]]:
+        outlines = [Outlines(mask) for mask in masks]
+
         @functools.cache
         def figures(surface: str, border: str) -> list[list[float]]:
-            truth, prediction = (surface_of(mask, surface, border, spacing) for mask in masks)
+            truth, prediction = (side.surface(surface, border, spacing) for side in outlines)
             sides = distances_between(truth, prediction, spacing)
             tolerance = self.tolerances[label]
             sums = [
@@ -102,7 +104,7 @@ class Surfaces(Measure):
             ranked = (*sides, sides[0].pooled_with(sides[1]))
             return [[p, *sums, *(d.percentile(p) for d in ranked)] for p in self._percentiles]
 
-        border_matters = any(map(touches_border, masks))
+        border_matters = any(side.touches_border for side in outlines)
         for kind in self._kinds:
             surface, border = _KINDS[kind]
             for row in figures(surface, border if border_matters else "background"):

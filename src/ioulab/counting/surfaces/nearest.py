@@ -1,7 +1,7 @@
 """The distance from every point of one surface to the nearest point of another.
 
-Both are sorted into k-d trees. The points of one leaf lie close together, so they walk the other
-tree as a packet, and the processor's vector units do each step for all of them at once. On real
+Both are sorted into k-d trees. Points that follow one another then lie close together, so they
+walk the other tree as a packet, and the processor's vector units do each step for all of them at once. On real
 organs that is several times as fast as SciPy's tree, which takes the points one at a time.
 """
 
@@ -9,15 +9,21 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ioulab.array_types import Floats, Indices
 from ioulab.compiled import kernel
 
-_LEAF_POINTS = 48
+_LEAF_POINTS = 32
+_LANES = 32
+# A packet is one array, so that the compiler can see that its four parts do not overlap.
+_Z, _Y, _X, _SQUARE = 0, _LANES, 2 * _LANES, 3 * _LANES
 # The columns of `Tree.nodes`. A node's second child follows its first, and a leaf's child is 0.
 _FIRST, _STOP, _CHILD = 0, 1, 2
 # Halving a side of 2**40 pixels ends within 40 steps, and there are three sides.
 _MOST_DEPTH = 256
+
+Box = tuple[tuple[float, float, float], tuple[float, float, float]]
 
 
 class Tree(NamedTuple):
@@ -27,7 +33,7 @@ class Tree(NamedTuple):
     boxes: Floats  # for each node, its least and its greatest coordinates
 
     @classmethod
-    def of(cls, pixels: Indices, spacing: Sequence[float]) -> "Tree":
+    def of(cls, pixels: NDArray[np.integer], spacing: Sequence[float]) -> "Tree":
         """`pixels` has a row for each axis, and at least one column. They must be distinct."""
         points = np.zeros((3, pixels.shape[1]))
         np.multiply(pixels, np.array(spacing)[:, None], out=points[: len(pixels)])
@@ -35,7 +41,7 @@ class Tree(NamedTuple):
 
     def distances_to(self, other: "Tree") -> Floats:
         """In the order of `points`."""
-        return _search(self.points, self.nodes, other.points, other.nodes, other.boxes)
+        return _search(self.points, other.points, other.nodes, other.boxes)
 
 
 @kernel
@@ -71,7 +77,7 @@ def _build(points: Floats) -> tuple[Indices, Indices, Floats]:
 def _extremes(values: Floats) -> tuple[float, float]:
     low = high = values[0]
     for index in range(len(values)):
-        low, high = min(low, values[index]), max(high, values[index])
+        low, high = _least(low, values[index]), _most(high, values[index])
     return low, high
 
 
@@ -93,84 +99,81 @@ def _partition(
 
 
 @kernel
-def _search(
-    points: Floats, nodes: Indices, targets: Floats, target_nodes: Indices, boxes: Floats
-) -> Floats:
-    distances = np.empty(points.shape[1])
-    packet, squares = np.empty((3, _LEAF_POINTS)), np.empty(_LEAF_POINTS)
-    waiting = np.empty(_MOST_DEPTH, np.int64)
-    for leaf in range(len(nodes)):
-        if nodes[leaf, _CHILD]:
-            continue
-        first = nodes[leaf, _FIRST]
-        count = nodes[leaf, _STOP] - first
-        # The last point is repeated, to fill whole vectors.
-        lanes = (count + 7) // 8 * 8
-        for lane in range(lanes):
-            squares[lane] = np.inf
-            for axis in range(3):
-                packet[axis, lane] = points[axis, first + min(lane, count - 1)]
-        _walk(packet, squares, lanes, targets, target_nodes, boxes, waiting)
-        for lane in range(count):
-            distances[first + lane] = np.sqrt(squares[lane])
+def _search(points: Floats, targets: Floats, nodes: Indices, boxes: Floats) -> Floats:
+    count = points.shape[1]
+    distances = np.empty(count)
+    packet, waiting = np.empty(4 * _LANES), np.empty(_MOST_DEPTH, np.int64)
+    for first in range(0, count, _LANES):
+        # The last packet is filled up with its last point.
+        for lane in range(_LANES):
+            point = min(first + lane, count - 1)
+            packet[_Z + lane], packet[_Y + lane] = points[0, point], points[1, point]
+            packet[_X + lane], packet[_SQUARE + lane] = points[2, point], np.inf
+        _walk(packet, targets, nodes, boxes, waiting)
+        for lane in range(min(_LANES, count - first)):
+            distances[first + lane] = np.sqrt(packet[_SQUARE + lane])
     return distances
 
 
 @kernel
-def _walk(
-    packet: Floats,
-    squares: Floats,
-    lanes: int,
-    targets: Floats,
-    nodes: Indices,
-    boxes: Floats,
-    waiting: Indices,
-) -> None:
+def _walk(packet: Floats, targets: Floats, nodes: Indices, boxes: Floats, waiting: Indices) -> None:
     """Lower each of the packet's squared distances to that of its nearest target."""
-    z, y, x = packet[0, lanes // 2], packet[1, lanes // 2], packet[2, lanes // 2]
+    middle = _LANES // 2
+    z, y, x = packet[_Z + middle], packet[_Y + middle], packet[_X + middle]
     waiting[0], depth = 0, 1
     while depth > 0:
         depth -= 1
         node = waiting[depth]
-        if _may_be_nearer(packet, squares, lanes, boxes, node):
+        if _may_be_nearer(packet, _box(boxes, node)):
             child = nodes[node, _CHILD]
             if child == 0:
-                _try_targets(
-                    packet, squares, lanes, targets, nodes[node, _FIRST], nodes[node, _STOP]
-                )
+                for target in range(nodes[node, _FIRST], nodes[node, _STOP]):
+                    _try_target(packet, targets[0, target], targets[1, target], targets[2, target])
             else:
                 # The nearer child goes first, so that it can rule the other out.
-                second_is_nearer = _gap(boxes, child + 1, z, y, x) < _gap(boxes, child, z, y, x)
-                waiting[depth] = child + 1 - second_is_nearer
-                waiting[depth + 1] = child + second_is_nearer
+                swap = _gap(_box(boxes, child + 1), z, y, x) < _gap(_box(boxes, child), z, y, x)
+                waiting[depth], waiting[depth + 1] = child + 1 - swap, child + swap
                 depth += 2
 
 
 @kernel
-def _try_targets(
-    packet: Floats, squares: Floats, lanes: int, targets: Floats, first: int, stop: int
-) -> None:
-    for target in range(first, stop):
-        z, y, x = targets[0, target], targets[1, target], targets[2, target]
-        for lane in range(lanes):
-            dz, dy, dx = packet[0, lane] - z, packet[1, lane] - y, packet[2, lane] - x
-            squares[lane] = min(squares[lane], dz * dz + dy * dy + dx * dx)
+def _try_target(packet: Floats, z: float, y: float, x: float) -> None:
+    for lane in range(_LANES):
+        dz, dy, dx = packet[_Z + lane] - z, packet[_Y + lane] - y, packet[_X + lane] - x
+        packet[_SQUARE + lane] = _least(dz * dz + dy * dy + dx * dx, packet[_SQUARE + lane])
 
 
 @kernel
-def _may_be_nearer(packet: Floats, squares: Floats, lanes: int, boxes: Floats, node: int) -> bool:
+def _may_be_nearer(packet: Floats, box: Box) -> bool:
     hopeful = 0
-    for lane in range(lanes):
-        gap = _gap(boxes, node, packet[0, lane], packet[1, lane], packet[2, lane])
-        hopeful += gap < squares[lane]
+    for lane in range(_LANES):
+        gap = _gap(box, packet[_Z + lane], packet[_Y + lane], packet[_X + lane])
+        hopeful += gap < packet[_SQUARE + lane]
     return hopeful > 0
 
 
 @kernel
-def _gap(boxes: Floats, node: int, z: float, y: float, x: float) -> float:
-    """The squared distance from a point to a node's box."""
-    return (
-        max(max(boxes[node, 0, 0] - z, z - boxes[node, 1, 0]), 0.0) ** 2
-        + max(max(boxes[node, 0, 1] - y, y - boxes[node, 1, 1]), 0.0) ** 2
-        + max(max(boxes[node, 0, 2] - x, x - boxes[node, 1, 2]), 0.0) ** 2
-    )
+def _box(boxes: Floats, node: int) -> Box:
+    low = boxes[node, 0, 0], boxes[node, 0, 1], boxes[node, 0, 2]
+    return low, (boxes[node, 1, 0], boxes[node, 1, 1], boxes[node, 1, 2])
+
+
+@kernel
+def _gap(box: Box, z: float, y: float, x: float) -> float:
+    """The squared distance from a point to a box."""
+    low, high = box
+    dz = z - _most(_least(z, high[0]), low[0])
+    dy = y - _most(_least(y, high[1]), low[1])
+    dx = x - _most(_least(x, high[2]), low[2])
+    return dz * dz + dy * dy + dx * dx
+
+
+# Unlike min and max these make no allowance for NaN, and so each is one vector instruction.
+@kernel
+def _least(first: float, second: float) -> float:
+    return first if first < second else second
+
+
+@kernel
+def _most(first: float, second: float) -> float:
+    return first if first > second else second
