@@ -11,12 +11,13 @@ if ! cmp -s tests/parity/run.sh "$tools/built-by"; then
     "$tools/bin/pip" install --quiet torch==2.13.0
     "$tools/bin/pip" install --quiet --no-warn-conflicts scikit-learn==1.9.1 absl-py addict h5py matplotlib ml-dtypes \
         namex opencv-python-headless optree packaging pandas pillow prettytable psutil pyyaml \
-        requests rich termcolor tqdm yapf
-    "$tools/bin/pip" install --quiet --no-deps batchgenerators cityscapesscripts==2.3.0 keras==3.16.0 \
+        requests rich termcolor tqdm yapf medpy==0.5.2 numba scikit-image surface-distance==0.1
+    "$tools/bin/pip" install --quiet --no-deps batchgenerators cellpose==4.2.1.1 cityscapesscripts==2.3.0 keras==3.16.0 \
         lightning-utilities mmengine==0.10.7 mmsegmentation==1.2.2 monai==1.6.2 nnunetv2==2.8.1 \
-        segmentation-models-pytorch==0.6.0 torchmetrics==1.9.0 ultralytics==8.4.190
+        segmentation-models-pytorch==0.6.0 stardist==0.9.2 torchmetrics==1.9.0 ultralytics==8.4.190
     cp tests/parity/run.sh "$tools/built-by"
 fi
 
 "$tools/bin/python" tests/parity/record.py
+"$tools/bin/python" tests/parity/record_shapes.py
 "$python" -m pytest tests/parity
