@@ -31,7 +31,9 @@ def monai_scores(scans, classes):
         "monai-nsd": metrics.SurfaceDiceMetric([TOLERANCE] * (classes - 1)),
     }
     for truth, prediction, spacing in scans:
-        one_hot = (np.stack([side == c for c in range(classes)])[None] for side in (prediction, truth))
+        one_hot = (
+            np.stack([side == c for c in range(classes)])[None] for side in (prediction, truth)
+        )
         predicted, true = map(torch.from_numpy, one_hot)
         for tool in tools.values():
             tool(predicted, true, spacing=spacing)

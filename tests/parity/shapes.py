@@ -20,7 +20,10 @@ def blobs(random, shape, count, labels=(1,), largest=0.35):
     """Balls, which may touch one another or be cut by the border."""
     mask, grid = np.zeros(shape, np.uint8), np.indices(shape)
     for _ in range(count):
-        centre, radii = random.rand(len(shape)) * shape, 1 + random.rand(len(shape)) * np.array(shape) * largest
+        centre, radii = (
+            random.rand(len(shape)) * shape,
+            1 + random.rand(len(shape)) * np.array(shape) * largest,
+        )
         reach = sum(((axis - c) / r) ** 2 for axis, c, r in zip(grid, centre, radii, strict=True))
         mask[reach < 1] = random.choice(labels)
     return mask
@@ -45,7 +48,11 @@ def _pairs(random, shape):
     yield "equal", truth, truth
     yield "touching at a face", box, np.roll(box, 3, axis=0)
     yield "touching at a corner", box, _boxes(shape, ([5] * axes, [8] * axes))
-    yield "in opposite corners", _boxes(shape, ([0] * axes, [1] * axes)), np.flip(_boxes(shape, ([0] * axes, [2] * axes)))
+    yield (
+        "in opposite corners",
+        _boxes(shape, ([0] * axes, [1] * axes)),
+        np.flip(_boxes(shape, ([0] * axes, [2] * axes))),
+    )
     yield "cut by the border", _boxes(shape, ([0] * axes, [4, *shape[1:]])), truth
     yield "missed", truth, empty
     yield "false", empty, truth
@@ -99,7 +106,9 @@ def cell_images():
         prediction[prediction == 4] = 0
         prediction[:, :20][prediction[:, :20] == 5] = 99
         prediction[blobs(random, truth.shape, 1, largest=0.1) > 0] = 100
-        images.append([np.unique(m, return_inverse=True)[1].reshape(m.shape) for m in (truth, prediction)])
+        images.append(
+            [np.unique(m, return_inverse=True)[1].reshape(m.shape) for m in (truth, prediction)]
+        )
     return images
 
 

@@ -68,14 +68,18 @@ def test_every_distance_on_every_scan(tmp_path):
 def test_a_dataset_of_one_case_with_an_empty_side(kind):
     case = f"{kind} 14x17x11"
     surface = {"tolerance": shapes.TOLERANCE, "conventions": CUSTOM}
-    ours = figures_of(evaluate_scans({case: shapes.binary_scans()[case]}, binary=True, surface=surface))
+    ours = figures_of(
+        evaluate_scans({case: shapes.binary_scans()[case]}, binary=True, surface=surface)
+    )
     assert {name: ours[name] for name in RECORDED[case]} == RECORDED[case]
 
 
 def test_monais_mean_over_classes_and_scans():
     scans = {str(number): scan for number, scan in enumerate(shapes.organ_scans())}
     ours = figures_of(evaluate_scans(scans, classes=4, surface={"tolerance": shapes.TOLERANCE}))
-    assert {name: ours[name] for name in RECORDED["organs"]} == pytest.approx(RECORDED["organs"], rel=1e-6)
+    assert {name: ours[name] for name in RECORDED["organs"]} == pytest.approx(
+        RECORDED["organs"], rel=1e-6
+    )
 
 
 @pytest.mark.parametrize("challenge", ["gli", "men", "met"])
@@ -100,17 +104,27 @@ def test_brats_lesions(challenge, tmp_path):
 
 def test_davis_with_two_objects_and_void():
     truths, predictions = (
-        {f"{name}/{at}": m for name, sides in shapes.videos().items() for at, m in enumerate(sides[i])}
+        {
+            f"{name}/{at}": m
+            for name, sides in shapes.videos().items()
+            for at, m in enumerate(sides[i])
+        }
         for i in range(2)
     )
-    ours = figures_of(ioulab.evaluate(truths, predictions, classes=3, ignore=255, surface=True, **QUICK))
-    assert {name: ours[name] for name in RECORDED["videos"]} == pytest.approx(RECORDED["videos"], abs=1e-8)
+    ours = figures_of(
+        ioulab.evaluate(truths, predictions, classes=3, ignore=255, surface=True, **QUICK)
+    )
+    assert {name: ours[name] for name in RECORDED["videos"]} == pytest.approx(
+        RECORDED["videos"], abs=1e-8
+    )
 
 
 def test_cells():
     truths, predictions = map(list, zip(*shapes.cell_images(), strict=True))
     ours = figures_of(ioulab.evaluate(truths, predictions, task="instances", **QUICK))
-    assert {name: ours[name] for name in RECORDED["cells"]} == pytest.approx(RECORDED["cells"], abs=1e-6)
+    assert {name: ours[name] for name in RECORDED["cells"]} == pytest.approx(
+        RECORDED["cells"], abs=1e-6
+    )
 
 
 def test_every_distance_that_names_a_tool_was_run_against_that_version():

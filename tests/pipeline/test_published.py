@@ -8,26 +8,37 @@ import pytest
 import ioulab
 from tests.support import evaluate_json
 
-LEADERBOARD = {"osvos": 0.798, "onavos": 0.861, "siammask": 0.717, "stm": 0.887, "pdb": 0.772}
+METHODS = ("osvos", "onavos", "siammask", "stm", "pdb")
+COLUMNS = {
+    "Jmean": "davis", "Jrecall": "davis-recall", "Jdecay": "davis-decay",
+    "Fmean": "davis-f", "Frecall": "davis-f-recall", "Fdecay": "davis-f-decay",
+}
 
 
 def test_davis_leaderboard_and_every_frame(data, tmp_path):
     davis = data / "davis2016"
-    methods = [davis / "pred" / method for method in LEADERBOARD]
-    models = evaluate_json(davis / "gt", *methods, "--binary", "--out", tmp_path)["models"]
-    assert {name: round(own["scores"]["davis"], 3) for name, own in models.items()} == LEADERBOARD
+    methods = [davis / "pred" / method for method in METHODS]
+    flags = ["--binary", "--surface", "--out", tmp_path]
+    models = evaluate_json(davis / "gt", *methods, *flags)["models"]
+    script = (data / "davis2016_f/global_eval_val_2016.txt").read_text()
+    leaderboard = json.loads(script[script.index("{") : script.rindex("}") + 1])
+    for method, model in models.items():
+        figures = model["scores"] | model["metrics"]
+        ours = {key: round(figures[name], 3) for key, name in COLUMNS.items()}
+        assert ours == {key: float(leaderboard[method][key]) for key in COLUMNS}
 
     with (tmp_path / "samples.csv").open(newline="") as file:
         ours = {(row["model"], row["id"]): row for row in csv.DictReader(file)}
     compared = 0
-    for method in LEADERBOARD:
+    for method in METHODS:
         published = json.loads((davis / "published" / f"{method}_davis.json").read_text())
         for sequence in (davis / "gt").iterdir():
-            for frame, score in enumerate(published[sequence.name]["J"], 1):
-                own = float(ours[method, f"{sequence.name}/{frame:05}"]["davis"])
-                assert own == pytest.approx(float(score), abs=0.0005 + 1e-9)
-                compared += 1
-    assert compared == 5 * 1336
+            for letter, name in (("J", "davis"), ("F", "davis-f")):
+                for frame, score in enumerate(published[sequence.name][letter], 1):
+                    own = float(ours[method, f"{sequence.name}/{frame:05}"][name])
+                    assert own == pytest.approx(float(score), abs=0.0005 + 1e-9)
+                    compared += 1
+    assert compared == 2 * 5 * 1336
 
 
 def test_camvid_under_mmseg(data):

@@ -62,7 +62,7 @@ class CustomSurfaceConvention(SurfaceConvention):
 class Surface(StructureSettings):
     """Distances between surfaces. `true` gives the defaults."""
 
-    tolerance: _Tolerance | dict[str, _Tolerance] = 1
+    tolerance: _Tolerance | dict[str, _Tolerance] = 1.0
     """How far off a surface may be and still count for surface Dice, in the spacing's unit: one
     length, or one for each class or region by its name, with a `default` for the rest."""
     percentiles: Annotated[
