@@ -13,7 +13,9 @@ Overlap = Literal["iou", "giou", "diou", "boundary"]
 Rule = Literal["coco", "voc", "optimal", "best-for-truth"]
 Crowd = Literal["absorb", "excuse", "ignore", "drop", "count"]
 Integration = Literal["101-point", "11-point", "all-point", "trapezoid", "trapezoid-ramp"]
-Statistic = Literal["ap", "recall", "pq", "sq", "rq", "object-iou", "pooled-iou"]
+Statistic = Literal[
+    "ap", "recall", "pq", "sq", "rq", "object-iou", "pooled-iou", "aji", "cell-ap", "cell-accuracy"
+]
 VocPixels = Literal["as-written", "zero-based", "edges"]
 
 # The settings that change what is read from the same files, for use in cache keys.
@@ -46,7 +48,8 @@ class CustomMatching(Settings):
     """Whether an overlap must exceed the threshold (>) or only reach it (>=)."""
     rule: Rule | None = None
     """In order of score, take the best free truth (coco) or the best truth if it is free (voc);
-    or choose the pairs of greatest total overlap (optimal)."""
+    or choose the pairs of greatest total overlap (optimal); or give each truth its best detection,
+    even if another has it too (best-for-truth)."""
     equal_overlaps: Literal["first", "last"] | None = None
     """Which of two truths that it overlaps equally a detection takes."""
     crowd: Crowd | None = None

@@ -80,6 +80,21 @@ _ULTRALYTICS_VERSIONS = {
 _PANOPTIC = ObjectConvention(
     Matching((0.5,), strict=True, rule="optimal", crowd="excuse"), "pq", tool="panopticapi"
 )
+_CELLS = ObjectConvention(
+    Matching(TEN_THRESHOLDS, crowd="excuse"), "cell-ap", tool="Cellpose 4.2.1.1"
+)
+# Configs that are older than these names may use them, so a custom convention may replace one.
+_OF_INSTANCE_MAPS = {
+    "aji": _PANOPTIC.changed(
+        statistic="aji", thresholds=(0.0,), rule="best-for-truth", tool="HoVer-Net 67e2ce5"
+    ),
+    "cell-ap": _CELLS,
+    "cell-ap50": _CELLS.changed(at=0.5),
+    "cell-ap75": _CELLS.changed(at=0.75),
+    "cell-accuracy": _CELLS.changed(statistic="cell-accuracy", at=0.5, tool="StarDist 0.9.2"),
+}
+# These are a mean over the thresholds of their matching, or take one of them.
+_BY_THRESHOLD = ("ap", "recall", "cell-ap", "cell-accuracy")
 _BOUNDARY = {"overlap": "boundary", "tool": "boundary-iou-api"}
 
 _Named = Iterator[tuple[str, ObjectConvention]]
@@ -92,10 +107,10 @@ def conventions_for(traits: Traits, settings: Detection) -> dict[str, ObjectConv
     # A panoptic prediction has no scores to rank, but its AP can still be a base.
     presets = unranked if traits.task == "panoptic" else ranked | unranked
     if traits.task == "instances" and not traits.has_scores:
-        presets = unranked | ranked
+        presets = unranked | ranked | _OF_INSTANCE_MAPS
     custom, problems = {}, []
     for name, own in settings.conventions.items():
-        custom[name], fault = _customised(name, own, ranked | unranked, traits)
+        custom[name], fault = _customised(name, own, ranked | unranked | presets, traits)
         if fault:
             problems.append(Problem(f"detection.conventions.{name}", *fault))
     refuse(problems)
@@ -113,7 +128,7 @@ def why_not(convention: ObjectConvention, traits: Traits) -> str | None:
         matching.extra_pixel
         or matching.area_range
         or matching.overlap == "diou"
-        or convention.statistic == "pooled-iou"
+        or convention.statistic in ("pooled-iou", "aji")
     )
     if needs_pixels and not traits.in_pixels:
         return "it needs boxes in pixels; give --image-sizes"
@@ -187,7 +202,7 @@ def _customised(
     name: str, own: CustomMatching, presets: Mapping[str, ObjectConvention], traits: Traits
 ) -> tuple[ObjectConvention, tuple[str, str] | None]:
     """The user's convention, and the cause and remedy of anything wrong with it."""
-    if name in presets:
+    if name in presets and name not in _OF_INSTANCE_MAPS:
         return _COCO, ("is the name of a preset", "choose another name.")
     if own.base not in presets:
         near = get_close_matches(own.base, presets, cutoff=0.0)
@@ -197,7 +212,7 @@ def _customised(
     if axes.get("limit") == "none":
         axes["limit"] = None
     convention = presets[own.base].changed(**axes, tool=None)
-    if convention.at is not None and convention.statistic not in ("ap", "recall"):
+    if convention.at is not None and convention.statistic not in _BY_THRESHOLD:
         convention = convention.changed(thresholds=convention.thresholds)
     return convention, contradiction(convention, traits.task)
 
@@ -209,8 +224,10 @@ def contradiction(convention: ObjectConvention, task: str) -> tuple[str, str] | 
         return "GIoU, DIoU and the extra pixel apply to boxes", "use the task boxes."
     if task == "boxes" and matching.overlap == "boundary":
         return "Boundary IoU applies to masks", "use the task instances or panoptic."
-    if convention.statistic not in ("ap", "recall") and len(matching.thresholds) > 1:
+    if convention.statistic not in _BY_THRESHOLD and len(matching.thresholds) > 1:
         return f"{convention.statistic} takes one threshold", "set thresholds to one number."
+    if convention.statistic == "aji" and (matching.overlap != "iou" or matching.extra_pixel):
+        return "aji takes plain IoU", "set overlap to iou, and extra_pixel to false."
     if convention.statistic == "pooled-iou" and matching.extra_pixel:
         return "pooled-iou does not take the extra pixel", "set extra_pixel to false."
     if matching.area_range and not 0 <= matching.area_range[0] <= matching.area_range[1]:

@@ -1,6 +1,6 @@
 """One model's matches, arranged so that any convention is cheap under any weighting."""
 
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -44,6 +44,23 @@ class Terms:
         values = np.concatenate([values[rows] for _, values, rows in found], dtype=np.float64)
         starts = np.flatnonzero(np.diff(images, prepend=-1) | np.diff(labels, prepend=-1))
         return cls(images[starts], labels[starts], np.add.reduceat(values, starts))
+
+    @classmethod
+    def mean_of_ratios(
+        cls, fractions: Sequence[tuple["Terms", "Terms"]]
+    ) -> tuple["Terms", "Terms"]:
+        """Each image and class scores the mean of its ratios, and counts once."""
+        places = [[t.images << 32 | t.labels for t in fraction] for fraction in fractions]
+        cases = np.unique(np.concatenate([below for _, below in places]))
+        ratios = np.zeros(len(cases))
+        for fraction, of_sides in zip(fractions, places, strict=True):
+            above, below = (
+                np.bincount(np.searchsorted(cases, place), terms.values, len(cases))
+                for terms, place in zip(fraction, of_sides, strict=True)
+            )
+            ratios += above / np.where(below > 0, below, 1)
+        where = cases >> 32, cases & 0xFFFFFFFF
+        return cls(*where, ratios / len(fractions)), cls(*where, np.ones(len(cases)))
 
 
 class _Remembering:
@@ -126,8 +143,21 @@ class MatchTally(_Remembering):
             return Terms.of((detections, hits)), Terms.of(
                 (truths, is_counted * len(convention.levels))
             )
+        if convention.statistic == "cell-accuracy":
+            return self._hits_and_objects(matching, convention.levels)
+        if convention.statistic == "cell-ap":
+            by_level = [self._hits_and_objects(matching, [level]) for level in convention.levels]
+            return Terms.mean_of_ratios(by_level)
         takes_part = outcomes >> IGNORED_SHIFT & 1 == 0
         overlaps = truths[f"{matching.key}_overlap"]
+        if convention.statistic == "aji":
+            shared = truths[f"{matching.key}_intersection"]
+            unions = np.rint(shared / np.where(overlaps > 0, overlaps, 1))
+            below = Terms.of(
+                (truths, np.where(overlaps > 0, unions, truths["size"] * is_counted)),
+                (detections, detections["size"] * (takes_part & (outcomes & 1 == 0))),
+            )
+            return Terms.mean_of_ratios([(Terms.of((truths, shared)), below)])
         if convention.statistic == "pooled-iou":
             shared = truths[f"{matching.key}_intersection"]
             return Terms.of((truths, shared)), Terms.of(
@@ -140,6 +170,16 @@ class MatchTally(_Remembering):
         if convention.statistic == "sq":
             return above, Terms.of((truths, overlaps > 0))
         return above, Terms.of((truths, is_counted / 2), (detections, takes_part / 2))
+
+    def _hits_and_objects(self, matching: Matching, levels: Sequence[int]) -> tuple[Terms, Terms]:
+        """TP, and TP + FP + FN, each summed over those thresholds."""
+        outcomes, chosen = self.detections[matching.key], sum(1 << level for level in levels)
+        takes_part = ~(outcomes >> IGNORED_SHIFT) & chosen
+        hits, false = (np.bitwise_count(takes_part & bits) for bits in (outcomes, ~outcomes))
+        truths = self.truths[matching.key] * len(levels)
+        return Terms.of((self.detections, hits)), Terms.of(
+            (self.truths, truths), (self.detections, false)
+        )
 
 
 class Weighted(_Remembering):

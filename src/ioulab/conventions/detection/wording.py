@@ -10,6 +10,18 @@ _STATISTICS = {
     "sq": ("Segmentation Quality", "mean over classes of Σ IoU / TP"),
     "rq": ("Recognition Quality", "mean over classes of TP / (TP + FP/2 + FN/2)"),
     "object-iou": ("IoU of each true object with its match, 0 without one", "Σ IoU / (TP + FN)"),
+    "aji": (
+        "mean over images of the Aggregated Jaccard Index",
+        "mean over classes and images of Σ intersection / (Σ union + Σ unmatched area)",
+    ),
+    "cell-ap": (
+        "mean over images of TP / (TP + FP + FN)",
+        "mean over classes, images and thresholds of TP / (TP + FP + FN)",
+    ),
+    "cell-accuracy": (
+        "ratio TP / (TP + FP + FN), pooled over images",
+        "mean over classes of TP / (TP + FP + FN)",
+    ),
     "pooled-iou": (
         "intersections of all matches over their unions and every unmatched object",
         "Σ intersection / (Σ true area + Σ predicted area − Σ intersection)",
@@ -26,6 +38,7 @@ _RULES = {
     "coco": "each detection taking the best free truth",
     "voc": "each detection taking its best truth if that is free",
     "optimal": "by the assignment of greatest total overlap",
+    "best-for-truth": "each truth taking its best detection",
 }
 _OVERLAPS = {"giou": "GIoU", "diou": "DIoU", "boundary": "the lesser of mask and Boundary IoU"}
 
