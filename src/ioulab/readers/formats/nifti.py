@@ -3,6 +3,7 @@
 import gzip
 import io
 import itertools
+import math
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,7 @@ _GZIP = b"\x1f\x8b"
 _HEADER_LENGTHS = (b"\x5c\1\0\0", b"\0\0\1\x5c", b"\x1c\2\0\0", b"\0\0\2\x1c")
 _LONGEST_EXTENSIONS = 2**28
 _LONGEST_PADDING = 2**16
+_SLAB_BYTES = 2**24
 _MILLIMETRES = {1: 1000.0, 3: 0.001}  # by unit code; any other is taken for millimetres
 
 
@@ -29,15 +31,47 @@ def _open(file: SourceFile, source: Source) -> Raster:
         header = _header(stream)
         shape = header.get_data_shape()
         check_size(file, shape)
-        volume = header.raw_data_from_fileobj(stream)
+        stream.seek(header.get_data_offset())
+        volume = _voxels(stream, (*shape, 1, 1)[: max(3, len(shape))], header.get_data_dtype())
         # Only reaching the end checks gzip's checksum.
         if len(stream.read(_LONGEST_PADDING + 1)) > _LONGEST_PADDING:
             raise ValueError("it is far longer than its header says")
-    volume = volume.reshape((*shape, 1, 1)[:3] + tuple(n for n in shape[3:] if n > 1))
+    volume = volume.reshape(volume.shape[:3] + tuple(n for n in shape[3:] if n > 1))
     slope, offset = header.get_slope_inter()
     affine, notes = _position(file, header, source) if source.checks_geometry else (None, ())
     spacing = header["pixdim"][1:4].astype(np.float64) * _millimetres(header)
     return volume_raster(volume, affine, spacing, scale=(slope or 1, offset or 0), notes=notes)
+
+
+def _voxels(stream: Any, shape: tuple[int, ...], stored: np.dtype[Any]) -> NDArray[Any]:
+    """The file runs fastest along x, and runs are made along z, so slabs are turned as they come.
+
+    Labels that fit are held as bytes, whatever their type. nibabel would hold the whole volume in
+    its stored type, and three times over while it is inflated.
+    """
+    width, height, *others = shape
+    slices = math.prod(others)
+    may_be_labels = len(shape) == 3 and stored.kind in "iuf"
+    volume = np.empty((width, height, slices), np.uint8 if may_be_labels else stored)
+    step = max(1, _SLAB_BYTES // max(1, width * height * stored.itemsize))
+    for first in range(0, slices if volume.size else 0, step):
+        count = min(step, slices - first)
+        data = stream.read(size := count * height * width * stored.itemsize)
+        if len(data) < size:
+            raise EOFError("it is shorter than its header says")
+        slab = np.frombuffer(data, stored).reshape(count, height, width)
+        if volume.dtype != stored:
+            with np.errstate(invalid="ignore"):
+                narrow = slab.astype(np.uint8)
+            if np.array_equal(narrow, slab):
+                slab = narrow
+            else:
+                volume = volume.astype(stored)
+        # One row of every slice at a time, so that the turning stays within the cache.
+        for row in range(height):
+            volume[:, row, first : first + count] = slab[:, row].copy().T
+    by_file_order = volume.reshape(width, height, *others[::-1])
+    return by_file_order.transpose(0, 1, *range(len(shape) - 1, 1, -1))
 
 
 def _header(stream: Any) -> Any:
