@@ -131,6 +131,7 @@ def test_every_distance_that_names_a_tool_was_run_against_that_version():
     run = {name for scores in RECORDED.values() for name in scores}
     versions = {version for file in FILES for version in file["versions"].values()}
     figures = {n: d for n, d in described("semantic").items() if d.tool and not d.is_convention}
+    figures = {n: d for n, d in figures.items() if not n.endswith("-error")}  # tested with --errors
     assert len(figures) > 20
     assert figures.keys() <= run
     assert {description.tool.split()[-1] for description in figures.values()} <= versions

@@ -14,12 +14,16 @@ from scipy import ndimage, spatial
 import ioulab
 from ioulab.api.explain import open_results
 from ioulab.config.project import Dataset
+from ioulab.config.source import Source
+from ioulab.config.validation import validate
 from ioulab.counting.encode import encode
 from ioulab.counting.surfaces import outlines
 from ioulab.counting.surfaces.areas import element_areas
 from ioulab.counting.surfaces.distances import Distances
 from ioulab.counting.surfaces.nearest import Tree
 from ioulab.errors import InputError
+from ioulab.readers.formats import nifti
+from ioulab.readers.masks import find_masks, open_raster
 from tests.counting.label_maps import blocky
 from tests.support import run_ioulab, write_masks
 
@@ -183,6 +187,7 @@ def test_samples_in_different_units_are_not_averaged(tmp_path):
         ({"headline": "hd59"}, "try hd95"),
         ({"headline": "davis-f"}, "does not apply here: .*2-D masks"),
         ({"boundary": "3mm"}, "the truth's lengths are in pixels"),
+        ({"surface": {"tolerance": "2mm"}}, "is 2mm, but the truth's lengths are in pixels"),
         ({"task": "instances", "binary": False}, "surface applies only to the task 'semantic'"),
     ],
 )
@@ -202,6 +207,13 @@ def test_the_settings_can_be_written_out_and_read_back():
     assert Dataset(**dataset.model_dump(mode="json")) == dataset
 
 
+def test_lengths_may_have_decimal_commas():
+    settings = {"boundary": "0,02", "surface": {"tolerance": "2,5"}, "spacing": "2,5 x 0,7"}
+    dataset = validate(Dataset, {"truth": "masks", **settings}, str)
+    assert (dataset.boundary.width, dataset.spacing) == (0.02, (2.5, 0.7))
+    assert dataset.surface.tolerance == {"default": 2.5}
+
+
 def test_a_surface_past_the_limit_is_refused(monkeypatch):
     monkeypatch.setattr(outlines, "MAX_SURFACE_POINTS", 100)
     with pytest.raises(InputError, match=r"model\[a\] or its truth: has a surface of 218 points"):
@@ -210,7 +222,7 @@ def test_a_surface_past_the_limit_is_refused(monkeypatch):
 
 def test_each_class_has_its_tolerance_which_single_precision_does_not_spoil():
     truth, moved = (cube(at=(at, 1, 1)) + 2 * cube(at=(at + 20, 9, 9)) for at in (2, 7))
-    surface = {"tolerance": {"liver": 1, "default": 0.9}}
+    surface = {"tolerance": {"liver": "0.1 cm", "default": 0.9}}
     settings = {"classes": ["background", "liver", "spleen"], "spacing": np.float32(0.2).item()}
     per_class = model_of({"a": truth}, {"a": moved}, surface=surface, **settings)["per_class"]
     assert per_class["nsd"][:2] == [None, 1]
@@ -229,7 +241,7 @@ def test_a_missed_structure_is_never_dropped_in_silence():
     assert (figures["lenient"], figures["all"]) == (1, pytest.approx((1 + diagonal) / 3))
     assert (figures["nsd"], figures["medpy-hd95"], figures["monai-hd95"]) == (0.5, None, None)
     assert model["worst_by"] == "per-image"
-    [warning] = [text for text in model["document"]["warnings"] if "no distance" in text]
+    warning = " ".join(model["document"]["warnings"])
     assert "not predicted: foreground (1)" in warning
     assert "lenient leave such cases out" in warning
 
@@ -315,3 +327,18 @@ def test_the_command_orders_by_a_distance_and_explain_finds_its_definition(tmp_p
     unnamed = space.score({**space.named["assd"], "directions": "worse"})
     said = run_ioulab("explain", tmp_path / "out", f"{unnamed:.5f}", "--model", "far").stdout
     assert "{base: assd, directions: worse}  (in mm; lower is better)" in said
+
+
+@pytest.mark.parametrize("dtype", ["u1", ">i2", "f4"])
+@pytest.mark.parametrize("shape", [(7, 5), (7, 5, 9), (7, 5, 9, 2), (7, 5, 3, 1, 4)])
+@pytest.mark.parametrize("last", [3, 300.5])
+def test_a_nifti_read_in_slabs_holds_what_nibabel_reads(tmp_path, monkeypatch, dtype, shape, last):
+    monkeypatch.setattr(nifti, "_SLAB_BYTES", 200)
+    values = np.random.default_rng(0).integers(0, 200, shape).astype(dtype)
+    values.flat[-1] = np.array(last).astype(dtype)  # it need not fit in a byte
+    header = nibabel.Nifti1Header(endianness=">" if ">" in dtype else "<")
+    nibabel.save(nibabel.Nifti1Image(values, np.eye(4), header, dtype=dtype), tmp_path / "a.nii.gz")
+    source = Source(path=tmp_path)
+    raster, _ = open_raster(find_masks(source)["a"], source)
+    expected = np.asarray(nibabel.load(tmp_path / "a.nii.gz").dataobj)
+    assert np.array_equal(raster.window(0, 0, 7).squeeze(), expected.squeeze())

@@ -1,19 +1,17 @@
 """Explain: from a results folder to the rules behind a number, or behind a gap."""
 
-import json
 import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from ioulab.api.reopen import check_models, reopened
 from ioulab.conventions.explain import Axes, AxisSpace, Change, Reported, Search, search, walk
 from ioulab.conventions.presets import unknown_name
 from ioulab.conventions.scorer import Scorer
-from ioulab.document import FORMAT
 from ioulab.errors import InputError, input_error, refuse
-from ioulab.job.job import TRUTH
-from ioulab.pipeline.outputs import RESULTS_FILE
+from ioulab.readers.saved_results import read_document, results_file
 from ioulab.report.explanation import search_lines
 
 _SAME = 1e-9
@@ -59,13 +57,10 @@ class Explainer:
 
 def open_results(location: Path, models: Iterable[str] = ()) -> Explainer:
     """`location` is results.json or its folder. With no `models` named, all are explained."""
-    path = _results_file(location)
-    document = _read_document(path)
+    path = results_file(location)
+    document = read_document(path)
     chosen = list(models) or list(document["models"])
-    if unknown := [model for model in chosen if model not in document["models"]]:
-        raise input_error(
-            path, f"has no model '{unknown[0]}'", f"name one of: {', '.join(document['models'])}."
-        )
+    check_models(path, document, chosen)
     try:
         return explainer(document, _reopen(path.parent, document, chosen))
     except (InputError, OSError, LookupError):
@@ -99,53 +94,14 @@ def explain_mismatch(
     )
 
 
-def _results_file(location: Path) -> Path:
-    if not location.is_dir():
-        return location
-    if (location / RESULTS_FILE).exists():
-        return location / RESULTS_FILE
-    datasets = sorted(location.glob(f"*/{RESULTS_FILE}"))
-    if len(datasets) > 1:
-        folders = ", ".join(str(path.parent) for path in datasets)
-        raise input_error(
-            location, "holds the results of several datasets", f"name one of: {folders}."
-        )
-    return datasets[0] if datasets else location / RESULTS_FILE
-
-
-def _read_document(path: Path) -> dict[str, Any]:
-    from ioulab.readers.text import decode_text
-
-    remedy = "give the --out folder of an evaluation, or its results.json."
-    try:
-        document = json.loads(decode_text(path.read_bytes()))
-        if document["format"] != FORMAT:
-            raise input_error(
-                path, f"has format {document['format']}, not {FORMAT}", "upgrade ioulab."
-            )
-        explainer(document, dict.fromkeys(document["models"]))
-    except FileNotFoundError as error:
-        raise input_error(path, "does not exist", remedy) from error
-    except InputError:
-        raise
-    except (ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
-        raise input_error(path, "does not hold ioulab's results", remedy) from error
-    return dict(document)
-
-
 def _reopen(folder: Path, document: Mapping[str, Any], models: Iterable[str]) -> dict[str, Scorer]:
     scorers: Mapping[str, Scorer]
     if document.get("pooled"):
         from ioulab.api.matrix import reopen_matrices
 
         scorers = reopen_matrices(document)
-    elif not (document["provenance"]["stores"] or (folder / TRUTH.value).is_dir()):
-        raise FileNotFoundError(folder)  # reopening would leave locks beside a copied file
     else:
-        from ioulab.api.reopen import reopened
-
-        wanted = {**document, "models": {model: document["models"][model] for model in models}}
-        with reopened(folder, wanted) as (_, counted):
+        with reopened(folder, document, models) as (_, counted):
             scorers = {model: own.scorer.in_memory() for model, own in counted.items()}
     for model in models:
         now = scorers[model].scores()

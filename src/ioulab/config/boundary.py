@@ -6,15 +6,11 @@ from pydantic import (
     AfterValidator,
     BeforeValidator,
     Field,
-    PlainSerializer,
-    PlainValidator,
-    TypeAdapter,
-    ValidationError,
     model_validator,
 )
 
 from ioulab.config.base import Settings, as_fraction
-from ioulab.config.spacing import Length
+from ioulab.config.spacing import Length, or_length
 
 _DEFAULT_WIDTH = 0.02
 
@@ -40,22 +36,7 @@ _InPixels = Annotated[
     BeforeValidator(_read_percentage),
     AfterValidator(_check_whole_pixels),
 ]
-
-
-def _read_width(value: Any) -> float | Length:
-    if length := Length.parse(value):
-        return length
-    try:
-        return TypeAdapter(_InPixels).validate_python(value)
-    except ValidationError as error:
-        raise ValueError(error.errors()[0]["msg"].removeprefix("Value error, ")) from None
-
-
-_Width = Annotated[
-    float | Length,
-    PlainValidator(_read_width, json_schema_input_type=float | str),
-    PlainSerializer(lambda width: str(width) if isinstance(width, Length) else width),
-]
+_Width = Annotated[float | Length, or_length(_InPixels)]
 
 
 class Boundary(Settings):

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import PlainSerializer, PlainValidator
+from pydantic import GetPydanticSchema, PlainSerializer, PlainValidator, WrapValidator
 
 from ioulab.config.base import as_tuple
 from ioulab.units import metres_in
@@ -38,11 +38,24 @@ class Length:
         return f"{self.value:.12f}".rstrip("0").rstrip(".") + self.unit
 
 
+def or_length(number: Any) -> GetPydanticSchema:
+    """Annotates a setting that is a number of that type, or else a length with its unit."""
+    either = Annotated[
+        number,
+        WrapValidator(
+            lambda value, as_number: Length.parse(value) or as_number(value), float | str
+        ),
+        PlainSerializer(lambda value: str(value) if isinstance(value, Length) else value),
+    ]
+    return GetPydanticSchema(lambda _, handler: handler.generate_schema(either))
+
+
 def _checked(number: Any) -> float:
     try:
         length = float(str(number))
     except ValueError:
-        raise ValueError(f"'{number}' is not a number; write lengths as in 2.5,0.7,0.7") from None
+        remedy = "write lengths as in 2.5,0.7,0.7, and any unit but mm in 'spacing_unit'"
+        raise ValueError(f"'{number}' is not a number; {remedy}") from None
     if not _SHORTEST <= length <= _LONGEST:
         raise ValueError(f"a length must be above 0 and at most {_LONGEST:,.0f}, not {number}")
     return length

@@ -6,16 +6,19 @@ from pydantic import (
     BeforeValidator,
     Field,
     SerializerFunctionWrapHandler,
+    field_validator,
     model_serializer,
     model_validator,
 )
 
 from ioulab.config.base import Settings, as_items
 from ioulab.config.conventions import Percent
+from ioulab.config.spacing import Length, or_length
 from ioulab.config.structures import StructureSettings
 
 Directions = Literal["pooled", "worse", "mean", "from-truth", "from-prediction"]
-_Tolerance = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+_InSpacingsUnit = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+_Tolerance = Annotated[float | Length, or_length(_InSpacingsUnit)]
 
 
 class SurfaceConvention(Settings):
@@ -62,8 +65,8 @@ class CustomSurfaceConvention(SurfaceConvention):
 class Surface(StructureSettings):
     """Distances between surfaces. `true` gives the defaults."""
 
-    tolerance: _Tolerance | dict[str, _Tolerance] = 1.0
-    """How far off a surface may be and still count for surface Dice, in the spacing's unit: one
+    tolerance: dict[str, _Tolerance] = Field({"default": 1.0})
+    """How far off a surface may be and still count for surface Dice, as 2 or 2mm: one
     length, or one for each class or region by its name, with a `default` for the rest."""
     percentiles: Annotated[
         tuple[Percent, ...], BeforeValidator(as_items), Field(max_length=20)
@@ -76,3 +79,8 @@ class Surface(StructureSettings):
     @classmethod
     def _expand_shorthand(cls, value: Any) -> Any:
         return {} if value is True else value
+
+    @field_validator("tolerance", mode="before", json_schema_input_type=float | str | dict)
+    @classmethod
+    def _one_for_all(cls, value: Any) -> Any:
+        return value if isinstance(value, dict) else {"default": value}

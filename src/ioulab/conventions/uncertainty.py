@@ -12,7 +12,7 @@ from scipy import special
 from ioulab.array_types import Flags, Floats
 from ioulab.config.uncertainty import Uncertainty
 from ioulab.conventions.roster import Codes, Roster
-from ioulab.conventions.scorer import Scorer, Values, ValuesByClass
+from ioulab.conventions.scorer import Scorer, Values
 from ioulab.conventions.weightings import MOST_UNITS_IN_ONE_BLOCK, Resamples, Weighting
 from ioulab.scales import Scale
 
@@ -188,33 +188,6 @@ def paired_differences(
     bootstrap = Bootstrap(roster, shared, uncertainty, scales)
     observed, draws = zip(*map(bootstrap.score, (first, second)), strict=True)
     return bootstrap.differences(observed, draws)
-
-
-def paired_class_differences(
-    first: Scorer, second: Scorer, roster: Roster, uncertainty: Uncertainty
-) -> dict[str, list[Difference]]:
-    """As `paired_differences`, for each class of the scores that are resampled by class."""
-    shared = roster.marked(first.sample_ids) & roster.marked(second.sample_ids)
-    scales = {name: described.scale for name, described in first.descriptions().items()}
-    bootstrap, rows = Bootstrap(roster, shared, uncertainty, scales), []
-    for scorer in (first, second) if shared.any() else ():
-        resamples = bootstrap.weighting(roster.positions(scorer.sample_ids))
-        scored = scorer.under(
-            [Weighting.once(resamples.included), *[resamples] * bootstrap.enabled]
-        )
-        by_class = [values.by_class for values in scored if isinstance(values, ValuesByClass)]
-        rows.append({n: np.vstack([own[n] for own in by_class]) for own in by_class for n in own})
-    differences = {}
-    for name in (name for name in (rows[0] if rows else ()) if name in rows[1]):
-        values = rows[0][name] - rows[1][name]
-        intervals: Sequence[Interval | None] = [None] * values.shape[1]
-        if bootstrap.enabled:
-            intervals = bootstrap.class_intervals(name, values[0], values[1:], of_differences=True)
-        differences[name] = [
-            Difference(value, interval, bootstrap.excludes_zero(interval), bootstrap.samples)
-            for value, interval in zip(values[0].tolist(), intervals, strict=True)
-        ]
-    return differences
 
 
 def _expanded_tail(level: float, units: int) -> float:

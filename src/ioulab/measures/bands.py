@@ -6,7 +6,6 @@ from typing import ClassVar, Self
 from ioulab.config.spacing import Length
 from ioulab.counting.boundary import band_width, count_boundary, count_trimap
 from ioulab.counting.tables import Rows
-from ioulab.errors import input_error
 from ioulab.measures.measure import MaskPair, Measure
 from ioulab.measures.setup import Setup
 
@@ -21,12 +20,7 @@ class _Band(Measure):
     def of_width(cls, setup: Setup, width: float | Length) -> Self:
         if not isinstance(width, Length):
             return cls(setup.space, width)
-        if (converted := width.converted_to(setup.unit)) is None:
-            raise input_error(
-                "boundary",
-                f"has the width {width}, but the truth's lengths are in {setup.unit}",
-                "declare 'spacing' (--spacing), or give the width in pixels.",
-            )
+        converted = setup.in_unit("boundary", width)
         return cls(setup.space, converted, uses_spacing=True, spacing=setup.dataset.spacing)
 
     def count(self, pair: MaskPair, start: int, stop: int) -> Rows:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from ioulab.config.project import Dataset
-from ioulab.config.spacing import PIXELS
+from ioulab.config.spacing import PIXELS, Length
 from ioulab.config.structures import StructureSettings
 from ioulab.errors import input_error
 from ioulab.labels.space import LabelSpace, build_label_space
@@ -40,6 +40,15 @@ class Setup:
                 "'pixels'.",
             )
         return next(iter(self.units), PIXELS)
+
+    def in_unit(self, setting: str, length: float | Length) -> float:
+        """A length as a number in `unit`, which a bare number is already."""
+        if not isinstance(length, Length):
+            return float(length)
+        if (converted := length.converted_to(self.unit)) is None:
+            cause = f"is {length}, but the truth's lengths are in {self.unit}"
+            raise input_error(setting, cause, "declare 'spacing' (--spacing), or give no unit.")
+        return converted
 
     def structures(self, settings: StructureSettings) -> Structures:
         space, forfeits = self.space, self.dataset.missing == "worst"

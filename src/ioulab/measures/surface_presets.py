@@ -15,6 +15,7 @@ _SURFACES = {
     "edges": "voxels that meet another label across a face or an edge",
     "corners": "voxels that meet another label across a face, an edge or a corner",
 }
+_ORDINALS = {"1": "st", "2": "nd", "3": "rd"}
 _DIRECTIONS = {
     "pooled": ("both directions pooled", "{0}(d_GP ∪ d_PG)"),
     "worse": ("the worse of the two directions", "worse({0}(d_GP), {0}(d_PG))"),
@@ -46,7 +47,8 @@ class SurfacePreset:
         else:
             percent = f"{rule.percentile:g}"
             quantity, symbol = f"HD{percent}", f"P{percent}"
-            figure = f"surface distance at the percentile {percent}"
+            ending = "th" if percent[-2:-1] == "1" else _ORDINALS.get(percent[-1], "th")
+            figure = f"{percent}{ending} percentile of the surface distances"
         directions, formula = _DIRECTIONS[rule.directions]
         one_empty = {
             "worst": "scoring 0" if is_share else "scoring the image's diagonal",

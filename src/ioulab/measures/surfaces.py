@@ -61,7 +61,7 @@ class Surfaces(Measure):
             spacing=setup.dataset.spacing,
             structures=structures,
             presets=with_custom(settings),
-            tolerances=_tolerances(settings, structures),
+            tolerances=_tolerances(setup, settings, structures),
             unit=setup.unit,
             has_volumes=3 in setup.dimensions,
         )
@@ -203,9 +203,10 @@ class Surfaces(Measure):
                 for rule, fate in fates.items()
                 if (names := [name for name in rules if rules[name] == rule])
             )
+            yield f"Some cases have no distance, since a structure is {', or '.join(found)}."
             yield (
-                f"Some cases have no distance, since a structure is {', or '.join(found)}. There "
-                f"hausdorff, hd95 and assd score the image's diagonal, and nsd 0{''.join(others)}."
+                "Where only one side has a structure, hausdorff, hd95 and assd score the image's "
+                f"diagonal, and nsd 0{''.join(others)}."
             )
 
 
@@ -234,9 +235,7 @@ def _statistic(rule: SurfaceConvention, grids: Mapping[str, Floats]) -> Floats:
     }[rule.directions]
 
 
-def _tolerances(settings: Surface, structures: Structures) -> dict[int, float]:
-    if not isinstance(settings.tolerance, dict):
-        return dict.fromkeys(structures.labels, float(settings.tolerance))
+def _tolerances(setup: Setup, settings: Surface, structures: Structures) -> dict[int, float]:
     given = dict(settings.tolerance)
     default = given.pop("default", None)
     by_label = {structures.find(name): tolerance for name, tolerance in given.items()}
@@ -251,5 +250,5 @@ def _tolerances(settings: Surface, structures: Structures) -> dict[int, float]:
             raise input_error(
                 "surface.tolerance", cause, f"add a 'default', or name each of {listed}."
             )
-        tolerances[label] = float(tolerance)
+        tolerances[label] = setup.in_unit("surface.tolerance", tolerance)
     return tolerances
