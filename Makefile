@@ -58,4 +58,4 @@ lock: .venv/.uv
 .venv/.development: .venv/.uv pyproject.toml requirements.lock
 	$(RUN) pip install --quiet torch==2.13.0
 	$(INSTALL) --editable '.[all]' $(GROUPS)
-	touch $@
+	touch .venv/.runtime $@

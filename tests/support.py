@@ -13,6 +13,7 @@ import xarray
 from PIL import Image
 
 from ioulab.counting.tables import SampleTable, offsets_of
+from tests.forked import run_forked
 
 ROOT = Path(__file__).parent.parent
 
@@ -34,9 +35,17 @@ def write_masks(folder, masks):
 
 
 def run_ioulab(*arguments, status=0, **options):
-    """Run the real command, and check its exit status and that it shows no traceback."""
-    command = [sys.executable, "-m", "ioulab", *map(str, arguments)]
-    done = subprocess.run(command, capture_output=True, text=True, **options)
+    """Run the real command, and check its exit status and that it shows no traceback.
+
+    Any option but `cwd`, such as `env`, starts a new interpreter in place of a forked one.
+    """
+    arguments = list(map(str, arguments))
+    is_read_on_import = any(name.startswith("FSSPEC_") for name in os.environ)
+    if options.keys() <= {"cwd"} and not is_read_on_import:
+        done = run_forked(arguments, **options)
+    else:
+        command = [sys.executable, "-m", "ioulab", *arguments]
+        done = subprocess.run(command, capture_output=True, text=True, **options)
     assert done.returncode == status, done.stdout + done.stderr
     assert "Traceback" not in done.stderr, done.stderr
     return done

@@ -5,9 +5,7 @@ import os
 import subprocess
 import sys
 
-import pytest
-
-from tests.support import ROOT
+from tests.support import ROOT, contents
 
 UV = [sys.executable, "-m", "uv"]
 
@@ -32,15 +30,21 @@ def check_demo(prefix, folder):
     assert (results / "logs" / "report.log").exists()
 
 
-@pytest.mark.parametrize("source", ["wheel", "git"])
-def test_pip_install(source, tmp_path):
-    requirement = f"git+{ROOT.as_uri()}"
-    if source == "wheel":
-        run(*UV, "build", "--python", sys.executable, "--out-dir", tmp_path, ROOT)
-        (requirement,) = tmp_path.glob("*.whl")
-    prefix = tmp_path / "an environment"
+def install(requirement, prefix):
+    """The content of every file of the installed package."""
     run(*UV, "venv", "--python", sys.executable, prefix)
     run(*UV, "pip", "install", "--python", prefix / "bin" / "python", requirement)
+    assert "ioulab" in run(prefix / "bin" / "ioulab", "--version")
+    (package,) = prefix.glob("lib/*/site-packages/ioulab")
+    return {name: data for name, data in contents(package).items() if "__pycache__" not in name}
+
+
+def test_a_wheel_runs_the_demo_and_a_git_url_installs_the_same_files(tmp_path):
+    run("git", "clone", "--quiet", ROOT, tmp_path / "source")
+    run(*UV, "build", "--python", sys.executable, "--out-dir", tmp_path, tmp_path / "source")
+    prefix = tmp_path / "an environment"
+    from_wheel = install(next(tmp_path.glob("*.whl")), prefix)
+    assert install(f"git+{ROOT.as_uri()}", tmp_path / "from git") == from_wheel
     check_demo(prefix, tmp_path / "my work")
 
 

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -18,11 +19,13 @@ import ioulab
 from ioulab.config.claim import Claim
 from ioulab.config.project import Config
 from tests.manual import workspace
-from tests.support import ROOT
+from tests.support import ROOT, run_ioulab
 
 PAGES = {path.stem: path for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
 # CI itself runs make, tests/install runs pip, and tests/clusters has the Slurm for that profile.
 RUN_ELSEWHERE = re.compile(r"^(make|pip) |--profile slurm")
+# These need nothing of the shell but its quoting.
+PLAIN_COMMAND = re.compile(r"ioulab [^*$|&<>;~]*")
 QUICK_CLAIM = "pooled-or-per-image"
 
 
@@ -57,6 +60,8 @@ def folder(template, tmp_path, data, monkeypatch):
 
 
 def run(command):
+    if PLAIN_COMMAND.fullmatch(command):
+        return run_ioulab(*shlex.split(command, comments=True)[1:]).stdout
     if "snakemake" in command:
         command += " --configfile config.yaml"
     done = subprocess.run(["bash", "-ec", command], capture_output=True, text=True)

@@ -10,8 +10,12 @@ from tests.support import evaluate_json
 
 METHODS = ("osvos", "onavos", "siammask", "stm", "pdb")
 COLUMNS = {
-    "Jmean": "davis", "Jrecall": "davis-recall", "Jdecay": "davis-decay",
-    "Fmean": "davis-f", "Frecall": "davis-f-recall", "Fdecay": "davis-f-decay",
+    "Jmean": "davis",
+    "Jrecall": "davis-recall",
+    "Jdecay": "davis-decay",
+    "Fmean": "davis-f",
+    "Frecall": "davis-f-recall",
+    "Fdecay": "davis-f-decay",
 }
 
 
