@@ -25,7 +25,7 @@ PAGES = {path.stem: path for path in [ROOT / "README.md", *sorted(ROOT.glob("doc
 # CI itself runs make, tests/install runs pip, and tests/clusters has the Slurm for that profile.
 RUN_ELSEWHERE = re.compile(r"^(make|pip) |--profile slurm")
 # These need nothing of the shell but its quoting.
-PLAIN_COMMAND = re.compile(r"ioulab [^*$|&<>;~]*")
+PLAIN_COMMAND = re.compile(r"ioulab [^*$|&<>;~{]*")
 QUICK_CLAIM = "pooled-or-per-image"
 
 

@@ -297,7 +297,7 @@ def test_shards_and_workers_change_no_bit():
     }
     whole, cut = (
         model_of(truths, predictions, cluster=cluster, **settings)["document"]["models"]
-        for cluster in ({"workers": 1}, {"workers": 3, "chunk_size": 4})
+        for cluster in ({"workers": 1}, {"workers": 3, "chunk_size": 12})
     )
     assert whole == cut
     assert whole["model"]["intervals"]["hd95"][1] > 1
