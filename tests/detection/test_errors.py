@@ -187,3 +187,13 @@ def test_a_detector_that_finds_nothing_has_missed_everything(tmp_path):
     assert "loses most to missed objects (1 error)" in cause_sentence(
         Findings(outcome.document), "m"
     )
+
+
+def test_a_detector_that_is_always_a_little_off_is_not_called_flawless(tmp_path):
+    outcome = score_coco(
+        tmp_path, one_image([0, 0, 10, 10]), [result([0, 0, 10, 6.2])], errors=True
+    )
+    assert cause_sentence(Findings(outcome.document), "m") == (
+        "m makes no errors at IoU 0.5. A loose fit costs more: stricter IoU thresholds take 0.7000 "
+        "off AP."
+    )

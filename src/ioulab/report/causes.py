@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ioulab.report.findings import Findings
-from ioulab.report.wording import counted, listed, number, percentage
+from ioulab.report.wording import class_name, counted, listed, number, percentage
 
 # For each cause, its name and what it means.
 PIXEL_CAUSES = {
@@ -43,6 +43,8 @@ class Explanation(NamedTuple):
 
     causes: Sequence[Cause]
     currency: str  # what a cause costs: "mIoU" or "AP50", or "" if errors are only counted
+    scope: str = ""  # where errors were looked for, if not everywhere
+    further: str = ""  # a sentence on what the causes leave out
 
     @property
     def main(self) -> Cause | None:
@@ -54,11 +56,12 @@ class Explanation(NamedTuple):
             return f"{number(cause.cost)} of {self.currency}"
         return counted(round(cause.cost), "error")
 
-    def detail(self) -> str:
-        """What follows the name of the main cause."""
+    def words(self) -> tuple[str, str, str]:
+        """What follows the model's name: before the main cause, its name, and after it."""
         if not (cause := self.main):
-            return ""
-        return f"({self.amount(cause)}): {cause.meaning}{cause.where}."
+            return f" makes no errors{self.scope}.{self.further}", "", ""
+        detail = f" ({self.amount(cause)}): {cause.meaning}{cause.where}.{self.further}"
+        return " loses most to ", cause.name, detail
 
 
 def explanation_of(findings: Findings, model: str) -> Explanation | None:
@@ -79,16 +82,27 @@ def explanation_of(findings: Findings, model: str) -> Explanation | None:
         )
         for key, words in OBJECT_CAUSES.items()
     ]
-    return Explanation(causes, "AP50" if has_costs else "")
+    stricter = _cost_of_stricter_overlaps(findings, model)
+    further = ""
+    if stricter > (max(cause.cost for cause in causes) if has_costs else 0):
+        further = (
+            f" A loose fit costs more: stricter IoU thresholds take {number(stricter)} off AP."
+        )
+    return Explanation(causes, "AP50" if has_costs else "", " at IoU 0.5", further)
+
+
+def _cost_of_stricter_overlaps(findings: Findings, model: str) -> float:
+    """TIDE looks at IoU 0.5 alone, where a detector that is always a little off seems perfect."""
+    name = findings.models[model]["details"].get("curves", {}).get("convention", "")
+    loose, strict = (findings.value(model, n) for n in (name, name.removesuffix("50")))
+    return 0 if loose is None or strict is None else round(loose - strict, 4)
 
 
 def cause_sentence(findings: Findings, model: str) -> str:
     """The main cause, or without --errors the most that the confusion matrix can say."""
     if not (explanation := explanation_of(findings, model)):
         return _from_confusion(findings, model)
-    if not explanation.main:
-        return f"{model} makes no errors."
-    return f"{model} loses most to {explanation.main.name} {explanation.detail()}"
+    return model + "".join(explanation.words())
 
 
 def cause_sentences(findings: Findings, most: int) -> list[str]:
@@ -132,19 +146,15 @@ def _of_pixels(errors: Mapping[str, Any], names: Sequence[str]) -> Explanation |
         if key == "missed" and 2 * shares["small"].sum() > shares[key].sum():
             words = _SMALL_MISSED
         if key == "confusion" and (pair := errors["costliest_confusion"]):
-            where = ", above all {} taken for {}".format(*(_class_name(names[at]) for at in pair))
+            where = ", above all {} taken for {}".format(*(class_name(names[at]) for at in pair))
         causes.append(Cause(key, *words, float(shares[key].sum() / classes), where))
     return Explanation(causes, "mIoU")
 
 
 def _most_in(amounts: Sequence[float], names: Sequence[str], words: str = "most in") -> str:
     order = sorted(range(len(names)), key=lambda at: -amounts[at])[:_CLASSES_NAMED]
-    worst = [_class_name(names[at]) for at in order if amounts[at] > amounts[order[0]] / 3]
+    worst = [class_name(names[at]) for at in order if amounts[at] > amounts[order[0]] / 3]
     return f", {words} {listed(worst)}" if 0 < len(worst) < len(names) else ""
-
-
-def _class_name(name: str) -> str:
-    return f"class {name}" if name.isdigit() else name
 
 
 def _from_confusion(findings: Findings, model: str) -> str:
@@ -162,9 +172,10 @@ def _from_confusion(findings: Findings, model: str) -> str:
     size, prediction = len(names) + 1, prediction % (len(names) + 1)
     true = np.bincount(truth, count, size)
     union = true + np.bincount(prediction, count * is_wrong, size)
-    union[-1] = np.inf
+    scores = findings.models[model]["per_class"].get("dataset", [0] * len(names))
+    union[[score is None for score in (*scores, None)]] = np.inf  # their errors cost nothing
     at = np.argmax(is_wrong * count * (1 / union[truth] + 1 / union[prediction]))
-    taken, given = _class_name(names[truth[at]]), _class_name([*names, "no class"][prediction[at]])
+    taken, given = class_name(names[truth[at]]), class_name([*names, "no class"][prediction[at]])
     share = percentage(count[at] / true[truth[at]])
     return f"The costliest error of {model} is {taken} taken for {given} ({share} of {taken})."
 

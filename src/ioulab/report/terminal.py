@@ -117,11 +117,15 @@ def _class_table(findings: Findings, of_model: ClassTable, width: int) -> list[R
     shown = of_model.weakest_first(findings)[:_USUAL_ROWS] if is_long else list(of_model.rows)
     names = [plain_text(of_model.rows[at]) for at in shown]
     columns = [[plain_text(c.heading), *(cell(c, at) for at in shown)] for c in of_model.columns]
-    tables = []
-    for some in _fitting(columns, width - min(_NAME_WIDTH // 2, max(5, *map(len, names)))):
-        tables.append(plain_table("class", [heading.plain for heading, *_ in some]))
+    room = width - min(_NAME_WIDTH // 2, max(5, *map(len, names)))
+    groups = _fitting(columns, room)
+    if len(groups) > 1:  # the figures at one threshold stay together
+        tuned = next((at for at, column in enumerate(of_model.columns) if column.is_tuned), 0)
+        groups = _fitting(columns[:tuned], room) + _fitting(columns[tuned:], room)
+    tables = [plain_table("class", [heading.plain for heading, *_ in some]) for some in groups]
+    for table, some in zip(tables, groups, strict=True):
         for name, *cells in zip(names, *(column[1:] for column in some), strict=True):
-            tables[-1].add_row(name, *cells)
+            table.add_row(name, *cells)
     title = f"{of_model.model} by class"
     title += f", with {findings.level} intervals" * any(any(c.intervals) for c in of_model.columns)
     weakest = f"These are the weakest {len(shown)} of {len(of_model.rows)}; --columns prints all."

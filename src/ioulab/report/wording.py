@@ -40,6 +40,11 @@ def listed(names: Sequence[str], most: int = 4, conjunction: str = "and") -> str
     return f" {conjunction} ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
 
 
+def class_name(name: str) -> str:
+    """A bare number would be taken for a figure."""
+    return f"class {name}" if name.isdigit() else name
+
+
 def printable(text: str) -> str:
     """Spell out control characters, which could move a terminal's cursor or end a table's row."""
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)

@@ -68,9 +68,10 @@ class MaskPainter:
         grid, shape = view.grid(side), view.size(side)[::-1]
         actual, predicted = (labels.reshape(shape) for labels in self._classes(grid))
         kinds = self._kinds(grid, focus, causes).reshape(shape)
+        look = {"is_translucent": bool(photograph), "is_enlarged": side > view.longest_side}
         panes = {
-            "truth": self._class_pane(actual, is_translucent=bool(photograph)),
-            "prediction": self._class_pane(predicted, is_translucent=bool(photograph)),
+            "truth": self._class_pane(actual, **look),
+            "prediction": self._class_pane(predicted, **look),
             "errors": _error_pane(kinds, is_translucent=bool(photograph)),
         }
         shown = [kind for at, kind in enumerate(_KINDS) if at >= _FIRST_ERROR and at in kinds]
@@ -159,7 +160,9 @@ class MaskPainter:
     def _colours(self) -> list[Colour]:
         return [INK if at == self._background else c for at, c in enumerate(self.space.colours)]
 
-    def _class_pane(self, labels: Labels, *, is_translucent: bool) -> Image.Image:
+    def _class_pane(
+        self, labels: Labels, *, is_translucent: bool, is_enlarged: bool
+    ) -> Image.Image:
         """Over a photograph, a region is a tint within a solid contour."""
         present, index = np.unique(labels, return_inverse=True)
         palette = self._colours
@@ -172,7 +175,10 @@ class MaskPainter:
             for opacity in (_FILL_OPACITY, 255)
             for colour, is_class in zip(colours, is_drawn.tolist(), strict=True)
         ]
-        return paletted(index.reshape(labels.shape) + len(colours) * contours(labels), layers)
+        edge = contours(labels)
+        if is_enlarged:
+            edge |= contours(edge)
+        return paletted(index.reshape(labels.shape) + len(colours) * edge, layers)
 
     def _legend(self, labels: Labels, focus: Focus, framing: Framing) -> list[tuple[str, Colour]]:
         """The class in focus, and then the commonest."""

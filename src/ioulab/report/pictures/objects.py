@@ -67,7 +67,7 @@ class ObjectPainter:
             marks = list(self._marks(pane, in_focus))
             image = Image.new("RGBA", view.size(side), (0, 0, 0, 0) if photograph else _CANVAS)
             placed = self._outline(image, objects, marks, view, side)
-            if pane == "prediction" and "truth" in in_focus:  # to judge the fit by
+            if pane == "prediction" and len(in_focus) == 2:  # to judge the fit by
                 ghost = _Mark(in_focus["truth"], "truth", "", _PLAIN)
                 placed += self._outline(image, self.diagnosis.matcher.truths, [ghost], view, side)
             if side >= _LEAST_LABELLED_SIDE:
@@ -149,7 +149,7 @@ class ObjectPainter:
             if sampler:
                 if found := sampler.cut_out(_spans(objects, mark.row)):
                     corner, inside = found
-                    image.alpha_composite(_tinted(inside, colour, mark.stroke), corner)
+                    image.alpha_composite(_tinted(inside, mark), corner)
             else:
                 rows, columns = view.spans
                 box = self._corners(objects, mark.row) - [columns.start, rows.start] * 2
@@ -189,14 +189,19 @@ def _spans(objects: Side, row: int) -> Indices:
     return objects.masks.spans[objects.masks.offsets[row] : objects.masks.offsets[row + 1]]
 
 
-def _tinted(inside: Flags, colour: Colour, stroke: int) -> Image.Image:
+def _tinted(inside: Flags, mark: _Mark) -> Image.Image:
+    """A truth among the detections is not filled, so that it does not pass for one."""
+    colour, fill = (
+        OUTCOME_COLOURS[mark.outcome],
+        _FILL_OPACITY[mark.stroke] * (mark.outcome != "truth"),
+    )
     core = np.pad(inside, 1)
-    for _ in range(stroke):
+    for _ in range(mark.stroke):
         core &= ~contours(core)
     pixels = np.empty((*inside.shape, 4), np.uint8)
     pixels[..., :3], pixels[..., 3] = (
         colour,
-        np.where(core[1:-1, 1:-1], _FILL_OPACITY[stroke], 255) * inside,
+        np.where(core[1:-1, 1:-1], fill, 255) * inside,
     )
     return Image.fromarray(pixels)
 

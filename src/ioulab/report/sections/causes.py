@@ -22,7 +22,7 @@ _COLOURS = ERROR_COLOURS | {
     "duplicate": (136, 136, 136),
     "background": ERROR_COLOURS["false"],
 }
-PIXEL_KINDS = {
+_PIXEL_KINDS = {
     "boundary": "in a narrow band at the contour",
     "extent": "elsewhere in a region that is partly right",
     "segment": "in a region that is wholly missed or wholly false",
@@ -35,9 +35,10 @@ def cause_section(findings: Findings) -> Section | None:
     if not explained:
         answer = "".join(cause_sentences(findings, 1))
         return Section("causes", "Causes", _TITLE, answer, []) if answer else None
-    longest = max(sum(cause.cost for cause in found.causes) for found in explained.values()) or 1
+    totals = [(found.currency, sum(c.cost for c in found.causes)) for found in explained.values()]
+    longest = {currency: total or 1 for currency, total in sorted(totals)}
     series = {model: at for at, model in enumerate(findings.models)}
-    rows = [_row(model, series[model], found, longest) for model, found in explained.items()]
+    rows = [_row(m, series[m], found, longest[found.currency]) for m, found in explained.items()]
     shown, rest = rows[:_VISIBLE_MODELS], rows[_VISIBLE_MODELS:]
     first = next(iter(explained.values()))
     legend = [(cause.name.replace(" small", ""), _COLOURS[cause.key]) for cause in first.causes]
@@ -63,12 +64,8 @@ def _row(model: str, series: int, explanation: Explanation, longest: float) -> M
         )
         for cause in explanation.causes
     )
-    main = explanation.main
-    words = (
-        [" loses most to ", tag("b", main.name), " ", explanation.detail()]
-        if main
-        else " makes no errors."
-    )
+    before, cause, after = explanation.words()
+    words = [before, cause and tag("b", cause), after]
     return tag("div", tag("p", named(model, series), words), tag("div", parts, class_="stack"))
 
 
@@ -81,7 +78,7 @@ def _by_kind(findings: Findings, model: str) -> Markup:
 
 def _pixel_kinds(findings: Findings, model: str, errors: Mapping[str, Any]) -> Markup:
     results = findings.models[model]
-    names = ["dataset", *(f"{kind}-error" for kind in PIXEL_KINDS)]
+    names = ["dataset", *(f"{kind}-error" for kind in _PIXEL_KINDS)]
     scored = [at for at, union in enumerate(errors["union"]) if union]
 
     def confused(name: str, classes: Sequence[int]) -> Markup | None:
@@ -108,7 +105,7 @@ def _pixel_kinds(findings: Findings, model: str, errors: Mapping[str, Any]) -> M
         )
         for n in names
     )
-    meanings = "; ".join(f"{kind} errors {meaning}" for kind, meaning in PIXEL_KINDS.items())
+    meanings = "; ".join(f"{kind} errors {meaning}" for kind, meaning in _PIXEL_KINDS.items())
     background = errors["background"]
     other = (
         "any other class"
@@ -119,7 +116,7 @@ def _pixel_kinds(findings: Findings, model: str, errors: Mapping[str, Any]) -> M
         f"Shares of each class's union, so a row adds up to 1. {meanings.capitalize()}. "
         f"Confusion is the part where the other mask has {other}."
     )
-    headings = ["Class", "IoU", *map(str.capitalize, PIXEL_KINDS)]
+    headings = ["Class", "IoU", *map(str.capitalize, _PIXEL_KINDS)]
     return figure(None, caption, table(headings, [[tag("b", "Mean"), *means], *rows]))
 
 

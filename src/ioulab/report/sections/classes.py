@@ -17,7 +17,7 @@ from ioulab.report.sections.parts import (
     panel_chart,
     with_interval,
 )
-from ioulab.report.wording import UNDEFINED, counted, listed, number, percentage
+from ioulab.report.wording import UNDEFINED, class_name, counted, listed, number, percentage
 
 _VISIBLE_ROWS, _MOST_IN_ORDER = 12, 24
 _MOST_UNFOLDED = 3  # models, each of which adds a bar to every class
@@ -44,7 +44,9 @@ def class_section(findings: Findings) -> Section | None:
 def _answer(findings: Findings) -> str:
     scored = [(values[0], name) for name, values in findings.class_scores if values[0] is not None]
     scored.sort(key=lambda entry: findings.merit(findings.headline, entry[0]))
-    weakest = [f"{name} ({number(value)})" for value, name in scored[: len(scored) // 2][:3]]
+    weakest = [
+        f"{class_name(name)} ({number(value)})" for value, name in scored[: len(scored) // 2][:3]
+    ]
     return f"{next(iter(findings.models))} is weakest on {listed(weakest)}." if weakest else ""
 
 
@@ -55,7 +57,7 @@ def _table(findings: Findings, of_model: ClassTable) -> Markup:
     has_bars = columns[0].unit == "fraction"
     rows = [
         [
-            joined(name := of_model.rows[at], " ", tag("small", notes.get(name))),
+            joined(class_name(name := of_model.rows[at]), " ", tag("small", notes.get(name))),
             *([_bar(columns[0].values[at])] if has_bars else []),
             *(_cell(column, column.values[at], column.intervals[at]) for column in columns),
         ]
@@ -78,7 +80,7 @@ def _table(findings: Findings, of_model: ClassTable) -> Markup:
         table(headings, [*shown, mean]),
         folded(f"The other {len(rest)}", table(headings, rest)) if rest else None,
         tag("p", " ".join(filter(None, captions)), class_="note"),
-        class_="classes" + " barred" * has_bars,
+        class_="classes" + " barred" * has_bars + " few" * (len(columns) <= 4),
     )
 
 

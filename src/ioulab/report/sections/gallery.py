@@ -12,7 +12,7 @@ from ioulab.report.markup import folded, joined, table, tag
 from ioulab.report.pictures.picture import Case, Overlay
 from ioulab.report.pictures.view import REPORT_SIDE
 from ioulab.report.sections.parts import Section, figure, swatches
-from ioulab.report.wording import number
+from ioulab.report.wording import class_name, number
 
 # For each model, its pictures.
 Gallery = Mapping[str, Sequence[Case]]
@@ -88,7 +88,7 @@ def _figures(findings: Findings, model: str, cases: Sequence[Case]) -> list[Mark
             sample_figure(
                 causes[case.subject][0].capitalize()
                 if topic == "error"
-                else _class_title(case.subject),
+                else class_name(case.subject),
                 case.sample,
                 case.note,
                 case.overlay,
@@ -102,10 +102,6 @@ def _figures(findings: Findings, model: str, cases: Sequence[Case]) -> list[Mark
         )
     overlays = {case.sample: case.overlay for case in cases if case.topic == "sample"}
     return [*figures, _worst_samples(findings, results, overlays)]
-
-
-def _class_title(name: str) -> str:
-    return f"Class {name}" if name.isdigit() else name
 
 
 def _worst_samples(

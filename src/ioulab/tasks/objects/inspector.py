@@ -167,9 +167,7 @@ def _judge(
                 "sample": np.array(sample_ids, object)[objects.images[rows]],
                 "place": places - table.offsets[objects.images[rows]],
                 "is_truth": np.full(len(rows), pane == "truth"),
-                "loses_truth": is_lost[verdicts.partner[rows]]
-                if pane == "prediction"
-                else rows >= 0,
+                "loses_truth": is_lost[verdicts.partner[rows] if pane == "prediction" else rows],
                 "error": verdicts.error[rows],
                 "size": objects.sizes[rows],
                 **{name: objects.column(name)[rows] for name in ("label", "score")},
