@@ -14,8 +14,9 @@ from ioulab.api.show import show_sample
 from ioulab.measures.error_causes import CauseRule
 from ioulab.readers.files import one_file
 from ioulab.readers.photographs import find_photographs, read_photograph
-from ioulab.report.pictures.label_maps import ERROR_COLOURS, Focus
+from ioulab.report.pictures.label_maps import Focus
 from ioulab.report.pictures.objects import OUTCOME_COLOURS
+from ioulab.report.pictures.picture import ERROR_COLOURS
 from ioulab.report.pictures.scans import upright
 from tests.detection.scenes import one_image, result, rle, score_coco, write
 from tests.report.scenes import label_space, picture_of

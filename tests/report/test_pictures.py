@@ -17,8 +17,7 @@ from ioulab.labels.space import build_label_space
 from ioulab.report.files import render_files
 from ioulab.report.heat_map import shade_colour
 from ioulab.report.line_chart import Line, line_chart
-from ioulab.report.pictures.label_maps import ERROR_COLOURS
-from ioulab.report.pictures.picture import INK
+from ioulab.report.pictures.picture import ERROR_COLOURS, INK
 from ioulab.report.style import SERIES_COLOURS, Axis
 from tests.report.scenes import label_space, mosaic, picture_of
 

@@ -12,7 +12,16 @@ from PIL import Image
 from ioulab.array_types import Flags
 from ioulab.counting.runs import VOID, Runs
 from ioulab.measures.error_causes import CAUSES, CauseRule, background_of
-from ioulab.report.pictures.picture import INK, PAPER, Colour, Framing, Picture, contours, paletted
+from ioulab.report.pictures.picture import (
+    ERROR_COLOURS,
+    INK,
+    PAPER,
+    Colour,
+    Framing,
+    Picture,
+    contours,
+    paletted,
+)
 from ioulab.report.pictures.view import REPORT_SIDE, Grid, View
 
 if TYPE_CHECKING:
@@ -27,17 +36,6 @@ _VEIL = (255, 255, 255, 110)
 # The least share of a mask's width that a closer view shows.
 _AROUND_OBJECTS, _AROUND_ERROR = 0.2, 0.45
 
-# The kinds of pixel in the pane of errors. The errors come last.
-ERROR_COLOURS: dict[str, Colour] = {
-    "right": (188, 194, 203),
-    "background": (240, 242, 245),
-    "void": PAPER,
-    "boundary": (86, 180, 233),
-    "extent": (34, 34, 34),
-    "missed": (0, 114, 178),
-    "false": (230, 159, 0),
-    "confusion": (136, 34, 85),
-}
 _KINDS = list(ERROR_COLOURS)
 _FIRST_ERROR = _KINDS.index("boundary")
 _LEGEND_NAMES = {"false": "false alarm", "confusion": "wrong class"}

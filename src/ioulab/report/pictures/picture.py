@@ -22,6 +22,17 @@ Legend = Sequence[tuple[str, Colour]]
 Topic = Literal["error", "false positive", "class", "sample"]
 
 INK, PAPER = (28, 36, 48), (255, 255, 255)
+# The kinds of pixel in the pane of errors. The errors come last.
+ERROR_COLOURS: dict[str, Colour] = {
+    "right": (188, 194, 203),
+    "background": (240, 242, 245),
+    "void": PAPER,
+    "boundary": (86, 180, 233),
+    "extent": (34, 34, 34),
+    "missed": (0, 114, 178),
+    "false": (230, 159, 0),
+    "confusion": (136, 34, 85),
+}
 # Three panes of this many pixels take about a gigabyte to draw.
 MOST_PIXELS = 2**24
 _GAP, _LINE, _TEXT_SIZE, _LEAST_PANE_WIDTH = 8, 20, 14, 280
@@ -127,7 +138,8 @@ def paletted(indices: NDArray[np.integer], colours: Sequence[Colour]) -> Image.I
     if len(palette) > 256:
         return Image.fromarray(palette[indices])
     image = Image.fromarray((indices % len(palette)).astype(np.uint8))
-    image.putpalette(palette.tobytes(), "RGBA")
+    mode = "RGB" if palette[:, 3].min() == 255 else "RGBA"
+    image.putpalette(palette[:, : len(mode)].tobytes(), mode)
     return image
 
 

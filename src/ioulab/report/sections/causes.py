@@ -8,7 +8,7 @@ from markupsafe import Markup
 from ioulab.report.causes import OBJECT_CAUSES, Explanation, cause_sentences, explanation_of
 from ioulab.report.findings import Findings
 from ioulab.report.markup import folded, joined, table, tag
-from ioulab.report.pictures.label_maps import ERROR_COLOURS
+from ioulab.report.pictures.picture import ERROR_COLOURS
 from ioulab.report.sections.parts import Section, figure, named, swatches, with_interval
 from ioulab.report.wording import UNDEFINED, percentage
 
