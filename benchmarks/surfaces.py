@@ -1,9 +1,9 @@
 """All distance presets together, against three packages that each compute only their own.
 
-    python -m benchmarks.surfaces [PEERS_PYTHON [CASES]]   whole processes on two cores
-    python -m benchmarks.surfaces memory                   a volume of 512 × 512 × 1,000
+    python -m benchmarks.surfaces [PYTHON [SCANS [PEER...]]]   whole processes on two cores
+    python -m benchmarks.surfaces memory                       a volume of 512 × 512 × 1,000
 
-The peers run in the environment that `make parity` builds. CASES takes the first so many scans.
+PYTHON runs the peers, by default in the environment that `make parity` builds.
 """
 
 import json
@@ -43,10 +43,10 @@ def evaluate(truth, predictions, *flags):
     return [*command, "--surface", "--workers", 2, "--json", *flags]
 
 
-def race(python=".venv-parity/bin/python", cases=None):
+def race(python=".venv-parity/bin/python", scans=18, *peers):
     with tempfile.TemporaryDirectory() as folder:
         root, names = Path(folder), sorted(path.name for path in (ORGANS / "gt").iterdir())
-        names = names[: cases and int(cases)]
+        names = names[: int(scans)]
         for side in ("gt", *(f"pred/{model}" for model in MODELS)):
             (root / side).mkdir(parents=True)
             for name in names:
@@ -58,7 +58,7 @@ def race(python=".venv-parity/bin/python", cases=None):
         models = json.loads(output)["models"]
         print(f"{len(names)} scans, {len(MODELS)} models. ioulab, every preset: {ours:.1f} s")
         fastest = None
-        for peer in PEERS:
+        for peer in peers or PEERS:
             script = Path(__file__).with_name("surface_peers.py")
             seconds, output = timed(python, script, peer, root / "gt", *predictions, limit=fastest)
             if output is None:

@@ -1,8 +1,9 @@
 """The distance from every point of one surface to the nearest point of another.
 
-Both are sorted into k-d trees. Points that follow one another then lie close together, so they walk
-the other tree as a packet, and the processor's vector units do each step for all of them at once.
-On real organs that is over ten times as fast as SciPy's tree, which takes the points one by one.
+Both are sorted along a Z-order curve and cut into a tree of boxes. Points that follow one another
+then lie close together, so they walk the other tree as a packet, and the processor's vector units
+do each step for all of them at once. On real organs that is over ten times as fast as SciPy's tree,
+which takes the points one by one.
 """
 
 from collections.abc import Sequence
@@ -13,6 +14,7 @@ from numpy.typing import NDArray
 
 from ioulab.array_types import Floats, Indices
 from ioulab.compiled import kernel
+from ioulab.limits import MAX_SURFACE_POINTS
 
 _LEAF_POINTS = 32
 _LANES = 32
@@ -20,8 +22,10 @@ _LANES = 32
 _Z, _Y, _X, _SQUARE = 0, _LANES, 2 * _LANES, 3 * _LANES
 # The columns of `Tree.nodes`. A node's second child follows its first, and a leaf's child is 0.
 _FIRST, _STOP, _CHILD = 0, 1, 2
-# Halving a side of 2**40 pixels ends within 40 steps, and there are three sides.
-_MOST_DEPTH = 256
+# A key holds three coordinates of so many bits, interleaved, above the point's index.
+_CELL_BITS, _INDEX_BITS = 12, (MAX_SURFACE_POINTS - 1).bit_length()
+_SPREAD = np.array([int(f"{cell:b}", 8) for cell in range(2**_CELL_BITS)])  # two 0s between bits
+_MOST_DEPTH = 64  # each step down the tree uses up a bit of the key
 
 Box = tuple[tuple[float, float, float], tuple[float, float, float]]
 
@@ -34,10 +38,13 @@ class Tree(NamedTuple):
 
     @classmethod
     def of(cls, pixels: NDArray[np.integer], spacing: Sequence[float]) -> "Tree":
-        """`pixels` has a row for each axis, and at least one column. They must be distinct."""
-        points = np.zeros((3, pixels.shape[1]))
-        np.multiply(pixels, np.array(spacing)[:, None], out=points[: len(pixels)])
-        return cls(points, *_build(points))
+        """`pixels` has a row for each axis, and at least one column."""
+        steps = np.array(spacing, np.float64)
+        keys = _keys(pixels, steps)
+        keys.sort()
+        order, nodes = keys & (1 << _INDEX_BITS) - 1, _split(keys)
+        points = _placed(pixels, steps, order)
+        return cls(points, order, nodes, _boxes(points, nodes))
 
     def distances_to(self, other: "Tree") -> Floats:
         """In the order of `points`."""
@@ -45,57 +52,68 @@ class Tree(NamedTuple):
 
 
 @kernel
-def _build(points: Floats) -> tuple[Indices, Indices, Floats]:
-    """Halve each box along its longest side, and reorder the points to match."""
-    count = points.shape[1]
-    order = np.arange(count)
-    # Pages of these that stay unwritten take no memory.
-    nodes, boxes = np.empty((2 * count, 3), np.int64), np.empty((2 * count, 2, 3))
-    nodes[0, _FIRST], nodes[0, _STOP] = 0, count
+def _keys(pixels: NDArray[np.integer], spacing: Floats) -> Indices:
+    """Each point's place along the Z-order curve through a grid of cubes, then its own index."""
+    axes, count = pixels.shape
+    lows, side = np.empty(axes), 0.0
+    for axis in range(axes):
+        lows[axis] = pixels[axis].min()
+        side = max(side, (pixels[axis].max() - lows[axis] + 1) * spacing[axis])
+    keys = np.arange(count)
+    for axis in range(axes):
+        cells_per_pixel = spacing[axis] * 2**_CELL_BITS / side
+        for point in range(count):
+            cell = int((pixels[axis, point] - lows[axis]) * cells_per_pixel)
+            keys[point] |= _SPREAD[cell] << (_INDEX_BITS + axis)
+    return keys
+
+
+@kernel
+def _placed(pixels: NDArray[np.integer], spacing: Floats, order: Indices) -> Floats:
+    points = np.zeros((3, len(order)))
+    for axis in range(len(spacing)):
+        for point in range(len(order)):
+            points[axis, point] = pixels[axis, order[point]] * spacing[axis]
+    return points
+
+
+@kernel
+def _split(keys: Indices) -> Indices:
+    """A node's children part at the highest bit in which its keys differ, which halves its cube."""
+    nodes = np.empty((2 * len(keys), 3), np.int64)  # pages that stay unwritten take no memory
+    nodes[0, _FIRST], nodes[0, _STOP] = 0, len(keys)
     node, made = 0, 1
     while node < made:
         first, stop = nodes[node, _FIRST], nodes[node, _STOP]
-        longest, length = 0, -1.0
-        for axis in range(3):
-            low, high = _extremes(points[axis, first:stop])
-            boxes[node, 0, axis], boxes[node, 1, axis] = low, high
-            if high - low > length:
-                longest, length = axis, high - low
         nodes[node, _CHILD] = 0
         if stop - first > _LEAF_POINTS:
-            halfway = boxes[node, 0, longest] + length / 2
-            middle = _partition(points, order, first, stop, longest, halfway)
+            bit, differing = 0, keys[first] ^ keys[stop - 1]
+            while differing >> bit > 1:
+                bit += 1
+            middle = first + np.searchsorted(keys[first:stop], keys[stop - 1] >> bit << bit)
             nodes[node, _CHILD] = made
             nodes[made, _FIRST], nodes[made, _STOP] = first, middle
             nodes[made + 1, _FIRST], nodes[made + 1, _STOP] = middle, stop
             made += 2
         node += 1
-    return order, nodes[:made].copy(), boxes[:made].copy()
+    return nodes[:made].copy()
 
 
 @kernel
-def _extremes(values: Floats) -> tuple[float, float]:
-    low = high = values[0]
-    for index in range(len(values)):
-        low, high = _least(low, values[index]), _most(high, values[index])
-    return low, high
-
-
-@kernel
-def _partition(
-    points: Floats, order: Indices, first: int, stop: int, axis: int, halfway: float
-) -> int:
-    last = stop - 1
-    while True:
-        while points[axis, first] < halfway:
-            first += 1
-        while points[axis, last] >= halfway:
-            last -= 1
-        if first > last:
-            return first
-        order[first], order[last] = order[last], order[first]
-        for row in range(3):
-            points[row, first], points[row, last] = points[row, last], points[row, first]
+def _boxes(points: Floats, nodes: Indices) -> Floats:
+    boxes = np.empty((len(nodes), 2, 3))
+    for node in range(len(nodes) - 1, -1, -1):
+        child = nodes[node, _CHILD]
+        for axis in range(3):
+            low, high = np.inf, -np.inf
+            if child:
+                low = _least(boxes[child, 0, axis], boxes[child + 1, 0, axis])
+                high = _most(boxes[child, 1, axis], boxes[child + 1, 1, axis])
+            else:
+                for point in range(nodes[node, _FIRST], nodes[node, _STOP]):
+                    low, high = _least(low, points[axis, point]), _most(high, points[axis, point])
+            boxes[node, 0, axis], boxes[node, 1, axis] = low, high
+    return boxes
 
 
 @kernel
