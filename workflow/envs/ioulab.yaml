@@ -1,6 +1,6 @@
 # The rules' environment under --software-deployment-method conda: what ioulab and its extras need.
 # ioulab itself is the copy that planned the run, so that the two can never differ.
-channels: [conda-forge, nodefaults]
+channels: [conda-forge]
 dependencies:
   - python=3.12
   - pip
