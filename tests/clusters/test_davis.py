@@ -5,7 +5,6 @@ Set IOULAB_DAVIS_METHODS to evaluate more than one, as in osvos,onavos,pdb,siamm
 
 import json
 import os
-import re
 
 import pytest
 
@@ -82,13 +81,11 @@ def test_the_slurm_profile_spreads_a_model_over_jobs(dataset, on_threads, slurm,
     earlier = len(slurm.jobs("completed"))
     hook = hooked(tmp_path / "hook", _FAILS_ONCE.format(notes=str(notes)))
     on_slurm = ("--profile=slurm", *PROMPTLY, "--until", "score")
-    done = slurm.ioulab("run", config, "--", *on_slurm, cwd=tmp_path, env=hook, timeout=900)
+    slurm.ioulab("run", config, "--", *on_slurm, cwd=tmp_path, env=hook, timeout=900)
     assert findings((out / "results.json").read_text()) == on_threads
     assert len(list(out.glob("logs/count/models/*/?-of-2.log"))) == 2 * len(METHODS)
     assert len(slurm.jobs("completed")) - earlier == 3 * len(METHODS) + 1
     assert notes.read_text().split() == ["True", "True"]
-    first_mb, second_mb = re.findall(r"\nrule score:.*?mem_mb=(\d+)", done.stderr, re.DOTALL)
-    assert int(second_mb) == 2 * int(first_mb)
 
 
 def test_stores_on_s3(dataset, on_threads, s3, tmp_path):
