@@ -73,6 +73,13 @@ def test_in_a_case_a_rightly_empty_model_comes_first_and_an_absent_one_last():
     }
 
 
+def test_a_scheme_that_cannot_be_followed_is_warned_of():
+    ranking = {"scores": "davis-decay", "scheme": "rank-then-aggregate"}
+    document = challenge_of({"a": [90] * 6, "b": [80] * 6}, ranking=ranking, **QUICK)
+    assert list(document["challenge"]["standings"]) == ["aggregate-then-rank"]
+    assert any("not by rank-then-aggregate" in text for text in document["warnings"])
+
+
 def test_ranks_across_datasets():
     first = challenge_of({"a": [90] * 8, "b": [80] * 8, "c": [70] * 8})["challenge"]
     second = challenge_of({"a": [60] * 7 + [0], "b": [55] * 8})["challenge"]

@@ -3,10 +3,11 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from ioulab.config.ranking import Ranking
 from ioulab.conventions.rankings import Resampler
 from ioulab.conventions.roster import Roster
 from ioulab.conventions.scorer import Scorer
-from ioulab.document import ModelResults
+from ioulab.document import Challenge, ModelResults
 from ioulab.phrases import some_names
 
 _FEW_UNITS = 10
@@ -56,6 +57,14 @@ def model_warnings(results: ModelResults, splits: Mapping[str, Any]) -> Iterator
             f"The truth of some folds of {split} lacks "
             f"{some_names(list(dict.fromkeys(names)), _NAMES_SHOWN)}, so the folds may average "
             "different classes, and the mean over folds is not comparable with the pooled score."
+        )
+
+
+def ranking_warnings(challenge: Challenge | None, asked: Ranking | None) -> Iterator[str]:
+    if challenge and asked and challenge["scheme"] != asked.scheme:
+        yield (
+            f"The models are ranked by {challenge['scheme']}, not by {asked.scheme}, since single "
+            f"cases do not have every one of the scores {', '.join(challenge['scores'])}."
         )
 
 

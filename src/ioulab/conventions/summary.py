@@ -14,6 +14,7 @@ from ioulab.conventions.caveats import (
     classes_lacking,
     interval_warnings,
     model_warnings,
+    ranking_warnings,
     skipping_empty_predictions,
 )
 from ioulab.conventions.rankings import (
@@ -102,6 +103,7 @@ def summarise(entrants: Mapping[str, Entrant], roster: Roster, evaluation: Evalu
             results["worst"] = []
     order = order_models(resampler, headline)
     comparisons = compare_models(resampler, order, headline, compared)
+    challenge = rank_models(resampler, headline, evaluation.ranking)
     warnings = {
         model: [*scorer.warnings(), *model_warnings(models[model], splits)]
         for model, scorer in scorers.items()
@@ -113,7 +115,7 @@ def summarise(entrants: Mapping[str, Entrant], roster: Roster, evaluation: Evalu
         "models": models,
         "rankings": describe_rankings(resampler, order, compared, conventions, comparisons),
         "comparisons": comparisons,
-        "challenge": rank_models(resampler, headline, evaluation.ranking),
+        "challenge": challenge,
         "uncertainty": evaluation.uncertainty.model_dump(),
         "classes": {
             "names": list(evaluation.class_names),
@@ -125,6 +127,7 @@ def summarise(entrants: Mapping[str, Entrant], roster: Roster, evaluation: Evalu
             *evaluation.warnings,
             *merge_warnings(warnings),
             *dict.fromkeys(interval_warnings(resampler, roster, evaluation.suggested_groups)),
+            *ranking_warnings(challenge, evaluation.ranking),
             *([] if resampler.same_samples else [_DIFFERENT_SAMPLES]),
         ],
         **evaluation.record,

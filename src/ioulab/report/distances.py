@@ -45,10 +45,9 @@ def score_groups(findings: Findings) -> Iterator[ScoreGroup]:
 
 
 def heading(findings: Findings, name: str) -> str:
-    """A score's name, with its unit and an arrow down if lower is better."""
-    described = findings.document["descriptions"][name]
-    unit = "" if described["unit"] in ("fraction", "lesions") else f", {described['unit']}"
-    return f"{name}{unit}" + " ↓" * (not described["higher_is_better"])
+    """A score's label, with an arrow down if lower is better."""
+    is_error = not findings.document["descriptions"][name]["higher_is_better"]
+    return findings.label(name) + " ↓" * is_error
 
 
 def in_own_unit(findings: Findings, name: str, value: float | None) -> str:

@@ -24,4 +24,4 @@ def further_tables(findings: Findings) -> Iterator[PlainTable]:
             yield [title, *(heading(findings, name) for name in names)], rows, ""
     if settings.get("ranking") and (challenge := findings.document["challenge"]):
         headings, rows = rank_table(challenge)
-        yield [text.lower() for text in headings], rows, rank_sentence(challenge)
+        yield [text.lower() for text in headings], rows, rank_sentence(findings)

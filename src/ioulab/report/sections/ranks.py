@@ -39,14 +39,16 @@ def rank_section(findings: Findings) -> Section | None:
         table(headings, rows),
         figure(None, caption, side_by_side(*charts)) if charts else None,
     ]
-    return Section("ranks", "Ranks", "How firm is the ranking?", rank_sentence(challenge), blocks)
+    return Section("ranks", "Ranks", "How firm is the ranking?", rank_sentence(findings), blocks)
 
 
-def rank_sentence(challenge: Mapping[str, Any]) -> str:
+def rank_sentence(findings: Findings) -> str:
+    challenge = findings.document["challenge"]
+    scores = listed([findings.label(name) for name in challenge["scores"]])
     official = challenge["standings"][challenge["scheme"]]
     winners = _winners(official)
     sentence = (
-        f"By {listed(challenge['scores'])} ({SCHEMES[challenge['scheme']].lower()}), "
+        f"By {scores} and the scheme “{SCHEMES[challenge['scheme']].lower()}”, "
         f"{listed(winners)} {'comes' if len(winners) == 1 else 'come'} first"
     )
     if len(winners) == 1 and (distribution := official[winners[0]]["distribution"]):
