@@ -313,6 +313,7 @@ def test_the_command_orders_by_a_distance_and_explain_finds_its_definition(tmp_p
     flags = ["--binary", "--surface", "--tolerance", 3, "--spacing", "70x70", "--headline", "hd95"]
     flags += ["--rank-by", "hd95,dice-per-case", "--set", "surface.percentiles=90"]
     shown = run_ioulab("evaluate", *folders, *flags, "--out", tmp_path / "out").stdout
+    shown = " ".join(shown.split())
     assert "near leads far" in shown
     assert "near comes first" in shown
 
