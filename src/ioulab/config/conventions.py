@@ -32,7 +32,26 @@ Order = Literal[
 Support = Literal["mask", "boundary", "trimap", "contour", "instance-weighted", "distance-weighted"]
 
 
-class Convention(Settings):
+class Axes(Settings):
+    """A choice along each axis on which the definitions of a score differ."""
+
+    def but(self, **axes: Any) -> Self:
+        return self.model_copy(update=axes)
+
+
+class ChangedAxes(Axes):
+    """The axes that a user changed in the definition that a `base` names."""
+
+    @model_serializer(mode="wrap")
+    def _only_what_was_set(self, serialise: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        # Written out and read back, a default would override the base.
+        return {k: v for k, v in serialise(self).items() if k in self.model_fields_set}
+
+    def changes(self) -> dict[str, Any]:
+        return {axis: getattr(self, axis) for axis in self.model_fields_set - {"base"}}
+
+
+class Convention(Axes):
     """One way from counts to a score. The defaults are the `dataset` convention."""
 
     order: Order = "dataset"
@@ -79,20 +98,9 @@ class Convention(Settings):
     tail: Annotated[tuple[Percent, ...], BeforeValidator(as_tuple)] = ()
     """Average only the worst q% of images or objects; of several q, take the mean result."""
 
-    def but(self, **axes: Any) -> Self:
-        return self.model_copy(update=axes)
 
-
-class CustomConvention(Convention):
+class CustomConvention(Convention, ChangedAxes):
     """A convention of the user's own: a named one with some axes changed."""
 
     base: str = "dataset"
     """The convention that gives every axis not set here."""
-
-    @model_serializer(mode="wrap")
-    def _only_what_was_set(self, serialise: SerializerFunctionWrapHandler) -> dict[str, Any]:
-        # Written out and read back, a default would override the base.
-        return {k: v for k, v in serialise(self).items() if k in self.model_fields_set}
-
-    def changes(self) -> dict[str, Any]:
-        return {axis: getattr(self, axis) for axis in self.model_fields_set - {"base"}}

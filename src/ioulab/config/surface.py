@@ -1,18 +1,11 @@
 """Settings of the distances between surfaces, and the axes along which their conventions differ."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal
 
-from pydantic import (
-    BeforeValidator,
-    Field,
-    SerializerFunctionWrapHandler,
-    field_validator,
-    model_serializer,
-    model_validator,
-)
+from pydantic import BeforeValidator, Field, field_validator, model_validator
 
-from ioulab.config.base import Settings, as_items
-from ioulab.config.conventions import Percent
+from ioulab.config.base import as_items
+from ioulab.config.conventions import Axes, ChangedAxes, Percent
 from ioulab.config.spacing import Length, or_length
 from ioulab.config.structures import StructureSettings
 
@@ -21,7 +14,7 @@ _InSpacingsUnit = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 _Tolerance = Annotated[float | Length, or_length(_InSpacingsUnit)]
 
 
-class SurfaceConvention(Settings):
+class SurfaceConvention(Axes):
     """One way from two masks to a distance. The defaults are the `hausdorff` score."""
 
     statistic: Literal["percentile", "mean", "surface-dice"] = "percentile"
@@ -46,20 +39,12 @@ class SurfaceConvention(Settings):
     nothing_left: Literal["nan", 0] = "nan"
     """The score when every case was skipped."""
 
-    def but(self, **axes: Any) -> Self:
-        return self.model_copy(update=axes)
 
-
-class CustomSurfaceConvention(SurfaceConvention):
+class CustomSurfaceConvention(SurfaceConvention, ChangedAxes):
     """A distance of the user's own: a named one with some axes changed."""
 
     base: str = "hausdorff"
     """The score that gives every axis not set here."""
-
-    @model_serializer(mode="wrap")
-    def _only_what_was_set(self, serialise: SerializerFunctionWrapHandler) -> dict[str, Any]:
-        # Written out and read back, a default would override the base.
-        return {k: v for k, v in serialise(self).items() if k in self.model_fields_set}
 
 
 class Surface(StructureSettings):

@@ -130,7 +130,7 @@ def with_custom(settings: Surface) -> dict[str, SurfacePreset]:
             remedy = f"use one of {', '.join(presets)}."
             problems.append(Problem(f"{subject}.base", f"'{custom.base}' is no distance", remedy))
         else:
-            changes = custom.model_dump(exclude={"base"})
+            changes = custom.changes()
             presets[name] = SurfacePreset(presets[custom.base].convention.but(**changes))
     refuse(problems)
     return presets
