@@ -24,6 +24,7 @@ class Scale:
 
 
 FRACTION = Scale("fraction", 0, 1, higher_is_better=True)
+ERROR_FRACTION = Scale("fraction", 0, 1, higher_is_better=False)
 SIGNED_FRACTION = Scale("fraction", -1, 1, higher_is_better=True)
 
 

@@ -179,7 +179,7 @@ def _compare_pair(
         cause = f"have no sample in common; they have {examples}"
         raise input_error(" and ".join(names), cause, "compare two runs on one dataset.")
     if shared and len(scorers) == 2 and (job := runs[1].job):
-        scales = {name: described.scale for name, described in scorers[1].descriptions().items()}
+        scales = scorers[1].scales()
         roster = roster_of(job, shared)[0]
         bootstrap = Bootstrap(roster, np.ones(len(shared), bool), job.config.uncertainty, scales)
         changes = paired_changes(scorers, class_names, bootstrap)

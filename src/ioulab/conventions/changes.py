@@ -7,9 +7,8 @@ from typing import Any, NamedTuple, TypedDict
 import numpy as np
 
 from ioulab.array_types import Floats
-from ioulab.conventions.scorer import Scorer, Values, ValuesByClass
+from ioulab.conventions.scorer import Scorer, class_values
 from ioulab.conventions.uncertainty import TIE, Bootstrap, Interval
-from ioulab.conventions.weightings import Weighting
 
 _SAMPLES_LISTED = 10
 
@@ -33,7 +32,7 @@ def paired_changes(
     scorers: Sequence[Scorer], class_names: Sequence[Sequence[str]], bootstrap: Bootstrap
 ) -> Changes:
     """Two models on the bootstrap's samples and on the same resamples. Classes pair by name."""
-    (before, before_drawn), (after, after_drawn) = (_scored(s, bootstrap) for s in scorers)
+    (before, before_drawn), (after, after_drawn) = map(bootstrap.values, scorers)
     observed = [{name: float(rows[0]) for name, rows in side.items()} for side in (after, before)]
     differences = bootstrap.differences(observed, [after_drawn, before_drawn])
     scores = {
@@ -44,11 +43,13 @@ def paired_changes(
     shared = [name for name in class_names[1] if name in class_names[0]]
     old, new = ([list(names).index(name) for name in shared] for names in class_names)
     classes = {}
-    for name in (name for name in _by_class(after) if name in _by_class(before) and shared):
-        first, second = _by_class(before)[name][0, old], _by_class(after)[name][0, new]
+    for name in (name for name in class_values(after) if name in class_values(before) and shared):
+        first, second = class_values(before)[name][0, old], class_values(after)[name][0, new]
         intervals: Sequence[Interval | None] = [None] * len(shared)
         if bootstrap.enabled:
-            drawn = _by_class(after_drawn)[name][:, new] - _by_class(before_drawn)[name][:, old]
+            drawn = (
+                class_values(after_drawn)[name][:, new] - class_values(before_drawn)[name][:, old]
+            )
             intervals = bootstrap.class_intervals(name, second - first, drawn, of_differences=True)
         rows = zip(shared, first.tolist(), second.tolist(), intervals, strict=True)
         classes[name] = {
@@ -101,18 +102,6 @@ def sample_changes(
         return {"count": int(np.count_nonzero(moves > TIE)), "most": most}
 
     return {"figure": figure, "worse": listed(-gains), "better": listed(gains)}
-
-
-def _scored(scorer: Scorer, bootstrap: Bootstrap) -> tuple[Values, Values]:
-    resamples = bootstrap.weighting(bootstrap.roster.positions(scorer.sample_ids))
-    once, *drawn = scorer.under(
-        [Weighting.once(resamples.included), *[resamples] * bootstrap.enabled]
-    )
-    return once, drawn[0] if drawn else {}
-
-
-def _by_class(values: Values) -> Mapping[str, Floats]:
-    return values.by_class if isinstance(values, ValuesByClass) else {}
 
 
 def _change(

@@ -6,7 +6,7 @@ from itertools import combinations
 
 from ioulab.config.uncertainty import Uncertainty
 from ioulab.conventions.roster import Roster
-from ioulab.conventions.scorer import Scorer, Values, ValuesByClass
+from ioulab.conventions.scorer import Scorer, Values, class_values
 from ioulab.conventions.uncertainty import TIE, Bootstrap, Difference, Interval
 from ioulab.conventions.weightings import Weighting
 from ioulab.digests import digest_bytes
@@ -59,9 +59,7 @@ class Resampler:
         draws, scores = self.draws[model], self.scorers[model].scores()
         return {
             name: self.bootstraps[model].class_intervals(name, observed, by_class)
-            for name, by_class in (
-                draws.by_class if isinstance(draws, ValuesByClass) else {}
-            ).items()
+            for name, by_class in class_values(draws).items()
             if (observed := scores[name].per_class) is not None
         }
 

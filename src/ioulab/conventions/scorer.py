@@ -32,6 +32,10 @@ class ValuesByClass(Values):
         return type(self), (dict(self), self.by_class)
 
 
+def class_values(values: Values) -> Mapping[str, Floats]:
+    return values.by_class if isinstance(values, ValuesByClass) else {}
+
+
 class CaseValues(NamedTuple):
     """One score in each sample and label where it has a value. Infinity is worse than any."""
 
@@ -106,6 +110,9 @@ class Scorer(ABC):
     @abstractmethod
     def descriptions(self) -> Mapping[str, Description]:
         """Every score that `scores` gives, in the order to show them; the headline first."""
+
+    def scales(self) -> dict[str, Scale]:
+        return {name: described.scale for name, described in self.descriptions().items()}
 
     @abstractmethod
     def _reduce(

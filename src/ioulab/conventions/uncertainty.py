@@ -73,10 +73,15 @@ class Bootstrap:
 
     def score(self, scorer: Scorer, *, resample: bool = True) -> tuple[dict[str, float], Values]:
         """The scores on just these samples, and on their resamples."""
+        once, draws = self.values(scorer, resample=resample)
+        return {name: float(row[0]) for name, row in once.items()}, draws
+
+    def values(self, scorer: Scorer, *, resample: bool = True) -> tuple[Values, Values]:
+        """The same as the scorer gives them, which may also be by class."""
         resamples = self.weighting(self.roster.positions(scorer.sample_ids))
         wanted = [resamples] if resample and self.enabled else []
         once, *draws = scorer.under([Weighting.once(resamples.included), *wanted])
-        return {name: float(row[0]) for name, row in once.items()}, draws[0] if draws else {}
+        return once, draws[0] if draws else {}
 
     def intervals(
         self, observed: Mapping[str, float], draws: Values, *, of_differences: bool = False
@@ -184,8 +189,7 @@ def paired_differences(
         shared &= roster.marked(among)
     if not shared.any():
         return {}
-    scales = {name: described.scale for name, described in first.descriptions().items()}
-    bootstrap = Bootstrap(roster, shared, uncertainty, scales)
+    bootstrap = Bootstrap(roster, shared, uncertainty, first.scales())
     observed, draws = zip(*map(bootstrap.score, (first, second)), strict=True)
     return bootstrap.differences(observed, draws)
 

@@ -15,7 +15,7 @@ from ioulab.measures.cases import Cases, CaseScore, Tables
 from ioulab.measures.error_causes import CAUSES, CauseRule, background_of
 from ioulab.measures.measure import MaskPair, Measure
 from ioulab.measures.setup import Setup
-from ioulab.scales import Description, Scale
+from ioulab.scales import ERROR_FRACTION, Description
 
 _KINDS = {
     "boundary": (error_kinds.BOUNDARY,),
@@ -54,7 +54,7 @@ class Errors(Measure):
                     {"error": kind},
                     tool="beyond-iou",
                     is_convention=False,
-                    scale=Scale("fraction", 0, 1, higher_is_better=False),
+                    scale=ERROR_FRACTION,
                 ),
                 functools.partial(self._cases, kind),
             )

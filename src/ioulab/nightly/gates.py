@@ -24,7 +24,6 @@ from ioulab.ordering import natural_key
 from ioulab.pipeline.tasks import task_of
 from ioulab.report.wording import counted as counted_noun
 from ioulab.report.wording import number
-from ioulab.scales import Scale
 from ioulab.store.history import History
 from ioulab.tasks.counted import Counted
 
@@ -123,7 +122,7 @@ class Gatekeeper:
 
     def _score(self, gate: Gate, model: str) -> float:
         scorer = self._counted[model].scorer
-        refuse(unsuitable_score(gate, self._job.name, _scales(scorer)))
+        refuse(unsuitable_score(gate, self._job.name, scorer.scales()))
         score = scorer.scores()[gate.convention]
         if score.not_applicable or not math.isfinite(score.value):
             cause = f"has no score for {model}, since {score.not_applicable or 'it is undefined'}"
@@ -159,7 +158,7 @@ class Gatekeeper:
         score = blank.score
         assert score is not None
         scorer, blank = self._counted[blank.model].scorer, blank.noting(comparison.note)
-        scale, verdicts, doubt = _scales(scorer)[gate.convention], [], comparison.doubt
+        scale, verdicts, doubt = scorer.scales()[gate.convention], [], comparison.doubt
         paired = comparison.changes.get(gate.convention)
         if paired and math.isfinite(paired.difference.value):
             verdicts.append(weighed(blank, gate, scale, paired))
@@ -181,7 +180,7 @@ class Gatekeeper:
         now = self._todays_record(model, [gate.convention])
         verdict = _with_loss(verdict, model, before.predictions_lost(now))
         best, today = before.best.get(gate.convention), now.best[gate.convention]
-        scale = _scales(self._counted[model].scorer)[gate.convention]
+        scale = self._counted[model].scorer.scales()[gate.convention]
         if (
             not best
             or scale.merit(best.score - today.score) <= limit_of(gate, scale, best.score) + TIE
@@ -237,7 +236,7 @@ class Gatekeeper:
             return {}
         roster, _ = roster_of(self._job, sorted(scorer.sample_ids, key=natural_key))
         settings = self._job.config.uncertainty
-        bootstrap = Bootstrap(roster, roster.marked(shared), settings, _scales(scorer))
+        bootstrap = Bootstrap(roster, roster.marked(shared), settings, scorer.scales())
         return {
             name: Change(difference, bootstrap.units, bootstrap.unit.removesuffix("s"))
             for name, difference in paired_differences(
@@ -257,10 +256,6 @@ class Gatekeeper:
                 if is_same and past.outcome not in ("postponed", "error"):
                     return verdict
         return verdict
-
-
-def _scales(scorer: Scorer) -> dict[str, Scale]:
-    return {name: described.scale for name, described in scorer.descriptions().items()}
 
 
 def _too_few(shared: Collection[str], baseline: Scorer) -> str:

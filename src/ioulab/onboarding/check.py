@@ -106,7 +106,7 @@ def _check_model(
             _describe(job, side, listed, findings)
     counted = task_of(job).count(model)
     findings.facts["classes"] = _listing(list(counted.class_names))
-    findings.scales |= {name: d.scale for name, d in counted.scorer.descriptions().items()}
+    findings.scales |= counted.scorer.scales()
     findings.facts.setdefault(f"model {model}", f"{len(counted.scorer.sample_ids):,} samples")
     warnings += sample_info(job, counted.scorer.sample_ids).warnings
     return [*warnings, *counted.warnings, *counted.scorer.warnings()]

@@ -14,7 +14,7 @@ from ioulab.conventions.reduction import Totals
 from ioulab.conventions.scorer import Description
 from ioulab.counting.matching.axes import Matching
 from ioulab.counting.matching.objects import IGNORED_SHIFT
-from ioulab.scales import Scale
+from ioulab.scales import ERROR_FRACTION
 
 CALIBRATION_ERROR = "calibration-error"
 CALIBRATION = Description(
@@ -22,7 +22,7 @@ CALIBRATION = Description(
     "precision at IoU 0.5, in ten bins of equal width",
     "Σ over bins of |Σ confidence − TP| / (TP + FP)",
     is_convention=False,
-    scale=Scale("fraction", 0, 1, higher_is_better=False),
+    scale=ERROR_FRACTION,
 )
 _BINS = 10
 # The best threshold for all classes is sought among so many steps; every tenth is kept for curves.

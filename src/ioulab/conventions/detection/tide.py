@@ -16,7 +16,7 @@ from ioulab.counting.matching.axes import Matching
 from ioulab.counting.matching.diagnosis import CLASS, ERROR_KINDS, MISSED, NO_ERROR
 from ioulab.counting.matching.objects import IGNORED_SHIFT, VOID_LABEL, Matches
 from ioulab.counting.tables import SampleTable
-from ioulab.scales import Scale
+from ioulab.scales import ERROR_FRACTION
 
 BASE = "tide-ap50"
 _COSTS = {
@@ -48,7 +48,7 @@ DESCRIPTIONS = {
             f"max(0, AP with those errors mended − {BASE})",
             tool=_TOOL,
             is_convention=False,
-            scale=Scale("fraction", 0, 1, higher_is_better=False),
+            scale=ERROR_FRACTION,
         )
         for name, errors in _COSTS.items()
     },
