@@ -36,6 +36,12 @@ class Column:
     mean_interval: Sequence[float] | None = None
     is_tuned: bool = False  # it depends on a threshold that was chosen on this data
 
+    def plain(self, value: float | None) -> str | None:
+        """The text of a count or a confidence. None for a score, which has an interval."""
+        if value is None or self.unit not in ("count", "confidence"):
+            return None
+        return f"{value:,}" if isinstance(value, int) else f"{value:.4g}"
+
 
 @dataclass(frozen=True)
 class ClassTable:

@@ -109,8 +109,8 @@ def _classes(findings: Findings, width: int) -> list[list[RenderableType]]:
 def _class_table(findings: Findings, of_model: ClassTable, width: int) -> list[RenderableType]:
     def cell(column: Column, at: int) -> Text:
         value, interval = column.values[at], column.intervals[at]
-        if value is not None and column.unit in ("count", "confidence"):
-            return plain_text(f"{value:,}" if isinstance(value, int) else f"{value:.4g}")
+        if text := column.plain(value):
+            return plain_text(text)
         return Text.assemble(number(value), (f" {_outwards(interval)}" if interval else "", "dim"))
 
     is_long = len(of_model.rows) > _MOST_CLASSES and not findings.setting("columns")

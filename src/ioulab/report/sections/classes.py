@@ -91,9 +91,7 @@ def _bar(value: float | None) -> Markup:
 def _cell(column: Column, value: float | None, interval: Sequence[float] | None) -> Any:
     if value is None:
         return UNDEFINED
-    if column.unit in ("count", "confidence"):
-        return f"{value:,}" if isinstance(value, int) else f"{value:.4g}"
-    return with_interval(value, interval)
+    return column.plain(value) or with_interval(value, interval)
 
 
 def _side_by_side(findings: Findings) -> Markup | None:

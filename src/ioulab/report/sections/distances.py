@@ -45,9 +45,8 @@ def _by_model(findings: Findings, names: Sequence[str]) -> Markup:
 
 def _cell(findings: Findings, model: str, name: str) -> Markup:
     value, values = findings.value(model, name), findings.values(name)
-    choose = max if findings.document["descriptions"][name]["higher_is_better"] else min
     text = in_own_unit(findings, name, value)
-    is_best = len(set(values)) > 1 and value == choose(values)
+    is_best = len(set(values)) > 1 and value == findings.best_of(name, values)
     ends = [in_own_unit(findings, name, end) for end in findings.interval(model, name) or ()]
     interval = joined(Markup("<br>"), tag("small", " to ".join(ends))) if ends else None
     return joined(tag("b", text) if is_best else text, interval)
