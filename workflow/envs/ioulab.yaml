@@ -30,12 +30,14 @@ dependencies:
       - psutil>=6
       - pycocotools>=2.0.8
       - pydantic>=2.10
+      - pyogrio>=0.10
       - python-calamine>=0.3
       - pyyaml>=6
       - rasterio>=1.4
       - rich>=13
       - s3fs>=2025.1
       - scipy>=1.14
+      - shapely>=2.1
       - SimpleITK>=2.4
       - tifffile>=2025.5.21
       - typer>=0.15
