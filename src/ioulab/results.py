@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Self, cast
 
 import numpy as np
 
+from ioulab.config.base import as_items
 from ioulab.conventions.scorer import Scorer
 from ioulab.errors import input_error
 from ioulab.readers.saved_results import (
@@ -19,6 +20,7 @@ from ioulab.readers.saved_results import (
 )
 from ioulab.report.changes.reading import PairReading, comparison_csv
 from ioulab.report.findings import Findings
+from ioulab.report.frames import class_frame, flat_figures, sample_frame
 from ioulab.report.labelled import SAMPLE_DIMENSIONS, attributes_of, labelled_arrays, union
 from ioulab.report.notebook import comparison_html, notebook_html
 from ioulab.report.paper import to_latex, to_markdown
@@ -27,6 +29,7 @@ from ioulab.report.wording import number
 from ioulab.store.variables import DamagedStoreError
 
 if TYPE_CHECKING:
+    import pandas
     import xarray
 
     from ioulab.report.changes.page import ChangePictures
@@ -93,6 +96,48 @@ class Results:
         }
         arrays = labelled_arrays(self.document, figures) | of_samples
         return xarray.Dataset(arrays, attrs=attributes_of(self.document))
+
+    def flat(
+        self, model: str | None = None, *, by_class: str | Sequence[str] = ()
+    ) -> dict[str, float]:
+        """Every score that is defined, as plain numbers that MLflow and TensorBoard accept.
+
+        Args:
+            model: The model to give. By default all, and with several each name starts with
+                the model's, as in `net/dataset`.
+            by_class: Columns of `class_frame()` to add, each class under a name like `iou/road`.
+
+        >>> import ioulab
+        >>> results = ioulab.evaluate([[0, 0, 1, 1]], [[0, 1, 1, 1]], classes=["sky", "road"])
+        >>> flat = results.flat(by_class="iou")
+        >>> flat["micro"], flat["iou/sky"]
+        (0.6, 0.5)
+        """
+        models = list(self.document["models"])
+        if model is not None and model not in models:
+            remedy = f"name one of: {', '.join(models)}."
+            raise input_error("model", f"'{model}' is not in these results", remedy)
+        return flat_figures(self.document, models if model is None else [model], as_items(by_class))
+
+    def class_frame(self) -> "pandas.DataFrame":
+        """A row for each model and class, and a column for each figure that classes have.
+
+        >>> import ioulab
+        >>> results = ioulab.evaluate([[0, 0, 1, 1]], [[0, 1, 1, 1]], classes=["sky", "road"])
+        >>> results.class_frame().loc["prediction", "recall"].to_dict()
+        {'sky': 0.5, 'road': 1.0}
+        """
+        return class_frame(self.document)
+
+    def sample_frame(self) -> "pandas.DataFrame":
+        """A row for each model and sample id, with the columns of samples.csv.
+
+        >>> import ioulab
+        >>> results = ioulab.evaluate({"a": [0, 1], "b": [0, 1]}, {"a": [0, 1], "b": [1, 0]})
+        >>> results.sample_frame()["per-image"].idxmin()
+        ('prediction', 'b')
+        """
+        return sample_frame(self.per_sample)
 
     def to_markdown(self) -> str:
         """The methods sentences and the tables, in percent."""

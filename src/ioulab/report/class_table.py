@@ -60,7 +60,7 @@ class ClassTable:
 
 
 def class_table(findings: Findings, model: str) -> ClassTable | None:
-    offered = _offered(findings, model)
+    offered = offered_columns(findings, model)
     chosen = [offered[key] for key in _asked(findings) if key in offered]
     columns = chosen or [offered[key] for key in _usual(findings, model) if key in offered]
     rows = {
@@ -80,7 +80,7 @@ def unknown_columns(findings: Findings) -> Iterator[str]:
     """A warning, if any chosen column has no values by class."""
     if not _asked(findings) or not findings.models:
         return
-    offered = {key for model in findings.models for key in _offered(findings, model)}
+    offered = {key for model in findings.models for key in offered_columns(findings, model)}
     if unknown := [key for key in _asked(findings) if key not in offered]:
         examples = ", ".join(_usual(findings, next(iter(findings.models))))
         yield (
@@ -103,7 +103,8 @@ def _usual(findings: Findings, model: str) -> list[str]:
     return findings.key_figures
 
 
-def _offered(findings: Findings, model: str) -> dict[str, Column]:
+def offered_columns(findings: Findings, model: str) -> dict[str, Column]:
+    """Every figure that the model has by class, under the name that chooses it."""
     results = findings.models[model]
     by_class, by_region = results["per_class"], results.get("per_region", {})
     no_classes, no_regions = [None] * len(findings.class_names), [None] * len(findings.region_names)
