@@ -62,7 +62,8 @@ Resize = Annotated[
     str | None, _option("--resize", "nearest", "Resize each prediction to its truth.")
 ]
 Task = Annotated[
-    str | None, _option("--task", "semantic|boxes|instances|panoptic", "The default is semantic.")
+    str | None,
+    _option("--task", "TASK", "semantic (the default), boxes, polygons, instances or panoptic."),
 ]
 Threshold = Annotated[
     float | None, _option("--threshold", "T", "Predicted values above this are foreground.")

@@ -20,7 +20,7 @@ from ioulab.config.structures import Lesions
 from ioulab.config.surface import Surface
 from ioulab.config.uncertainty import Uncertainty
 
-TaskName = Literal["semantic", "boxes", "instances", "panoptic"]
+TaskName = Literal["semantic", "boxes", "instances", "panoptic", "polygons"]
 Missing = Literal["error", "empty", "skip", "worst"]
 
 
