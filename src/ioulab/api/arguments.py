@@ -1,7 +1,7 @@
 """The arguments of a one-shot evaluation, as a config and the arrays that go with it."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +12,9 @@ from ioulab.errors import input_error
 from ioulab.job.job import INSTANCES, TRUTH, Side
 from ioulab.readers.arrays_in_memory import samples_of
 from ioulab.readers.files import split_extension
+
+# Stands for a side whose samples are still to come.
+IN_BATCHES = object()
 
 _CONFIG_KEYS = ("output", "stores", "cluster", "conventions", "uncertainty", "public")
 
@@ -48,7 +51,9 @@ def name_models(truth: Any, prediction: Any) -> dict[str, Any]:
         return name_paths([(None, source) for source in prediction])
     if isinstance(prediction, Mapping):
         truth_has_ids = is_source(truth) or isinstance(truth, Mapping)
-        holds_sets = all(is_source(v) or isinstance(v, Mapping) for v in prediction.values())
+        holds_sets = all(
+            is_source(v) or isinstance(v, Mapping | Iterator) for v in prediction.values()
+        )
         if holds_sets or not truth_has_ids:
             return {str(name): value for name, value in prediction.items()}
     return {"prediction": prediction}
@@ -70,7 +75,8 @@ def build_config(
         if is_source(value):
             return {**reading, **_as_settings(value)}
         name = side if isinstance(side, str) else side.value
-        arrays[side] = samples_of(value, name, batched)
+        if value is not IN_BATCHES:
+            arrays[side] = samples_of(value, name, batched)
         return {**reading, "path": f"array://{name.replace('@', '').replace('?', '')}"}
 
     dataset["truth"] = source(TRUTH, truth, truth_options)

@@ -1,18 +1,21 @@
 """`ioulab.evaluate`."""
 
 import os
+from collections.abc import Iterator
 from typing import Any
 
-from ioulab.api.arguments import build_config, name_models
+from ioulab.api.arguments import IN_BATCHES, build_config, name_models
+from ioulab.api.batches import Batches
 from ioulab.config.cluster import Cluster
 from ioulab.config.validation import validate
+from ioulab.job.job import INSTANCES, TRUTH, Side
 from ioulab.pipeline.run import run_pipeline
 from ioulab.results import Results
 
 
 def evaluate(
     truth: Any,
-    prediction: Any,
+    prediction: Any = None,
     *,
     classes: Any = None,
     ignore: Any = None,
@@ -29,7 +32,10 @@ def evaluate(
     Args:
         truth: A path; an array (NumPy, PyTorch, or lazy xarray or Dask); a list of arrays; or a
             mapping from sample id to array.
+            Or a generator of batches in any of these forms, of which only one is held at a time.
         prediction: The same, or for several models a list of paths or a mapping from name.
+            Without it, `truth` is an iterable of `(truth, prediction)` or `(truth, prediction,
+            ids)`, such as a generator over a DataLoader.
         classes: Their number, a preset, a table file, or a list of names.
         ignore: The void value, or several.
         out: A folder that keeps the stores, results and report. A second call reuses it.
@@ -46,6 +52,12 @@ def evaluate(
 
     Raises:
         InputError: Listing every file or setting that is at fault.
+
+    >>> import ioulab
+    >>> results = ioulab.evaluate([[0, 0, 1, 1]], [[0, 1, 1, 1]], classes=2)
+    >>> scores = results.scores["prediction"]
+    >>> round(scores["dataset"], 4), round(scores["foreground-dataset"], 4)
+    (0.5833, 0.6667)
     """
     if (workers, scheduler, performance_report) != (None, None, None):
         settings["cluster"] = _placed(
@@ -54,8 +66,18 @@ def evaluate(
     if folds is not None:
         settings["splits"] = {"folds": {"file": folds}, **settings.get("splits", {})}
     settings = {"output": out, **settings, "classes": classes, "ignore": ignore}
-    config, arrays = build_config(truth, name_models(truth, prediction), settings, batched)
-    return run_pipeline(config, arrays=arrays)
+    sides: dict[Side, Any] = {TRUTH: truth, INSTANCES: settings.get("instances")}
+    if prediction is None:
+        batches: Batches | None = Batches.of_pairs(truth, batched)
+    else:
+        sides.update(name_models(truth, prediction).items())
+        iterators = {side: value for side, value in sides.items() if isinstance(value, Iterator)}
+        batches = Batches.of_sides(iterators, batched) if iterators else None
+    sides |= dict.fromkeys(batches.sides if batches else (), IN_BATCHES)
+    models = {side: value for side, value in sides.items() if isinstance(side, str)}
+    settings["instances"] = sides[INSTANCES]
+    config, arrays = build_config(sides[TRUTH], models, settings, batched)
+    return run_pipeline(config, batches, arrays=arrays)
 
 
 def _placed(

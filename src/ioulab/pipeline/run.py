@@ -2,7 +2,8 @@
 
 import contextlib
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import Any
 
 from ioulab.config.project import Config
@@ -12,7 +13,9 @@ from ioulab.job.locks import exclusive
 from ioulab.pipeline.outputs import write_results
 from ioulab.pipeline.report import write_report
 from ioulab.pipeline.score import count_all, score
+from ioulab.pipeline.tasks import task_of
 from ioulab.results import Results, StoredSamples
+from ioulab.tasks.task import Batch
 
 # Beyond so many, per-sample figures stay in the output folder until they are used.
 _MOST_SAMPLES_LOADED = 100_000
@@ -32,9 +35,11 @@ def single_job(config: Config, **options: Any) -> Iterator[Job]:
         yield job
 
 
-def run_pipeline(config: Config, **options: Any) -> Results:
+def run_pipeline(config: Config, batches: Iterable[Batch] | None = None, **options: Any) -> Results:
     """Evaluate a config's only dataset; write the results and report if an output is set."""
     with single_job(config, **options) as job:
+        if batches is not None:
+            job = replace(job, arrays={**job.arrays, **task_of(job).receive(batches)}, memo={})
         counted = count_all(job)
         document = score(job, counted)
         if is_kept := "output" in config.model_fields_set:

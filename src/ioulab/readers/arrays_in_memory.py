@@ -32,6 +32,23 @@ def samples_of(value: Any, name: str, batched: bool | None = None) -> dict[str, 
     return samples
 
 
+def sample_dimension(array: Any) -> Any:
+    """The dimension of an xarray whose name says that it counts samples, if there is one."""
+    dimensions = getattr(array, "dims", ())
+    return next((name for name in dimensions if str(name).lower() in _SAMPLE_DIMENSIONS), None)
+
+
+def given_ids(ids: Any, samples: int, subject: str = "ids") -> list[str]:
+    """The ids that a caller gives for a batch, as texts. They may be a tensor, or a single id."""
+    ids = ids.tolist() if hasattr(ids, "tolist") else ids
+    listed = [ids] if isinstance(ids, str | int) else ids
+    # A tensor's own text would be "tensor(3)".
+    names = [str(id_.item() if hasattr(id_, "item") else id_) for id_ in listed]
+    if len(names) != samples:
+        raise input_error(subject, f"has {len(names)} ids for {samples} samples", "give one each.")
+    return names
+
+
 def _as_array(value: Any, name: str) -> Any:
     if hasattr(value, "shape"):
         return value
@@ -46,10 +63,10 @@ def _unstack(array: Any, name: str, batched: bool | None) -> dict[str, Any]:
     if not array.shape:
         raise input_error(name, "is not a path or an array", "pass a label map, or several.")
     if hasattr(array, "dims"):
-        named = [d for d in array.dims if str(d).lower() in _SAMPLE_DIMENSIONS]
+        named = sample_dimension(array)
         if batched is False or not (named or batched):
             return {"0": array}
-        dimension = named[0] if named else array.dims[0]
+        dimension = named or array.dims[0]
         ids = [str(label) for label in array[dimension].values]
         if len(set(ids)) < len(ids):
             raise input_error(name, f"repeats labels along '{dimension}'", "make them unique.")

@@ -36,14 +36,19 @@ def part_location(store: str, part: str) -> str:
 class PartWriter:
     """Collects tiles into parts named by their content, so that writing twice is harmless."""
 
-    def __init__(self, store: str) -> None:
+    def __init__(self, store: str, is_only_writer: bool = True) -> None:
+        """The only open writer of a thread can use that thread's scratch memory."""
         self._store = store
         self._written: list[Tile] = []
         self._sizes: list[int] = []
         self._runs = 0
         # Tiles are copied here at once. Fresh pages for each would cost as much as decoding it.
-        self._values = scratch("part_values", RUNS_PER_PART, np.uint8)
-        self._lengths = scratch("part_lengths", RUNS_PER_PART, np.uint16)
+        if is_only_writer:
+            self._values = scratch("part_values", RUNS_PER_PART, np.uint8)
+            self._lengths = scratch("part_lengths", RUNS_PER_PART, np.uint16)
+        else:
+            self._values = np.empty(RUNS_PER_PART, np.uint8)
+            self._lengths = np.empty(RUNS_PER_PART, np.uint16)
 
     def __len__(self) -> int:
         return len(self._written) + len(self._sizes)

@@ -1,9 +1,9 @@
 """What the stages need from each kind of task: label maps, or objects."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +16,8 @@ from ioulab.tasks.counted import Counted
 
 # Given the number of shards, those that one of several processes is to make.
 Share = Callable[[int], range]
+# Some samples of each side, with their ids. An id may come again, as when a sampler pads a batch.
+Batch = Mapping[Side, Sequence[tuple[str, Any]]]
 
 
 class Prepared(NamedTuple):
@@ -63,6 +65,14 @@ class Task(ABC):
 
         Faults of single files are left to `count`.
         """
+
+    def receive(self, batches: Iterable[Batch]) -> Mapping[Side, Mapping[str, Any]]:
+        """Go through the batches once, and return what stands for each sample in `Job.arrays`."""
+        received: dict[Side, dict[str, Any]] = {}
+        for batch in batches:
+            for side, samples in batch.items():
+                received.setdefault(side, {}).update(samples)
+        return received
 
     @abstractmethod
     def count(self, model: str) -> Counted:

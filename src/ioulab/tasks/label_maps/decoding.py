@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+import sys
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -23,6 +24,8 @@ from ioulab.store.parts import PartWriter, Tile
 # Raise this when the same file and settings would give other labels, another grid or other notes.
 VERSION = 3
 _TILES_PER_PIECE = 8
+# Asks for a whole mask in one piece, however large it is.
+EVERY_TILE = range(sys.maxsize)
 
 
 class Decoding(NamedTuple):
@@ -42,7 +45,11 @@ class Decoded(NamedTuple):
     notes: tuple[str, ...]
     digests: Sequence[str]
     histograms: Sequence[Rows]
+    first_tile: int  # among those that its writer took
     tiles: Sequence[Tile] = ()
+
+    def placed_in(self, written: Sequence[Tile]) -> "Decoded":
+        return self._replace(tiles=written[self.first_tile : self.first_tile + len(self.digests)])
 
 
 class Large(NamedTuple):
@@ -87,31 +94,30 @@ def _with_large_joined(attempts: list[_Attempt], of_pieces: list[_Attempt]) -> l
         if isinstance(attempt, Large):
             pieces: list[Any] = list(itertools.islice(remaining, len(attempt.pieces)))
             faults = [piece for piece in pieces if not isinstance(piece, Decoded)]
-            outcomes[index] = faults[0] if faults else _assemble(attempt.pieces[0], pieces)
+            outcomes[index] = faults[0] if faults else assemble(attempt.pieces[0], pieces)
     return outcomes
 
 
 def _decode_some(store: str, source: Source, decodings: Iterable[Decoding]) -> list[_Attempt]:
     writer = PartWriter(store)
-    tried: list[tuple[Decoding, int, _Attempt]] = []
+    tried: list[tuple[Decoding, _Attempt]] = []
     for decoding in decodings:
-        first_tile = len(writer)
         try:
-            tried.append((decoding, first_tile, _decode(decoding, source, writer)))
+            tried.append((decoding, decode(decoding, source, writer)))
         except InputError as error:
-            tried.append((decoding, first_tile, list(error.problems)))
+            tried.append((decoding, list(error.problems)))
     tiles = writer.finish()
     attempts: list[_Attempt] = []
-    for decoding, first, attempt in tried:
+    for decoding, attempt in tried:
         if isinstance(attempt, Decoded):
-            placed = attempt._replace(tiles=tiles[first : first + len(attempt.digests)])
-            attempts.append(placed if decoding.tiles else _assemble(decoding, [placed]))
+            placed = attempt.placed_in(tiles)
+            attempts.append(placed if decoding.tiles else assemble(decoding, [placed]))
         else:
             attempts.append(attempt)
     return attempts
 
 
-def _assemble(decoding: Decoding, pieces: Sequence[Decoded]) -> StoredMask:
+def assemble(decoding: Decoding, pieces: Sequence[Decoded]) -> StoredMask:
     """The index entry of a mask, from its consecutive pieces."""
     histogram = add_rows([rows for piece in pieces for rows in piece.histograms], ["value"])
     return StoredMask(
@@ -126,7 +132,7 @@ def _assemble(decoding: Decoding, pieces: Sequence[Decoded]) -> StoredMask:
     )
 
 
-def _decode(decoding: Decoding, source: Source, writer: PartWriter) -> Decoded | Large:
+def decode(decoding: Decoding, source: Source, writer: PartWriter) -> Decoded | Large:
     mask = open_sample(decoding.content, source, decoding.name)
     shape = tuple(mask.shape)
     if not shape or 0 in shape:
@@ -137,10 +143,10 @@ def _decode(decoding: Decoding, source: Source, writer: PartWriter) -> Decoded |
     elif len(spans) > _TILES_PER_PIECE and mask.windowed:
         starts = range(0, len(spans), _TILES_PER_PIECE)
         return Large([decoding._replace(tiles=range(at, at + _TILES_PER_PIECE)) for at in starts])
-    digests, histograms = [], []
+    first_tile, digests, histograms = len(writer), [], []
     for start, stop in spans:
         tile = mask.read(start, stop)
         packed = pack(tile)
         digests.append(writer.add(tile.shape, packed))
         histograms.append(packed.histogram)
-    return Decoded(shape, mask.grid, mask.notes, digests, histograms)
+    return Decoded(shape, mask.grid, mask.notes, digests, histograms, first_tile)

@@ -72,11 +72,13 @@ def ingest_shard(order: ShardOrder) -> IngestedShard | Unfinished[IngestedShard]
         is_current = inputs and shard.inputs == inputs and order.damaged not in shard.facts["parts"]
         if is_current and shard_is_intact(order.store, shard.name):
             return IngestedShard(shard._replace(first=order.ends[0], last=order.ends[1]))
-    known = _usable_masks(order)
+    from_batches = {id_: mask for id_, mask in contents.items() if isinstance(mask, StoredMask)}
+    known = _usable_masks(order) | from_batches
     stale = [
         sample_id
         for sample_id, stamp in stamps.items()
-        if not stamp or sample_id not in known or known[sample_id].stamp != stamp
+        if sample_id not in from_batches
+        and (not stamp or sample_id not in known or known[sample_id].stamp != stamp)
     ]
     settled_before = order.settled_before
     unsettled = [s for s in stale if settled_before and contents[s].modified > settled_before]

@@ -1,7 +1,7 @@
 """Label maps as a `Task`."""
 
 import contextlib
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 
 from ioulab.digests import digest_texts
 from ioulab.errors import InputError, refuse
@@ -13,6 +13,7 @@ from ioulab.splits.census import Census
 from ioulab.store.masks import StoredMask, read_all
 from ioulab.store.variables import DamagedStoreError
 from ioulab.tasks.counted import Counted
+from ioulab.tasks.label_maps.batches import store_batches
 from ioulab.tasks.label_maps.counts import count, further_measures
 from ioulab.tasks.label_maps.decoding import VERSION, stamps_of
 from ioulab.tasks.label_maps.ingest import find_inputs, ingest, prepare_ingest, with_repair
@@ -21,7 +22,7 @@ from ioulab.tasks.label_maps.pairing import match, pair_with_truth
 from ioulab.tasks.label_maps.tables import update_table
 from ioulab.tasks.label_maps.truth import census_of_masks, classes_of_masks
 from ioulab.tasks.shards import examined
-from ioulab.tasks.task import Prepared, Share, Task, TruthClasses, Workload
+from ioulab.tasks.task import Batch, Prepared, Share, Task, TruthClasses, Workload
 
 _FILES_SAMPLED = 32
 _CLIENT_BYTES_PER_SAMPLE = 1000
@@ -46,6 +47,9 @@ class LabelMapTask(Task):
 
     def ingest(self, side: Side) -> int:
         return ingest(self.job, side).decoded
+
+    def receive(self, batches: Iterable[Batch]) -> Mapping[Side, Mapping[str, StoredMask]]:
+        return store_batches(self.job, batches)
 
     def count(self, model: str) -> Counted:
         return count(self.job, model)

@@ -55,6 +55,8 @@ def threshold_details(job: Job, model: str, space: LabelSpace) -> dict[str, Any]
     is_one_map = source.layout in (None, "file-per-sample", "slices") and not space.overlaps
     if source.threshold is None or not is_one_map or len(space.names) != 2:
         return {}
+    if any(isinstance(mask, StoredMask) for mask in job.arrays.get(model, {}).values()):
+        return {}  # they came in batches, and their scores are gone
     levels = candidate_thresholds(source.threshold)
     counts = _count(job, model, levels)
     curve = counts and threshold_curve(counts, levels, source.threshold, space)
