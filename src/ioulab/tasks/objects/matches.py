@@ -2,30 +2,19 @@
 
 import functools
 import logging
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 
-from ioulab.conventions.detection.analysis import Analysis
-from ioulab.conventions.detection.confidence import ScoreRange
-from ioulab.conventions.detection.presets import (
-    ObjectConvention,
-    Traits,
-    conventions_for,
-    matchings_of,
-)
-from ioulab.conventions.detection.scorer import DetectionScorer
-from ioulab.counting.matching.axes import Matching
-from ioulab.counting.matching.matcher import Matcher
 from ioulab.counting.matching.objects import VOID_LABEL
 from ioulab.counting.tables import SampleTable
 from ioulab.digests import digest_bytes, digest_texts
 from ioulab.job.job import Job, remembered
 from ioulab.job.locks import exclusive
 from ioulab.labels.presets import distinct_colours
-from ioulab.readers.annotations.alignment import is_federated, labelled
+from ioulab.readers.annotations.alignment import labelled
 from ioulab.store.cuts import cut_shards, earlier_shards
 from ioulab.store.manifests import ShardEntry
 from ioulab.store.tables import open_table
@@ -33,8 +22,9 @@ from ioulab.tasks.counted import Counted
 from ioulab.tasks.objects import matching
 from ioulab.tasks.objects.ingest import classes_of, truth_of
 from ioulab.tasks.objects.inspector import ObjectInspector
-from ioulab.tasks.objects.matching import TABLES, Images, MatchOrder, match_shard
+from ioulab.tasks.objects.matching import TABLES, MatchOrder, match_shard
 from ioulab.tasks.objects.pairs import PairedImages, pair_with_truth
+from ioulab.tasks.objects.plan import MatchPlan
 from ioulab.tasks.shards import publish_table, shards_for_scoring, still_valid
 from ioulab.tasks.task import TruthClasses
 
@@ -58,41 +48,16 @@ def truth_classes(job: Job) -> TruthClasses:
     return TruthClasses(ids, classes.names, counts, digests)
 
 
-@dataclass(frozen=True)
-class _MatchPlan:
-    """What is to be matched for one model, and how."""
-
+class _Prepared(NamedTuple):
     paired: PairedImages
-    traits: Traits
-    conventions: Mapping[str, ObjectConvention]
-    analysis: Analysis
-    matchings: Sequence[Matching]
+    plan: MatchPlan
     prediction_digests: Sequence[str]
 
-    @property
-    def images(self) -> Images:
-        aligned = self.paired.aligned
-        return Images(aligned.truth, aligned.prediction, aligned.layouts)
 
-
-def _plan(job: Job, model: str) -> _MatchPlan:
+def _prepare(job: Job, model: str) -> _Prepared:
     paired = pair_with_truth(job, model)
-    traits = Traits(
-        job.dataset.task,
-        in_pixels=paired.aligned.in_pixels,
-        has_boundaries=job.dataset.boundary is not None,
-        has_scores=paired.aligned.header.has_scores,
-        is_federated=is_federated(truth_of(job).header),
-        kinds=set(classes_of(job).kinds),
-    )
-    conventions = conventions_for(traits, job.dataset.detection)
-    prediction = paired.aligned.prediction
-    scores = ScoreRange.around(prediction["score"])
-    analysis = Analysis.of(conventions, traits, scores, errors=job.dataset.errors)
-    matchings = matchings_of(conventions, traits)
-    if analysis.diagnosed and analysis.diagnosed not in matchings:
-        matchings.append(analysis.diagnosed)
-    return _MatchPlan(paired, traits, conventions, analysis, matchings, _digests(prediction))
+    plan = MatchPlan.of(job.dataset, truth_of(job).header, paired.aligned, classes_of(job))
+    return _Prepared(paired, plan, _digests(paired.aligned.prediction))
 
 
 def match_batch(job: Job, model: str, share: Callable[[int], range]) -> dict[str, list[ShardEntry]]:
@@ -100,34 +65,21 @@ def match_batch(job: Job, model: str, share: Callable[[int], range]) -> dict[str
 
     `share` picks the shards, given their number. Nothing is locked or published.
     """
-    shards = _matched_shards(job, model, _plan(job, model), share)
+    shards = _matched_shards(job, model, _prepare(job, model), share)
     return {store: shards[table] for table, store in _stores(job, model).items()}
 
 
 @remembered
 def count(job: Job, model: str) -> Counted:
-    plan, classes = _plan(job, model), classes_of(job)
-    paired, images, digests = plan.paired, plan.images, plan.prediction_digests
-    aligned, rows = paired.aligned, paired.rows
+    paired, plan, digests = prepared = _prepare(job, model)
+    aligned, rows, classes = paired.aligned, paired.rows, plan.classes
     with exclusive(job.out, job.folder(model)):
-        shards = _matched_shards(job, model, plan, range)
+        shards = _matched_shards(job, model, prepared, range)
         tables = {
             t: publish_table(job, store, shards[t]) for t, store in _stores(job, model).items()
         }
-    # `explain` tries many further matchings, in this process and without storing them.
-    matcher = functools.cache(lambda: Matcher(*images.take([*rows.values()]), _width(job)))
-    scorer = DetectionScorer(
-        list(rows),
-        shards_for_scoring(job, model, tables),
-        plan.conventions,
-        plan.traits,
-        scored=classes.scored,
-        kinds=classes.kinds,
-        area_source=aligned.header.area_source,
-        objects=sum(shard.sizes["row"] for table in tables.values() for shard in table.shards),
-        rematch=lambda further: matcher().match([further]),
-        analysis=plan.analysis,
-    )
+    objects = sum(shard.sizes["row"] for table in tables.values() for shard in table.shards)
+    scorer = plan.scorer(rows, shards_for_scoring(job, model, tables), objects)
     predicted = (f"{id_}\0{digests[row]}" for id_, row in rows.items() if aligned.is_predicted[row])
     return Counted(
         scorer,
@@ -142,7 +94,7 @@ def count(job: Job, model: str) -> Counted:
             model,
             scorer,
             classes.names,
-            images,
+            plan.images,
             rows,
             classes.scored,
             plan.analysis,
@@ -171,16 +123,17 @@ def _digests(objects: SampleTable) -> list[str]:
     ]
 
 
-def _keys(job: Job, plan: _MatchPlan) -> dict[str, str]:
+def _keys(prepared: _Prepared) -> dict[str, str]:
     """A digest of all that each image's matches depend on."""
-    images, digests = plan.images, plan.prediction_digests
+    paired, plan, digests = prepared
+    images = plan.images
     true_digests = _digests(images.truth)
     ways = [way.key for way in plan.matchings]
     ways += [f"errors of {plan.analysis.diagnosed.key}"] if plan.analysis.diagnosed else []
-    rule = digest_texts([str(matching.VERSION), repr(_width(job)), *ways])
+    rule = digest_texts([str(matching.VERSION), repr(plan.boundary_width), *ways])
     return {
         sample_id: digest_texts([rule, true_digests[row], digests[row], str(images.layouts[row])])
-        for sample_id, row in plan.paired.rows.items()
+        for sample_id, row in paired.rows.items()
     }
 
 
@@ -189,10 +142,11 @@ def _stores(job: Job, model: str) -> dict[str, str]:
 
 
 def _matched_shards(
-    job: Job, model: str, plan: _MatchPlan, share: Callable[[int], range]
+    job: Job, model: str, prepared: _Prepared, share: Callable[[int], range]
 ) -> dict[str, list[ShardEntry]]:
     """That share of each table's shards, of which only the stale ones are matched."""
-    rows, keys, stores = plan.paired.rows, _keys(job, plan), _stores(job, model)
+    plan, rows = prepared.plan, prepared.paired.rows
+    keys, stores = _keys(prepared), _stores(job, model)
     ids, most = list(rows), job.runner.cluster.chunk_size
     spans, position = cut_shards(ids, most), {sample_id: at for at, sample_id in enumerate(ids)}
     wanted = share(len(spans))
@@ -209,7 +163,7 @@ def _matched_shards(
             shard_keys[at],
             plan.matchings,
             plan.analysis.diagnosed,
-            _width(job),
+            plan.boundary_width,
             stores,
             {table: earlier[table][at] for table in TABLES},
             job.runner.sharing(len(stale)),
@@ -223,7 +177,3 @@ def _matched_shards(
         for table, shard in written.items():
             shards[table][at] = shard._replace(inputs=inputs[at])
     return {table: [entry for at in wanted if (entry := shards[table][at])] for table in TABLES}
-
-
-def _width(job: Job) -> float | None:
-    return job.dataset.boundary.width_in_pixels if job.dataset.boundary else None

@@ -33,6 +33,11 @@ class Images(NamedTuple):
         layouts = [self.layouts[row] for row in rows]
         return Images(self.truth.take(rows), self.prediction.take(rows), layouts)
 
+    def portions(self, rows: Sequence[int]) -> list["Images"]:
+        """Those images, in sets that are small enough to match at once."""
+        starts = range(0, len(rows), _IMAGES_AT_ONCE)
+        return [self.take(rows[start : start + _IMAGES_AT_ONCE]) for start in starts]
+
 
 @dataclass(frozen=True)
 class MatchOrder:
@@ -56,14 +61,12 @@ def match_shard(order: MatchOrder) -> Written | Unfinished[Written]:
     stale = {sample_id for update in updates.values() for sample_id in update.stale}
     ids = list(order.keys)
     rows = [row for row, sample_id in enumerate(ids) if sample_id in stale]
-    starts = range(0, len(rows), _IMAGES_AT_ONCE)
-    portions = [order.images.take(rows[start : start + _IMAGES_AT_ONCE]) for start in starts]
-    work = functools.partial(_match, order.matchings, order.diagnosed, order.boundary_width)
+    work = functools.partial(match_portions, order.matchings, order.diagnosed, order.boundary_width)
     write = functools.partial(_write, updates, [ids[row] for row in rows])
-    return then(order.sharing.run(work, portions), write)
+    return then(order.sharing.run(work, order.images.portions(rows)), write)
 
 
-def _match(
+def match_portions(
     matchings: Sequence[Matching],
     diagnosed: Matching | None,
     width: float | None,

@@ -45,7 +45,8 @@ def pair_with_truth(job: Job, model: str) -> PairedImages:
     }
     if not rows:
         raise input_error(job.source(model).path, "has no sample to score", "add its predictions.")
-    return PairedImages(aligned, rows, missing, [*aligned.warnings, *warnings, *_doubts(aligned)])
+    warnings = [*aligned.warnings, *warnings, *overlap_doubts(aligned)]
+    return PairedImages(aligned, rows, missing, warnings)
 
 
 def _aligned(job: Job, model: str, source: Source) -> Aligned:
@@ -93,7 +94,7 @@ def _check_missing(job: Job, model: str, aligned: Aligned) -> tuple[int, list[st
     return len(absent), [warning]
 
 
-def _doubts(aligned: Aligned) -> Iterator[str]:
+def overlap_doubts(aligned: Aligned) -> Iterator[str]:
     found, agreeing = sampled_agreement(aligned.truth, aligned.prediction)
     if found >= _TELLING_COUNT and 2 * agreeing < found:
         yield (
