@@ -1,8 +1,8 @@
-"""How boxes, instances and panoptic segments are read and matched."""
+"""How boxes, polygons, instances and panoptic segments are read and matched."""
 
 from typing import Annotated, Literal
 
-from pydantic import BeforeValidator, Field, NonNegativeInt, PositiveInt
+from pydantic import BeforeValidator, Field, NonNegativeFloat, NonNegativeInt, PositiveInt
 
 from ioulab.config.base import Location, Settings, as_tuple
 
@@ -10,19 +10,21 @@ MAX_THRESHOLDS = 16  # a detection's outcomes at all of them share one integer
 
 BoxFormat = Literal["xyxy", "xywh", "cxcywh", "yolo"]
 Overlap = Literal["iou", "giou", "diou", "boundary"]
-Rule = Literal["coco", "voc", "optimal", "best-for-truth"]
-Crowd = Literal["absorb", "excuse", "ignore", "drop", "count"]
+Rule = Literal["coco", "voc", "optimal", "best-for-truth", "first"]
+Crowd = Literal["absorb", "excuse", "ignore", "drop", "count", "do-not-care"]
+Credit = Literal["match", "iou", "tiou"]
 Integration = Literal["101-point", "11-point", "all-point", "trapezoid", "trapezoid-ramp"]
 Statistic = Literal[
-    "ap", "recall", "pq", "sq", "rq", "object-iou", "pooled-iou", "aji", "cell-ap", "cell-accuracy"
-]
+    "ap", "recall", "pq", "sq", "rq", "object-iou", "pooled-iou", "aji", "cell-ap", "cell-accuracy",
+    "precision", "f1",
+]  # fmt: skip
 VocPixels = Literal["as-written", "zero-based", "edges"]
 
 # The settings that change what is read from the same files, for use in cache keys.
 READING_SETTINGS = {
     *("box_format", "truth_box_format", "results_box_format", "score_column", "file_per"),
     *("kpt_shape", "voc_pixels", "subset", "image_sizes", "area", "truth_area"),
-    *("id_divisor", "class_channel", "components"),
+    *("id_divisor", "class_channel", "components", "class_field"),
 }
 
 Thresholds = Annotated[
@@ -49,12 +51,14 @@ class CustomMatching(Settings):
     rule: Rule | None = None
     """In order of score, take the best free truth (coco) or the best truth if it is free (voc);
     or choose the pairs of greatest total overlap (optimal); or give each truth its best detection,
-    even if another has it too (best-for-truth)."""
+    even if another has it too (best-for-truth); or in order of score, take the first free truth in
+    the file (first)."""
     equal_overlaps: Literal["first", "last"] | None = None
     """Which of two truths that it overlaps equally a detection takes."""
     crowd: Crowd | None = None
     """A crowd absorbs any detections inside it, excuses unmatched ones that lie mostly on it,
-    is ignored like a difficult object, is dropped, or counts as an ordinary object."""
+    is ignored like a difficult object, is dropped, counts as an ordinary object, or as a
+    do-not-care region removes the detections that lie mostly on it before any is matched."""
     difficult: Literal["ignore", "count"] | None = None
     """Whether objects marked difficult or ignore are neither required nor penalised."""
     limit: PositiveInt | Literal["none"] | None = None
@@ -65,6 +69,10 @@ class CustomMatching(Settings):
     """Detections that score less are left out."""
     area_range: tuple[float, float] | None = None
     """The least and greatest area, in pixels, of the objects that count."""
+    min_area: NonNegativeFloat | None = None
+    """Truths of a smaller area are left out, and so are detections of no greater area."""
+    credit: Credit | None = None
+    """What a match adds to precision, recall and F1: 1 (match), its IoU, or its TIoU."""
     statistic: Statistic | None = None
     """What is computed from the matches."""
     integration: Integration | None = None
@@ -72,7 +80,7 @@ class CustomMatching(Settings):
 
 
 class Detection(Settings):
-    """Settings of the tasks boxes, instances and panoptic."""
+    """Settings of the tasks boxes, polygons, instances and panoptic."""
 
     box_format: BoxFormat | None = None
     """What the four numbers in text files are: two corners (xyxy), corner and size (xywh),
@@ -108,18 +116,21 @@ class Detection(Settings):
     components: Literal["truth", "prediction", "both"] | None = None
     """The sides whose id maps are divided into connected regions, each of which is an object.
     Pixels that touch at a corner are connected."""
+    class_field: str | None = None
+    """The property of GeoJSON features, or the column of a table of polygons, that holds the
+    class. By default one named like class, label or category."""
     iou_thresholds: Annotated[
         tuple[Annotated[float, Field(gt=0, le=1)], ...], BeforeValidator(as_tuple)
     ] = ()
     """Further thresholds for COCO's and VOC's AP: 0.3 adds coco-ap30, voc2007-ap30 and
-    voc2012-ap30."""
+    voc2012-ap30, or for polygons coco-ap30 and dota-ap30."""
     max_detections: Annotated[
         tuple[PositiveInt, ...], BeforeValidator(as_tuple), Field(min_length=1)
     ] = (1, 10, 100)
     """COCO's limits on the detections of a class in an image. Recall is given at each, and AP
     at the greatest."""
     min_score: float | None = None
-    """The least score that counts towards PQ and the plain IoUs, which do not rank detections."""
+    """The least score that counts towards PQ, F1 and the plain IoUs, which rank no detections."""
     area: Literal["coco", "box", "mask"] = "coco"
     """What makes a predicted mask small, medium or large: its box, its pixels, or as in
     pycocotools its box if the first result states one."""

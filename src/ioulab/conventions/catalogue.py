@@ -56,7 +56,10 @@ def _of_task(task: str) -> dict[str, Description]:
     listed: dict[str, ObjectConvention] = {}
     for is_federated in (False, True):  # COCO's before LVIS's
         traits = Traits(
-            task, has_boundaries=task != "boxes", is_federated=is_federated, kinds=kinds
+            task,
+            has_boundaries=task in ("instances", "panoptic"),
+            is_federated=is_federated,
+            kinds=kinds,
         )
         listed |= conventions_for(traits, Detection())
     return {name: describe(convention, task) for name, convention in listed.items()}

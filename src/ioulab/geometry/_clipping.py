@@ -34,6 +34,37 @@ def convex_forms(polygons: Floats) -> tuple[Floats, Floats, Floats]:
 
 
 @kernel
+def orient_quadrilaterals(corners: Floats) -> Floats:
+    """Turn each strictly convex one anticlockwise, in place, and give its area. Others get 0."""
+    areas = np.zeros(len(corners))
+    for index in range(len(corners)):
+        polygon, least, greatest = corners[index], np.inf, -np.inf
+        for vertex in range(4):
+            turn = _turn(polygon, vertex - 2, vertex - 1, polygon, vertex)
+            least, greatest = min(least, turn), max(greatest, turn)
+        if greatest < 0:
+            for axis in range(2):
+                polygon[1, axis], polygon[3, axis] = polygon[3, axis], polygon[1, axis]
+        if least > 0 or greatest < 0:
+            areas[index] = _area(polygon)
+    return areas
+
+
+@kernel
+def bounds_of(polygons: Floats) -> Floats:
+    """The least x and y of each polygon, and then the greatest."""
+    bounds = np.empty((len(polygons), 4))
+    for index in range(len(polygons)):
+        for axis in range(2):
+            low, high = np.inf, -np.inf
+            for vertex in range(polygons.shape[1]):
+                value = polygons[index, vertex, axis]
+                low, high = min(low, value), max(high, value)
+            bounds[index, axis], bounds[index, axis + 2] = low, high
+    return bounds
+
+
+@kernel
 def intersection_areas(first: Floats, second: Floats, left: Indices, right: Indices) -> Floats:
     """The area that `first[left[i]]` shares with `second[right[i]]`, for each `i`."""
     areas = np.zeros(len(left))

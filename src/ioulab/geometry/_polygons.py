@@ -8,12 +8,12 @@ from numpy.typing import ArrayLike
 from ioulab.array_types import Floats
 from ioulab.errors import input_error
 from ioulab.geometry._arrays import as_arrays, check_choice, check_each, constant, paired, ratio
+from ioulab.geometry.corners import rotated_corners
 
 Enclosure = Literal["hull", "box", "rotated-box"]
 
 # A dent smaller than this share of the area is taken for the rounding of a straight edge.
 _DENT_TOLERANCE = 1e-5
-_UNIT_SQUARE = np.array([[-0.5, -0.5], [0.5, -0.5], [0.5, 0.5], [-0.5, 0.5]])
 
 
 def polygon_iou(first: ArrayLike, second: ArrayLike, *, pairwise: bool = False) -> Floats:
@@ -94,10 +94,7 @@ def _corners(name: str, value: ArrayLike, degrees: bool) -> Floats:
         )
     _check_finite(name, np.isfinite(boxes).all(axis=-1))
     check_each(name, (boxes[..., 2:4] < 0).any(axis=-1), "a side is negative", "repair the boxes.")
-    angles = np.radians(boxes[..., 4:]) if degrees else boxes[..., 4:]
-    x, y = np.moveaxis(_UNIT_SQUARE * boxes[..., None, 2:4], -1, 0)
-    cos, sin = np.cos(angles), np.sin(angles)
-    return boxes[..., None, :2] + np.stack([x * cos - y * sin, x * sin + y * cos], axis=-1)
+    return rotated_corners(boxes, degrees=degrees)
 
 
 def _check_finite(name: str, is_finite: Any) -> None:

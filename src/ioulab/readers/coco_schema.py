@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, count
 from operator import attrgetter
-from typing import Annotated, Any
+from typing import Annotated, Any, NamedTuple
 
 import msgspec
 import numpy as np
@@ -36,6 +36,9 @@ class Result(msgspec.Struct, gc=False):
     file_name: Id | None = None
     category_name: Id | None = None
     confidence: float | None = None
+    # Rotated boxes, which are checked only if they are scored.
+    obb: Any = None  # hotcoco's centre, size and angle in radians
+    poly: Any = None  # Ultralytics' four corners
 
 
 class Annotation(Result, gc=False):
@@ -90,6 +93,25 @@ Segmentation = Rle | list[list[float]] | None
 SEGMENTATION = msgspec.json.Decoder(Segmentation, strict=False)
 
 
+class NumberLists(NamedTuple):
+    """A list of numbers for each entry, end to end. One that lacks the field has none."""
+
+    lengths: NDArray[np.int64]
+    numbers: NDArray[np.float64]
+
+    @classmethod
+    def of(cls, entries: Sequence[Result], field: str) -> "NumberLists":
+        lists = list(map(attrgetter(field), entries))
+        if not any(lists):
+            return cls(np.zeros(len(lists), np.int64), np.empty(0))
+        lists = lists if all(lists) else [own or () for own in lists]
+        try:
+            lengths = np.fromiter(map(len, lists), np.int64, len(lists))
+            return cls(lengths, np.fromiter(chain.from_iterable(lists), np.float64, lengths.sum()))
+        except (TypeError, ValueError, OverflowError):
+            raise msgspec.ValidationError(f"each `{field}` must be a list of numbers") from None
+
+
 @dataclass(frozen=True)
 class Content:
     """A file's entries as columns. A list of results has an empty `document`."""
@@ -101,16 +123,19 @@ class Content:
     images: NDArray[np.int64]  # each entry's position in `image_ids`
     categories: NDArray[np.int64]
     scores: NDArray[np.float64]
-    box_lengths: NDArray[np.int64]
-    box_numbers: NDArray[np.float64]
+    lists: dict[str, NumberLists]  # by field, such as bbox
     segmentations: list[msgspec.Raw]
 
     @classmethod
-    def of(cls, document: Document, pieces: Iterable[Sequence[Result]]) -> "Content":
+    def of(
+        cls, document: Document, pieces: Iterable[Sequence[Result]], fields: Sequence[str]
+    ) -> "Content":
         position: dict[Id | tuple[Id, Id], int] = defaultdict(count().__next__)
         columns, segmentations, class_names = [], list[msgspec.Raw](), dict[int, Id | None]()
+        lists: dict[str, list[NumberLists]] = {field: [] for field in fields}
         for piece in pieces:
-            boxes = [entry.bbox or () for entry in piece]
+            for field in fields:
+                lists[field].append(NumberLists.of(piece, field))
             segmentations += map(attrgetter("segmentation"), piece)
             if piece and piece[0].category_name is not None:
                 class_names.update(map(attrgetter("category_id", "category_name"), piece))
@@ -120,17 +145,19 @@ class Content:
                     np.fromiter(map(position.__getitem__, keys), np.int64),
                     np.fromiter(map(attrgetter("category_id"), piece), np.int64),
                     _scores(piece),
-                    np.fromiter(map(len, boxes), np.int64),
-                    np.fromiter(chain.from_iterable(boxes), np.float64),
                 )
             )
-        images, categories, scores, lengths, numbers = map(
-            np.concatenate, zip(*columns, strict=True)
-        )
+        images, categories, scores = _joined(columns)
         ids = [key[0] if isinstance(key, tuple) else key for key in position]
         names = [key[1] if isinstance(key, tuple) else None for key in position]
-        joined = images, categories, scores, lengths, numbers
-        return cls(document, ids, names, class_names, *joined, segmentations)
+        whole = {field: NumberLists(*_joined(parts)) for field, parts in lists.items()}
+        return cls(
+            document, ids, names, class_names, images, categories, scores, whole, segmentations
+        )
+
+
+def _joined(pieces: Iterable[Iterable[NDArray[Any]]]) -> Iterator[NDArray[Any]]:
+    return map(np.concatenate, zip(*pieces, strict=True))
 
 
 def _scores(entries: Sequence[Result]) -> NDArray[np.float64]:
@@ -140,14 +167,17 @@ def _scores(entries: Sequence[Result]) -> NDArray[np.float64]:
     return scores
 
 
-def decode_coco(file: SourceFile, encoding: str | None = None) -> Content:
+def decode_coco(
+    file: SourceFile, encoding: str | None = None, fields: Sequence[str] = ("bbox",)
+) -> Content:
+    """`fields` are the entries' lists of numbers to gather."""
     data = json_bytes(file, encoding)
     remedy = "give COCO annotations, or a list of COCO results."
     with parsing_json(file, data, "COCO's JSON", remedy):
         whole = msgspec.json.decode(data, type=Document | list[msgspec.Raw], strict=False)
         if isinstance(whole, Document):
-            return Content.of(whole, [whole.annotations])
-        return Content.of(Document([]), _pieces(whole))
+            return Content.of(whole, [whole.annotations], fields)
+        return Content.of(Document([]), _pieces(whole), fields)
 
 
 def _pieces(entries: list[msgspec.Raw]) -> Iterator[list[Result]]:

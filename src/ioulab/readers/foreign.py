@@ -14,7 +14,7 @@ _RESULTS = (
     'a list of {"image_id", "category_id", "bbox": [x, y, width, height], "score"} saved with '
     "json.dump"
 )
-_UPRIGHT = "give the upright boxes around them, or their outlines as COCO polygons."
+_AS_POLYGONS = "score them with --task polygons."
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,7 @@ _FOREIGN = (
         "give the predictions.json of val(save_json=True), or the labels folder of "
         "predict(save_txt=True, save_conf=True).",
     ),
-    _Foreign("a list of Ultralytics' rotated boxes", (".json",), r'"rbox"\s*:', _UPRIGHT),
+    _Foreign("a list of Ultralytics' rotated boxes", (".json",), r'"rbox"\s*:', _AS_POLYGONS),
     _Foreign(
         "a list of COCO keypoint results",
         (".json",),
@@ -74,8 +74,16 @@ _FOREIGN = (
         "in DOTA's format of rotated boxes",
         (".txt",),
         r"(?m)^(-?[\d.]+ ){8}[A-Za-z][\w-]*( [012])?\r?$",
-        _UPRIGHT,
+        _AS_POLYGONS,
     ),
+    _Foreign(
+        "in ICDAR's format of text outlines",
+        (".txt",),
+        r"(?m)^(-?[\d.]+, ?){8,}[^\d\s,.-]",
+        _AS_POLYGONS,
+    ),
+    _Foreign("GeoJSON", (".geojson", ".json"), r'"type"\s*:\s*"Feature', _AS_POLYGONS),
+    _Foreign("a table of polygons in WKT", (".csv", ".tsv"), r"POLYGON ?Z? ?\(\(", _AS_POLYGONS),
     _Foreign(
         "in the format of VisDrone or MOTChallenge",
         (".txt",),
@@ -105,9 +113,11 @@ _FOREIGN = (
 FOREIGN_EXTENSIONS = tuple({extension for own in _FOREIGN for extension in own.extensions})
 
 
-def refuse_foreign(files: Sequence[SourceFile]) -> None:
+def refuse_foreign(files: Sequence[SourceFile], *, reads_polygons: bool = False) -> None:
     """Given files that could not be read, raise if that is because of their format."""
     for foreign in _FOREIGN:
+        if reads_polygons and foreign.remedy == _AS_POLYGONS:
+            continue
         fitting = (file for file in files if file.name.lower().endswith(foreign.extensions))
         for file in islice(fitting, _FILES_TO_OPEN):
             if not foreign.marker or re.search(foreign.marker, opening(file), re.DOTALL):

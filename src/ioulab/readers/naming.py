@@ -23,7 +23,7 @@ ROLE_SUFFIX = re.compile(
     rf"(?:_(?:gtfine|gtcoarse|gt)_(?:{_CITYSCAPES_KINDS})|_leftimg8bit|_rgb_anon|_labelhand"
     rf"|[_.-](?:{_ROLE})|^(?:{_ROLE}))$"
 )
-ROLE_PREFIX = re.compile(rf"^(?:{_ROLE})[_-]")
+ROLE_PREFIX = re.compile(rf"^(?:{_ROLE}|res|poly_gt)[_-]")  # the last two are for scene text
 PART_NUMBER = re.compile(r"(?:[_ -]?\d+| ?\(\d+\))$")  # of x_mask_1, x_mask2 or x_mask (2)
 _ROLE_FOLDER = re.compile(rf"(?:{_ROLE})s?")
 _CITYSCAPES = re.compile(rf"_(?:gtfine|gtcoarse|gt)_({_CITYSCAPES_KINDS}|invids|invgray)$")

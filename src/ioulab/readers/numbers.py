@@ -5,7 +5,8 @@ import re
 from collections.abc import Callable, Iterable
 from decimal import Decimal
 
-_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d{1,3})?", re.ASCII)
+NUMBER = r"[+-]?(?:[0-9]++\.?[0-9]*+|\.[0-9]++)(?:[eE][+-]?[0-9]{1,3})?"  # as programs write it
+_NUMBER = re.compile(NUMBER)
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([,. '])\d{3}(\1\d{3})*(?P<fraction>(?!\1)[.,]\d+)?")
 # One mark before three digits may group thousands or start the decimals.
 _AMBIGUOUS = re.compile(r"[+-]?[1-9]\d{0,2}([,.])\d{3}")

@@ -1,6 +1,5 @@
 """Kaggle's tables of run lengths: pairs of a start, counted from 1, and a length."""
 
-import csv
 import re
 from collections.abc import Collection
 from dataclasses import replace
@@ -9,7 +8,6 @@ import numpy as np
 
 from ioulab.array_types import Indices
 from ioulab.errors import input_error
-from ioulab.limits import MAX_TABLE_BYTES
 from ioulab.readers.headings import is_total
 from ioulab.readers.source_file import SourceFile
 from ioulab.readers.spreadsheet import Sheet, sheet_of
@@ -31,7 +29,6 @@ def run_length_sheet(
     file: SourceFile, encoding: str | None, other_headings: Collection[str] = ()
 ) -> tuple[Sheet, list[str]]:
     """The table without a last row of totals, which would pass for an empty image; and warnings."""
-    csv.field_size_limit(MAX_TABLE_BYTES)  # the runs of a slide fill megabytes of one cell
     sheet = sheet_of(file, (*RUNS, *other_headings), encoding=encoding)
     if (column := sheet.find(*RUNS)) is None or not sheet.rows:
         return sheet, []

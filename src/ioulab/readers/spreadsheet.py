@@ -6,10 +6,11 @@ import os
 import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from ioulab.errors import InputError, Problem, input_error, refuse
+from ioulab.limits import MAX_TABLE_BYTES
 from ioulab.readers.files import SourceFile
 from ioulab.readers.headings import column_key
 from ioulab.readers.numbers import is_number, number_parser
@@ -66,6 +67,10 @@ class Sheet:
 
     def column(self, index: int) -> list[str]:
         return [row[index] for row in self.rows]
+
+    def only(self, rows: Sequence[int]) -> "Sheet":
+        """The table with just those rows."""
+        return replace(self, rows=[self.rows[r] for r in rows], lines=[self.lines[r] for r in rows])
 
     def parsed(self, index: int, parse: Callable[[str], _Value]) -> list[_Value]:
         """A column's values. Every cell for which `parse` raises ValueError is reported."""
@@ -205,6 +210,7 @@ def find_delimiter(text: str, expect: Collection[str] = ()) -> str:
 
 def _rows(text: str, delimiter: str, location: str) -> Iterator[_Row]:
     """The rows that are not blank, less trailing blank cells."""
+    csv.field_size_limit(MAX_TABLE_BYTES)  # an outline, or the runs of a slide, may fill megabytes
     reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
     try:
         for raw in reader:

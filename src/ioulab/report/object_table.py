@@ -14,7 +14,7 @@ from ioulab.report.tables import to_csv
 OBJECTS_FILE = "objects.csv"
 OBJECT_COLUMNS = (
     *("model", "id", "side", "object", "class", "score", *BOX),
-    *("outcome", "error", "match", "match_class", "overlap"),
+    *("outcome", "error", "match", "match_class", "overlap", "best_overlap"),
 )
 
 
@@ -42,6 +42,7 @@ def object_lines(
             _of_partner(_numbers(others), partner),
             _of_partner(names[others.column("label")], partner),
             np.where(has_partner, verdicts.overlap, np.nan),
+            diagnosis.best_overlaps[side],
         )
         rows = np.argsort(objects.rows)
         rows = rows[objects.column("label")[rows] != VOID_LABEL]

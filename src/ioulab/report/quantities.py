@@ -5,7 +5,7 @@ from typing import Any
 
 # These say what is measured. The other axes say only how it is matched, averaged or filled in.
 _OF_LABEL_MAPS = ("measure", "support", "labels", "tail")
-_OF_OBJECTS = ("statistic", "overlap", "thresholds", "area_range", "among")
+_OF_OBJECTS = ("statistic", "overlap", "thresholds", "area_range", "among", "credit")
 _MEASURES = {"iou": "IoU", "dice": "Dice", "recall": "Recall", "precision": "Precision"}
 _STATISTICS = {"ap": "AP", "recall": "AR", "pq": "PQ", "sq": "SQ", "rq": "RQ"}
 
@@ -19,6 +19,8 @@ def label(name: str, description: Mapping[str, Any]) -> str:
     if word and name == word.lower():
         return word
     if not word or (word.lower() in name and word != "IoU") or name.endswith(("iou", "accuracy")):
+        return name
+    if word == "AR" and name.endswith("recall"):
         return name
     if word == "IoU" and not name.startswith("foreground") and "micro" not in axes.get("order", ""):
         word = "mIoU"

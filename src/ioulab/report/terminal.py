@@ -23,6 +23,7 @@ _WELL_KNOWN = (
     *("dataset", "micro", "per-image", "per-class", "per-group", "per-instance", "regions"),
     *("boundary", "trimap", "foreground-dataset", "foreground-per-image", "mmseg", "davis"),
     *("coco-ap", "coco-ap50", "voc2007-ap", "voc2012-ap", "pq"),
+    *("dota-ap", "icdar-f1", "spacenet-f1"),
 )
 _NAME_WIDTH = 36
 _COLUMN_WIDTH = 8

@@ -37,7 +37,7 @@ class Analysis:
         # TIDE limits an image's detections of all classes together.
         diagnosed = replace(matching, limit_per="image", equal_overlaps="first")
         return cls(
-            f"{name}50" if is_ranked else name,
+            f"{name}50" if is_ranked and len(convention.thresholds) > 1 else name,
             matching,
             scores if is_ranked and traits.has_scores else None,
             diagnosed if errors else None,

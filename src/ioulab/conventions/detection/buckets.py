@@ -26,6 +26,7 @@ from ioulab.counting.matching.objects import CUT, IGNORED_SHIFT, VOID_LABEL, Mat
 from ioulab.counting.tables import SampleTable
 from ioulab.scales import FRACTION
 
+_OF_EACH_IMAGE = ("pq", "object-iou", "icdar-f1", "spacenet-f1")
 RECALLS = np.linspace(0, 1, 101)
 _MOST_CLASSES_RESAMPLED = 256  # every bucket gives each a value in every resample
 
@@ -178,7 +179,7 @@ class ClassRanker:
         """Each figure pools the image's objects of all classes."""
         scored, images = self.among[None], len(matches.truths)
         tally, figures = MatchTally(matches, len(scored)), {}
-        for name in (name for name in self.conventions if name in ("pq", "object-iou")):
+        for name in (name for name in self.conventions if name in _OF_EACH_IMAGE):
             above, below = (
                 np.bincount(terms.images, terms.values * scored[terms.labels], images)
                 for terms in tally.fraction(self.conventions[name])

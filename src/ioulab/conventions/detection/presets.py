@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from ioulab.config.detection import CustomMatching, Detection, Integration, Statistic
+from ioulab.conventions.detection.polygon_presets import polygon_axes, polygon_headline
 from ioulab.counting.matching.axes import Matching
 from ioulab.errors import Problem, refuse
 
@@ -49,11 +50,13 @@ class Traits:
     """What decides which conventions can score a dataset."""
 
     task: str
-    in_pixels: bool = True  # False if boxes are fractions of images of unknown size
+    in_pixels: bool = True  # False for places on a map, or fractions of images of unknown size
     has_boundaries: bool = False
     has_scores: bool = True
     is_federated: bool = False  # the truth lists each image's absent classes, as LVIS does
     kinds: Collection[str] = ()  # the kinds of class that the truth tells apart
+    truth_format: str = ""
+    has_one_class: bool = True
 
 
 TEN_THRESHOLDS = tuple(np.linspace(0.5, 0.95, 10).tolist())
@@ -108,6 +111,9 @@ def conventions_for(traits: Traits, settings: Detection) -> dict[str, ObjectConv
     presets = unranked if traits.task == "panoptic" else ranked | unranked
     if traits.task == "instances" and not traits.has_scores:
         presets = unranked | ranked | _OF_INSTANCE_MAPS
+    if traits.task == "polygons":
+        presets = _of_polygons(presets, traits, settings)
+        ranked = unranked = {}
     custom, problems = {}, []
     for name, own in settings.conventions.items():
         custom[name], fault = _customised(name, own, ranked | unranked | presets, traits)
@@ -124,13 +130,21 @@ def why_not(convention: ObjectConvention, traits: Traits) -> str | None:
         return "the truth does not list each image's absent classes, as LVIS does"
     if matching.overlap == "boundary" and not traits.has_boundaries:
         return "boundaries were not asked for; add --boundary"
+    is_ranked = convention.statistic == "ap" or matching.limit is not None
+    if traits.task == "polygons" and is_ranked and not traits.has_scores:
+        return "the predictions have no scores to rank"
+    if matching.credit == "tiou" and not traits.has_one_class:
+        return "TIoU is defined for one class; --binary makes all classes one"
     needs_pixels = (
         matching.extra_pixel
         or matching.area_range
+        or matching.min_area
         or matching.overlap == "diou"
         or convention.statistic in ("pooled-iou", "aji")
     )
     if needs_pixels and not traits.in_pixels:
+        if traits.task == "polygons":
+            return "it needs coordinates in pixels; for fractions of images, give --image-sizes"
         return "it needs boxes in pixels; give --image-sizes"
     return None
 
@@ -183,6 +197,21 @@ def _unranked(traits: Traits, settings: Detection) -> _Named:
         yield statistic, panoptic.changed(statistic=statistic, thresholds=(0.0,), tool=None)
 
 
+def _of_polygons(
+    of_masks: Mapping[str, ObjectConvention], traits: Traits, settings: Detection
+) -> dict[str, ObjectConvention]:
+    """Of the presets for masks, those of COCO and the plain IoUs mean the same for polygons."""
+    base = ObjectConvention(Matching((), difficult="ignore"))
+    presets = {name: base.changed(**axes) for name, axes in polygon_axes(settings)}
+    for name, convention in of_masks.items():
+        if name.startswith("coco-") or name in ("object-iou", "pooled-iou"):
+            presets[name] = convention
+    headline = polygon_headline(
+        traits.truth_format, has_scores=traits.has_scores, in_pixels=traits.in_pixels
+    )
+    return {headline: presets[headline], **presets}
+
+
 def _by_threshold_and_size(family: str, base: ObjectConvention) -> _Named:
     yield f"{family}-ap", base
     yield f"{family}-ap50", base.changed(at=0.5)
@@ -212,9 +241,13 @@ def _customised(
     if axes.get("limit") == "none":
         axes["limit"] = None
     convention = presets[own.base].changed(**axes, tool=None)
-    if convention.at is not None and convention.statistic not in _BY_THRESHOLD:
+    if convention.at is not None and _takes_one_threshold(convention):
         convention = convention.changed(thresholds=convention.thresholds)
     return convention, contradiction(convention, traits.task)
+
+
+def _takes_one_threshold(convention: ObjectConvention) -> bool:
+    return convention.statistic not in _BY_THRESHOLD or convention.matching.credit != "match"
 
 
 def contradiction(convention: ObjectConvention, task: str) -> tuple[str, str] | None:
@@ -222,9 +255,13 @@ def contradiction(convention: ObjectConvention, task: str) -> tuple[str, str] | 
     matching = convention.matching
     if task != "boxes" and (matching.extra_pixel or matching.overlap in ("giou", "diou")):
         return "GIoU, DIoU and the extra pixel apply to boxes", "use the task boxes."
-    if task == "boxes" and matching.overlap == "boundary":
+    if task in ("boxes", "polygons") and matching.overlap == "boundary":
         return "Boundary IoU applies to masks", "use the task instances or panoptic."
-    if convention.statistic not in _BY_THRESHOLD and len(matching.thresholds) > 1:
+    if matching.credit == "tiou" and task != "polygons":
+        return "TIoU applies to polygons", "use the task polygons."
+    if matching.credit != "match" and convention.statistic not in ("precision", "recall", "f1"):
+        return f"{convention.statistic} counts every match as 1", "set credit to match."
+    if _takes_one_threshold(convention) and len(matching.thresholds) > 1:
         return f"{convention.statistic} takes one threshold", "set thresholds to one number."
     if convention.statistic == "aji" and (matching.overlap != "iou" or matching.extra_pixel):
         return "aji takes plain IoU", "set overlap to iou, and extra_pixel to false."

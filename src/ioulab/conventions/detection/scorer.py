@@ -1,4 +1,4 @@
-"""The scorer of boxes, instances and panoptic segments."""
+"""The scorer of boxes, polygons, instances and panoptic segments."""
 
 import copy
 import functools
@@ -89,6 +89,8 @@ class DetectionScorer(Scorer):
         else:
             choices["thresholds"] = [(threshold,) for threshold in (0.5, 0.0, 0.25, 0.75)]
             choices["statistic"] = ("pq", "sq", "rq", "object-iou")
+        if convention.statistic == "f1":
+            choices["statistic"] = ("f1", "precision", "recall")
         named = {name: c.axes for name, c in self._usable.items()}
         return AxisSpace(named, self._score_axes, base, list(grid(choices)))
 

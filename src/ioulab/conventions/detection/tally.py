@@ -137,6 +137,8 @@ class MatchTally(_Remembering):
     def _fraction(self, convention: ObjectConvention) -> tuple[Terms, Terms]:
         truths, detections, matching = self.truths, self.detections, convention.matching
         outcomes, is_counted = detections[matching.key], truths[matching.key]
+        if convention.statistic in ("precision", "f1") or matching.credit != "match":
+            return self._credited(convention)
         if convention.statistic == "recall":
             levels = sum(1 << level for level in convention.levels)
             hits = np.bitwise_count(outcomes & ~(outcomes >> IGNORED_SHIFT) & levels)
@@ -170,6 +172,20 @@ class MatchTally(_Remembering):
         if convention.statistic == "sq":
             return above, Terms.of((truths, overlaps > 0))
         return above, Terms.of((truths, is_counted / 2), (detections, takes_part / 2))
+
+    def _credited(self, convention: ObjectConvention) -> tuple[Terms, Terms]:
+        """Precision, recall or F1 at one threshold. TIoU's F1 is no such ratio."""
+        truths, detections, matching = self.truths, self.detections, convention.matching
+        overlaps, statistic = truths[f"{matching.key}_overlap"], convention.statistic
+        credits = overlaps > 0 if matching.credit == "match" else overlaps
+        if matching.credit == "tiou" and statistic != "f1":
+            credits = truths[f"{matching.key}_{statistic}"]
+        share_of_truths = {"recall": 1.0, "f1": 0.5, "precision": 0.0}[statistic]
+        takes_part = detections[matching.key] >> IGNORED_SHIFT & 1 == 0
+        return Terms.of((truths, credits)), Terms.of(
+            (truths, truths[matching.key] * share_of_truths),
+            (detections, takes_part * (1 - share_of_truths)),
+        )
 
     def _hits_and_objects(self, matching: Matching, levels: Sequence[int]) -> tuple[Terms, Terms]:
         """TP, and TP + FP + FN, each summed over those thresholds."""
@@ -215,6 +231,14 @@ class Weighted(_Remembering):
         if convention.statistic == "sq":  # 0, not undefined, for a class with only errors
             quality = self.per_class(convention.changed(statistic="pq"))
             return np.where(below > 0, above / below, quality)
+        if convention.statistic == "precision":  # 0 for a class whose truths were all missed
+            has_truth = self._sums(self._tally.counted(convention.matching)) > 0
+            return np.where((below == 0) & has_truth, 0, above / below)
+        if convention.statistic == "f1" and convention.matching.credit == "tiou":
+            recall, precision = (
+                self.per_class(convention.changed(statistic=own)) for own in ("recall", "precision")
+            )
+            return np.where(above > 0, 2 / (1 / recall + 1 / precision), above / below)
         return above / below
 
     def _sums(self, terms: Terms) -> Floats:

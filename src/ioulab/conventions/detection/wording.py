@@ -6,6 +6,8 @@ from ioulab.conventions.scorer import Description
 _STATISTICS = {
     "ap": ("average precision", "mean over classes and thresholds of the area under max precision"),
     "recall": ("recall", "mean over classes and thresholds of TP / (TP + FN)"),
+    "precision": ("precision", "mean over classes of TP / (TP + FP)"),
+    "f1": ("F1 score", "mean over classes of 2 · precision · recall / (precision + recall)"),
     "pq": ("Panoptic Quality", "mean over classes of Σ IoU / (TP + FP/2 + FN/2)"),
     "sq": ("Segmentation Quality", "mean over classes of Σ IoU / TP"),
     "rq": ("Recognition Quality", "mean over classes of TP / (TP + FP/2 + FN/2)"),
@@ -39,7 +41,13 @@ _RULES = {
     "voc": "each detection taking its best truth if that is free",
     "optimal": "by the assignment of greatest total overlap",
     "best-for-truth": "each truth taking its best detection",
+    "first": "each truth taking the first free detection",
 }
+_CREDITS = {
+    "iou": "crediting a match with its IoU",
+    "tiou": "crediting a match with its IoU, less for cutting its truth or covering others",
+}
+_SHAPES = {"boxes": "box", "polygons": "polygon"}
 _OVERLAPS = {"giou": "GIoU", "diou": "DIoU", "boundary": "the lesser of mask and Boundary IoU"}
 
 
@@ -52,12 +60,18 @@ def describe(convention: ObjectConvention, task: str) -> Description:
         kind = {"things": "thing", None: ""}.get(convention.among, convention.among)
         unit = "objects" if convention.statistic == "object-iou" else f"{kind} classes".strip()
         name = f"mean over {unit} of the {name}"
-    overlap = _OVERLAPS.get(matching.overlap, "box IoU" if task == "boxes" else "mask IoU")
+    overlap = _OVERLAPS.get(matching.overlap, f"{_SHAPES.get(task, 'mask')} IoU")
     parts = [
         f"the {name}",
         f"matching at {overlap} {'>' if matching.strict else '≥'} {_thresholds(convention)}",
         _RULES[matching.rule],
     ]
+    if matching.credit != "match":
+        parts.append(_CREDITS[matching.credit])
+    if matching.crowd == "do-not-care":
+        parts.append("without detections that lie mostly on a do-not-care region")
+    if matching.min_area:
+        parts.append(f"without objects under {matching.min_area:g} square pixels")
     if matching.extra_pixel:
         parts.append("with boxes one pixel wider and higher")
     if matching.area_range:

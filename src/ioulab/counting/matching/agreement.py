@@ -12,7 +12,7 @@ def class_agreement(truth: SampleTable, prediction: SampleTable) -> tuple[int, i
     the most confident one is of the right class."""
     truths = Side(_classless(truth), np.arange(truth.offsets[-1]))
     detections = Side(_classless(prediction), np.argsort(-prediction["score"], kind="stable"))
-    pairs = Pairs(truths, detections, [], None)
+    pairs = Pairs(truths, detections, [], None, may_grow=False)
     true_labels = truth["label"][truths.rows][pairs.truth]
     close = np.flatnonzero((pairs.measured("iou", False)[0] >= 0.5) & (true_labels != VOID_LABEL))
     best = close[np.unique(pairs.truth[close], return_index=True)[1]]

@@ -1,11 +1,14 @@
 """The axes along which ways of matching differ."""
 
 import hashlib
-from dataclasses import astuple, dataclass
+from dataclasses import astuple, dataclass, fields
 from functools import cached_property
 from typing import Literal
 
-from ioulab.config.detection import Crowd, Overlap, Rule
+from ioulab.config.detection import Credit, Crowd, Overlap, Rule
+
+# Later axes enter a key only where they are set, so that a new axis leaves stored matches valid.
+_AXES_IN_EVERY_KEY = 13
 
 
 @dataclass(frozen=True)
@@ -25,8 +28,15 @@ class Matching:
     min_score: float | None = None
     area_range: tuple[float, float] | None = None
     federated: bool = False  # honour LVIS's lists of absent and partly annotated classes
+    min_area: float | None = None
+    credit: Credit = "match"
 
     @cached_property
     def key(self) -> str:
         """A column name that equal matchings share, whichever conventions use them."""
-        return "m" + hashlib.sha256(repr(astuple(self)).encode()).hexdigest()[:12]
+        values = astuple(self)[:_AXES_IN_EVERY_KEY] + tuple(
+            (axis.name, getattr(self, axis.name))
+            for axis in fields(self)[_AXES_IN_EVERY_KEY:]
+            if getattr(self, axis.name) != axis.default
+        )
+        return "m" + hashlib.sha256(repr(values).encode()).hexdigest()[:12]

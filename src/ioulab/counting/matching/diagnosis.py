@@ -91,6 +91,24 @@ class Diagnosis:
             "prediction": (self.matcher.detections, self.detections),
         }
 
+    @cached_property
+    def best_overlaps(self) -> dict[str, Floats]:
+        """By side, as in SpaceNet's IoU of each building, which a near miss has too.
+
+        A detection has its overlap with the closest truth that no earlier detection took. A truth
+        has the greatest overlap of the detections to which it was that closest one.
+        """
+        pairs, decision = self.matcher.pairs, self._decision
+        taken_by = np.append(pairs.detection, len(pairs.detections))[decision.partners]
+        is_free = self._is_counted[pairs.truth] & (taken_by[pairs.truth] >= pairs.detection)
+        overlaps = np.where(is_free, decision.overlaps, 0)
+        order = np.lexsort((-overlaps, pairs.detection))
+        best = order[_starts(pairs.detection[order])]
+        of_truths, of_detections = np.zeros(len(pairs.truths)), np.zeros(len(pairs.detections))
+        np.maximum.at(of_truths, pairs.truth[best], overlaps[best])
+        of_detections[pairs.detection[best]] = overlaps[best]
+        return {"truth": of_truths, "prediction": of_detections}
+
     def added_to(self, matches: Matches) -> Matches:
         """With the columns from which the cost of each kind of error follows."""
         is_mendable = np.zeros(len(self._is_hit), bool)

@@ -12,6 +12,7 @@ from ioulab.counting.matching import objects, rules
 from ioulab.counting.matching.axes import Matching
 from ioulab.counting.matching.objects import IGNORED_SHIFT, Matches
 from ioulab.counting.matching.overlaps import Pairs, Side
+from ioulab.counting.matching.tightness import tiou_credits
 from ioulab.counting.tables import SampleTable
 
 Outcomes = NDArray[np.uint32]
@@ -22,6 +23,7 @@ _CROWD_ROLES = {
     "ignore": rules.OPTIONAL,
     "excuse": rules.ABSENT,
     "drop": rules.ABSENT,
+    "do-not-care": rules.ABSENT,
 }
 _NEARLY_ONE = 1 - 1e-10  # lets equal boxes reach a threshold of 1 despite rounding
 
@@ -83,6 +85,11 @@ class Matcher:
             partners[roles != rules.COUNTED] = -1
             for name, values in (("overlap", overlaps), ("intersection", pairs.intersections)):
                 columns[f"{matching.key}_{name}"] = np.append(values, 0)[partners]
+        if matching.credit == "tiou":
+            found = partners >= 0
+            credits = np.zeros((2, len(roles)))
+            credits[:, found] = tiou_credits(pairs, partners[found], overlaps[partners[found]])
+            columns[f"{matching.key}_recall"], columns[f"{matching.key}_precision"] = credits
         return outcomes, columns
 
     def _choose(
@@ -99,8 +106,9 @@ class Matcher:
             return rules.best_for_each_truth(self.pairs, overlaps, roles, thresholds)
         return rules.match_greedily(
             *(self.pairs.offsets, self.pairs.truth, overlaps, roles, thresholds),
-            matching.rule == "coco",
+            matching.rule != "voc",
             matching.equal_overlaps == "last",
+            matching.rule == "first",
         )
 
     def _assign(
@@ -130,6 +138,8 @@ class Matcher:
             roles[truths.has(objects.CROWD)] = _CROWD_ROLES[matching.crowd]
         if matching.federated:
             roles[truths.areas <= 0] = rules.ABSENT
+        if matching.min_area is not None:
+            roles[truths.sizes < matching.min_area] = rules.ABSENT
         roles[truths.column("label") == objects.VOID_LABEL] = rules.ABSENT
         return roles
 
@@ -145,6 +155,13 @@ class Matcher:
             is_left_out |= detections.column("score") < matching.min_score
         if matching.federated:
             is_left_out |= detections.has(objects.UNVERIFIED) | (detections.areas <= 0)
+        if matching.min_area is not None:
+            is_left_out |= detections.sizes <= matching.min_area
+        if matching.crowd == "do-not-care":
+            pairs = self.pairs
+            is_inside = 2 * pairs.intersections > detections.sizes[pairs.detection]
+            is_inside &= self.truths.has(objects.CROWD)[pairs.truth]
+            is_left_out[pairs.detection[is_inside]] = True
         return is_cut, is_left_out
 
     def _excused(self, matching: Matching) -> NDArray[np.bool_]:

@@ -8,6 +8,7 @@ Objects are a `SampleTable` with a row for each, in the order of their file:
     score                 1 where none was given
     flags                 any of the bits below
     mask                  only where masks are scored: COCO's compressed run lengths, as bytes
+    polygon               only where polygons are scored: a valid shape as WKB
 
 A mask runs over its image's `layout`: COCO's (width, height), or the shape of a volume.
 """
@@ -29,6 +30,7 @@ NOT_EXHAUSTIVE = 8  # a detection of a class that is only partly annotated in th
 WHOLE_CLASS = 16  # all of a class in one region of an id map: stuff, or a crowd
 
 BOX = ("x", "y", "width", "height")
+SHAPE_COLUMNS = ("mask", "polygon")  # they hold bytes, and a table has at most one of them
 
 # A detection's outcome has bit t set for a hit at threshold t, and bit t + 16 if it does not
 # count there, which overrides a hit. With neither it is a false positive.
@@ -42,10 +44,11 @@ CUT = IGNORED | HITS  # dropped by the detection limit
 class Matches:
     """How every object fared under each matching, in columns named by the matching's key.
 
-    Both tables have `label` and `size` (the box's area, or the mask's pixels off the void).
+    Both tables have `label` and `size` (the shape's area, or a mask's pixels off the void).
     Detections have `score` and their outcome as `KEY`. Truths have `KEY`, which says whether they
     count, and for a matching with one threshold `KEY_overlap` and `KEY_intersection` with the
-    detection that they got. `Diagnosis.added_to` adds the columns about errors.
+    detection that they got. TIoU adds `KEY_recall` and `KEY_precision`, which are its two credits.
+    `Diagnosis.added_to` adds the columns about errors.
     """
 
     truths: SampleTable
@@ -53,7 +56,7 @@ class Matches:
 
 
 def split_texts(text: NDArray[np.uint8], lengths: NDArray[np.integer]) -> NDArray[np.object_]:
-    """A `mask` column, from its texts laid end to end."""
+    """A column of bytes, from its values laid end to end."""
     whole = text.tobytes()
     pieces = (whole[start:end] for start, end in pairwise(offsets_of(lengths).tolist()))
     return np.fromiter(pieces, object, len(lengths))

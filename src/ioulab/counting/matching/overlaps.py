@@ -14,6 +14,7 @@ from ioulab.counting.matching.masks import Masks
 from ioulab.counting.matching.neighbours import near_pairs
 from ioulab.counting.matching.objects import BOX, VOID_LABEL
 from ioulab.counting.tables import SampleTable
+from ioulab.geometry.polygon_arrays import Polygons
 
 
 class Side:
@@ -28,6 +29,7 @@ class Side:
         self.areas, self.flags = self.column("area"), self.column("flags")
         self.boxes = np.stack([self.column(name) for name in BOX], 1)
         self.masks = Masks.decoded(self.column("mask")) if "mask" in table.columns else None
+        self.polygons = Polygons(self.column("polygon")) if "polygon" in table.columns else None
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -40,6 +42,8 @@ class Side:
 
     @cached_property
     def sizes(self) -> Floats:
+        if self.polygons:
+            return self.polygons.areas
         if self.masks is None:
             return self.boxes[:, 2] * self.boxes[:, 3]
         return self.masks.areas.astype(np.float64)
@@ -54,11 +58,12 @@ class Pairs:
         detections: Side,
         layouts: Sequence[tuple[int, ...]],
         boundary_width: float | None,
+        may_grow: bool = True,
     ) -> None:
         self.truths, self.detections = truths, detections
         self._layouts, self._boundary_width = layouts, boundary_width
         # VOC's extra pixel can bridge a gap between two boxes.
-        reach = 1.0 if truths.masks is None else 0.0
+        reach = 1.0 if may_grow and not (truths.masks or truths.polygons) else 0.0
         self.offsets, self.truth = near_pairs(
             truths.groups, truths.boxes, detections.groups, detections.boxes, reach
         )
@@ -96,6 +101,8 @@ class Pairs:
                 self.detection, self.truths.masks, self.truth
             )
             return shared.astype(np.float64)
+        if (true := self.truths.polygons) and (detected := self.detections.polygons):
+            return detected.intersections(self.detection, true, self.truth)
         return _box_intersections(*self._boxes(extra_pixel=False))
 
     def measured(self, overlap: Overlap, extra_pixel: bool) -> tuple[Floats, Floats]:

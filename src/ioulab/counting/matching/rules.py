@@ -29,11 +29,13 @@ def match_greedily(
     thresholds: Floats,
     seeks_free_truth: bool,
     last_wins: bool,
+    takes_first: bool,
 ) -> tuple[NDArray[np.uint32], Indices]:
     """Each detection's outcome, and each truth's pair (or -1) at the last threshold.
 
     COCO seeks the best free truth, and an optional one only failing that. VOC looks at the best
-    truth of all, and gives up if it is taken.
+    truth of all, and gives up if it is taken. ICDAR gives each truth in turn the first free
+    detection, which makes the same pairs as giving each detection the first free truth.
     """
     outcomes = np.zeros(len(offsets) - 1, np.uint32)
     partners = np.empty(len(roles), np.int64)
@@ -57,6 +59,7 @@ def match_greedily(
                 tier = OPTIONAL if seeks_free_truth and roles[truth] != COUNTED else COUNTED
                 if tier < best_tier or (
                     tier == best_tier
+                    and not takes_first
                     and overlaps[pair] >= overlaps[best]
                     and (last_wins or overlaps[pair] > overlaps[best])
                 ):

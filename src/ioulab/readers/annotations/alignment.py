@@ -15,6 +15,7 @@ from ioulab.readers.annotations.image_pairs import pair_images
 from ioulab.readers.annotations.model import Annotations, Header, Image, refuse_some
 from ioulab.readers.annotations.numbering import predicted_classes
 from ioulab.readers.annotations.object_tables import labelled, take_or_none
+from ioulab.readers.annotations.polygons import check_same_crs
 from ioulab.readers.annotations.units import in_same_units, with_polygons_drawn
 from ioulab.readers.annotations.yolo_lines import check_long_lines
 from ioulab.readers.mismatches import axis_doubts
@@ -34,6 +35,7 @@ class Aligned:
     in_pixels: bool
     warnings: Sequence[str]
     header: Header  # the prediction's
+    is_on_map: bool = False  # whether the coordinates are places, with y pointing north
 
 
 def align(
@@ -46,6 +48,7 @@ def align(
 ) -> Aligned:
     """`places` are the two sides' paths, for messages."""
     check_long_lines(truth.header, prediction.header, places[1])
+    check_same_crs(truth, prediction, places)
     partners, warnings = pair_images(truth, prediction, classes, places)
     true, predicted = (
         labelled(truth.objects, classes.of_truth),
@@ -67,12 +70,15 @@ def align(
     if not wants_masks and any(len(shape) > 2 for shape in shapes):
         raise input_error(places[0], "holds volumes, not images", "use --task instances.")
     sides = ((true, truth.header), (predicted, prediction.header))
+    is_on_map = bool(truth.header.crs or prediction.header.crs)
     if wants_masks:
         true, predicted = (
             with_polygons_drawn(table, header, shapes, images, place)
             for (table, header), place in zip(sides, places, strict=True)
         )
         in_pixels = True
+    elif is_on_map:
+        in_pixels = False
     else:
         true, predicted, in_pixels = in_same_units(sides, shapes, images, places)
         warnings += box_doubts(
@@ -93,6 +99,7 @@ def align(
         in_pixels,
         [*truth.header.notes, *prediction.header.notes, *warnings],
         prediction.header,
+        is_on_map,
     )
 
 
@@ -109,6 +116,7 @@ def merged(parts: Sequence[Aligned], part_of_image: NDArray[np.int64]) -> Aligne
         all(part.in_pixels for part in parts),
         [warning for part in parts for warning in part.warnings],
         parts[0].header,
+        any(part.is_on_map for part in parts),
     )
 
 

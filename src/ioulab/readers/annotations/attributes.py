@@ -3,14 +3,19 @@
 from collections.abc import Mapping
 
 from ioulab.counting.matching.objects import CROWD, DIFFICULT
+from ioulab.errors import input_error
 from ioulab.readers.headings import SCORE, column_key
+from ioulab.readers.numbers import parse_number
 
 FLAG_NAMES = {
     CROWD: ("isgroupof", "iscrowd", "crowd", "groupof"),
     DIFFICULT: ("difficult", "isdifficult", "ignore", "ignored"),
 }
 ROTATION = ("rotation", "angle")
-ROTATED_REMEDY = "export boxes that are aligned with the axes, or score polygons as instances."
+ROTATED_REMEDY = (
+    "export upright boxes, or use --task polygons, which reads rotated ones from CVAT's XML, "
+    "COCO JSON, LabelMe, DOTA and YOLO."
+)
 
 
 def is_true(value: object) -> bool:
@@ -37,7 +42,19 @@ class Attributes:
 
     @property
     def score(self) -> str | None:
-        return next((str(self._values[name]) for name in SCORE if name in self._values), None)
+        return self.text(*SCORE)
+
+    def text(self, *names: str) -> str | None:
+        """The value under the first of those names that has one."""
+        keys = (key for key in map(column_key, names) if key in self._values)
+        return next((str(self._values[key]).strip() for key in keys), None)
+
+    def rotation(self, where: str) -> float:
+        """In degrees, clockwise about the centre."""
+        try:
+            return parse_number(self.text("rotation") or "0")
+        except ValueError as error:
+            raise input_error(where, f"has a rotation that {error}", "give degrees.") from None
 
     @property
     def is_rotated(self) -> bool:

@@ -14,6 +14,7 @@ from ioulab.phrases import some_names
 from ioulab.readers.annotations.attributes import ROTATED_REMEDY, Attributes
 from ioulab.readers.annotations.coco_header import coco_header, repeated
 from ioulab.readers.annotations.coco_masks import Drawn, read_masks
+from ioulab.readers.annotations.coco_polygons import ROTATED_FIELDS, read_outlines
 from ioulab.readers.annotations.format import Files, Format, base_name
 from ioulab.readers.annotations.model import (
     Annotations,
@@ -39,6 +40,7 @@ class _Shapes(NamedTuple):
     masks: NDArray[np.object_] | None
     area_source: str
     notes: list[str]
+    polygons: NDArray[np.object_] | None = None
 
 
 def _claim(files: Files, request: Request) -> Files:
@@ -52,7 +54,8 @@ def _holds_masks(files: Files) -> bool:
 
 
 def _read(files: Files, beside: Files, request: Request) -> Annotations:
-    content = decode_coco(files[0], request.encoding)
+    fields = ("bbox", *ROTATED_FIELDS) if request.wants_polygons else ("bbox",)
+    content = decode_coco(files[0], request.encoding, fields)
     entries = content.document.annotations
     if entries and entries[0].segments_info is not None:
         panoptic = read_panoptic(files[0], content, beside, request)
@@ -82,12 +85,17 @@ def read_coco(file: SourceFile, content: Content, request: Request) -> Annotatio
     refuse_some(
         Problem(where(row), "is rotated", ROTATED_REMEDY)
         for row, own in attributes.items()
-        if own.is_rotated and not request.wants_masks
+        if own.is_rotated and request.form == "boxes"
     )
     boxes, has_box = _stated_boxes(content, where, request)
     shapes = _Shapes(boxes, boxes[:, 2] * boxes[:, 3], None, "box", [])
     notes = list(_box_doubts(boxes[has_box], file, request))
-    if request.wants_masks or not has_box.all():
+    if request.wants_polygons:
+        polygons = read_outlines(content, boxes, has_box, attributes, where, request)
+        is_sized_by_box = has_box & (_area_source(has_box, request) == "box")
+        areas = np.where(is_sized_by_box, shapes.areas, np.nan)
+        shapes = shapes._replace(areas=areas, polygons=polygons)
+    elif request.wants_masks or not has_box.all():
         rows = np.flatnonzero(request.wants_masks | ~has_box)
         drawn = read_masks(content.segmentations, rows, owners, header.images, where, request)
         header = msgspec.structs.replace(header, images=drawn.images)
@@ -103,7 +111,7 @@ def read_coco(file: SourceFile, content: Content, request: Request) -> Annotatio
     if request.is_truth and request.settings.truth_area == "stated":
         stated = [sum(e.area) if isinstance(e.area, list) else e.area for e in entries]
         areas = np.where(np.isnan(given := np.array(stated, np.float64)), areas, given)
-        notes += _area_doubts(areas, shapes, where)
+        notes += () if request.wants_polygons else _area_doubts(areas, shapes, where)
     table = object_table(
         len(header.images),
         *(owners, codes, shapes.boxes),
@@ -111,6 +119,7 @@ def read_coco(file: SourceFile, content: Content, request: Request) -> Annotatio
         flags=flags,
         areas=areas,
         masks=shapes.masks,
+        polygons=shapes.polygons,
     )
     return (
         Annotations(header, table)
@@ -132,14 +141,16 @@ def _scores(scores: Floats, where: Callable[[int], str]) -> Floats | None:
 def _stated_boxes(
     content: Content, where: Callable[[int], str], request: Request
 ) -> tuple[Floats, NDArray[np.bool_]]:
-    lengths = content.box_lengths
+    lengths, numbers = content.lists["bbox"]
     remedy = "write each bbox as [x, y, width, height]."
+    if request.wants_polygons:
+        remedy += f" A rotated box goes in obb, as {ROTATED_FIELDS['obb'][1]}."
     refuse_some(
         Problem(where(row), f"has a bbox of {lengths[row]} numbers", remedy)
         for row in np.flatnonzero((lengths != 0) & (lengths != 4)).tolist()
     )
     has_box = lengths > 0
-    boxes = content.box_numbers.reshape(-1, 4)
+    boxes = numbers.reshape(-1, 4)
     if not has_box.all():
         boxes, stated = np.zeros((len(lengths), 4)), boxes
         boxes[has_box] = stated
@@ -186,14 +197,19 @@ def _with_masks(
     request: Request,
 ) -> _Shapes:
     """Those rows take the boxes of their masks, and their areas from wherever is asked for."""
-    source = "mask" if request.is_truth else request.settings.area
-    if source == "coco":
-        source = "box" if has_box[:1].all() else "mask"
+    source = _area_source(has_box, request)
     boxes, areas = stated.boxes, stated.areas
     boxes[rows] = drawn.boxes
     of_boxes = np.where(has_box[rows], areas[rows], drawn.boxes[:, 2] * drawn.boxes[:, 3])
     areas[rows] = of_boxes if source == "box" else drawn.pixels
     return _Shapes(boxes, areas, drawn.texts if request.wants_masks else None, source, drawn.notes)
+
+
+def _area_source(has_box: NDArray[np.bool_], request: Request) -> str:
+    source = "mask" if request.is_truth else request.settings.area
+    if source == "coco":
+        return "box" if has_box[:1].all() else "mask"
+    return source
 
 
 def _differences_from_pycocotools(annotations: Sequence[Annotation]) -> Iterator[str]:

@@ -5,11 +5,14 @@ from collections import Counter
 from dataclasses import replace
 from xml.etree.ElementTree import Element
 
+import numpy as np
+
 from ioulab.errors import Problem, input_error
+from ioulab.geometry.corners import turned_corners
 from ioulab.phrases import some_names
 from ioulab.readers.annotations.attributes import ROTATED_REMEDY, Attributes
 from ioulab.readers.annotations.format import Files, Format, no_masks_error
-from ioulab.readers.annotations.model import Annotations, Image, Request, image_id
+from ioulab.readers.annotations.model import Annotations, Form, Image, Request, as_xywh, image_id
 from ioulab.readers.annotations.shapes import Page, Shape, checked, gathered, joined
 from ioulab.readers.annotations.xml_files import parse_xml, shape_of, stated_shape
 from ioulab.readers.drawing import Patch, Polygon, ellipse
@@ -45,7 +48,7 @@ def read_cvat(files: Files, beside: Files, request: Request) -> Annotations:
         images = [(file, image) for file, image in images if image.get("subset") == subset]
     kinds = _kinds_to_read({shape.tag for _, image in images for shape in image}, request)
     pages = [
-        _page(file, image, number, kinds, request.wants_masks)
+        _page(file, image, number, kinds, request.form)
         for number, (file, image) in enumerate(images)
     ]
     declared = [
@@ -69,6 +72,8 @@ def read_cvat(files: Files, beside: Files, request: Request) -> Annotations:
 
 def _kinds_to_read(present: set[str], request: Request) -> tuple[str, ...]:
     """Outlines beside boxes usually mark the same objects again, or regions such as roads."""
+    if request.wants_polygons:
+        return ("box", *_OUTLINES)
     if not request.wants_masks:
         return ("box",) if "box" in present else _OUTLINES
     if "box" in present and present.isdisjoint(_OUTLINES):
@@ -77,27 +82,32 @@ def _kinds_to_read(present: set[str], request: Request) -> tuple[str, ...]:
 
 
 def _page(
-    file: SourceFile, element: Element, number: int, kinds: tuple[str, ...], wants_masks: bool
+    file: SourceFile, element: Element, number: int, kinds: tuple[str, ...], form: Form
 ) -> Page:
     name = element.get("name") or element.get("id") or str(number)
     image = Image(image_id(name), shape=stated_shape(element.get("height"), element.get("width")))
     shapes = checked(
-        _shape(shape, f"{file}, image {name}, {shape.tag} {place}")
+        _shape(shape, f"{file}, image {name}, {shape.tag} {place}", form)
         for place, shape in enumerate((shape for shape in element if shape.tag in kinds), 1)
     )
     left_out = Counter(own.tag for own in element if own.tag in _SHAPES and own.tag not in kinds)
-    return Page(image, checked(joined(shapes, image, wants_masks)), left_out)
+    return Page(image, checked(joined(shapes, image, form)), left_out)
 
 
-def _shape(element: Element, where: str) -> Shape | Problem:
+def _shape(element: Element, where: str, form: Form) -> Shape | Problem:
     added = {own.get("name", ""): own.text for own in element.findall("attribute")}
     added.pop("rotation", None)  # a user's attribute; the shape's own is in its tag
     attributes, label = Attributes(element.attrib | added), element.get("label")
     if element.tag == "box":
-        if attributes.is_rotated:
+        if attributes.is_rotated and form != "polygons":
             return Problem(where, "is rotated", ROTATED_REMEDY)
         corners = {key: element.get(key) for key in ("xtl", "ytl", "xbr", "ybr")}
-        return shape_of(where, label, corners, attributes)
+        box = shape_of(where, label, corners, attributes)
+        if isinstance(box, Problem) or form != "polygons":
+            return box
+        upright = as_xywh(np.array([box.corners]), "xyxy")[0]
+        turned = turned_corners(upright, np.array(attributes.rotation(where)))
+        return replace(box, outline=turned.ravel().tolist())
     if isinstance(shape := shape_of(where, label, {}, attributes), Problem):
         return shape
     try:

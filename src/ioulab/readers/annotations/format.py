@@ -26,6 +26,7 @@ class Format:
     box_format: BoxFormat | None = None  # where the format itself fixes it
     has_file_per_image: bool = False
     is_one_file: bool = False  # a second file would be a second set of annotations
+    is_for_polygons: bool = False  # no other task reads it
 
 
 def first_lines(files: Files) -> Iterator[str]:

@@ -15,7 +15,7 @@ from ioulab.errors import Problem
 from ioulab.labels.names import name_key
 from ioulab.readers.annotations.attributes import ROTATED_REMEDY, Attributes
 from ioulab.readers.annotations.format import Files, Format
-from ioulab.readers.annotations.model import Annotations, Request, image_shape, named_image
+from ioulab.readers.annotations.model import Annotations, Form, Request, image_shape, named_image
 from ioulab.readers.annotations.shapes import Page, Shape, checked, gathered, joined
 from ioulab.readers.annotations.sizes import picture_shape, unannotated_note
 from ioulab.readers.drawing import Patch, Polygon, corners_around, ellipse
@@ -61,13 +61,13 @@ def _claim(files: Files, request: Request) -> Files:
 
 
 def read_labelme(files: Files, beside: Files, request: Request) -> Annotations:
-    read = functools.partial(_page, request.encoding, request.wants_masks)
+    read = functools.partial(_page, request.encoding, request.form)
     pages = request.each(read, list(files_by_id(files, request.source).items()))
     annotations = gathered("labelme", pages, request)
     return annotations.noting(*unannotated_note(annotations.header.images, beside, request))
 
 
-def _page(encoding: str | None, wants_masks: bool, entry: tuple[str, SourceFile]) -> Page:
+def _page(encoding: str | None, form: Form, entry: tuple[str, SourceFile]) -> Page:
     sample_id, file = entry
     data = json_bytes(file, encoding)
     remedy = "correct that value, or move the file away if it is not LabelMe's."
@@ -76,12 +76,12 @@ def _page(encoding: str | None, wants_masks: bool, entry: tuple[str, SourceFile]
         size = image_shape(document.image_height, document.image_width) or _embedded_shape(document)
     image = named_image(sample_id, size, document.image_path)
     shapes = checked(
-        _shape(shape, f"{file}, shape {number}", wants_masks)
+        _shape(shape, f"{file}, shape {number}", form)
         for number, shape in enumerate(document.shapes, 1)
         if shape.kind in _REGIONS
     )
     left_out = Counter(shape.kind for shape in document.shapes if shape.kind not in _REGIONS)
-    return Page(image, checked(joined(shapes, image, wants_masks)), left_out)
+    return Page(image, checked(joined(shapes, image, form)), left_out)
 
 
 def _embedded_shape(document: _Document) -> tuple[int, ...]:
@@ -90,23 +90,23 @@ def _embedded_shape(document: _Document) -> tuple[int, ...]:
     return picture_shape(io.BytesIO(picture)) if picture else ()
 
 
-def _shape(given: _Shape, where: str, wants_masks: bool) -> Shape | Problem:
+def _shape(given: _Shape, where: str, form: Form) -> Shape | Problem:
     remedy = "correct or remove the shape."
     if not (label := str(given.label).strip()):
         return Problem(where, "has no class", remedy)
-    if given.kind in _ROTATED and not wants_masks:
+    if given.kind in _ROTATED and form == "boxes":
         return Problem(where, "is rotated", ROTATED_REMEDY)
     if len(given.points) < (3 if given.kind in ("polygon", *_ROTATED) else 2):
         return Problem(where, f"is a {given.kind} of {len(given.points)} points", remedy)
     # As in LabelMe's own converters, a group is one mask, but its rectangles are separate boxes.
-    group = None if given.kind == "rectangle" and not wants_masks else given.group_id
+    group = None if given.kind == "rectangle" and form == "boxes" else given.group_id
     return Shape(
         where,
         None if label == _IGNORE else label,
         score=given.score,
         flags=Attributes({"difficult": given.difficult, **(given.flags or {})}).flags,
         outline=_outline(given, where),
-        group=_IGNORE if label == _IGNORE and wants_masks else group,
+        group=_IGNORE if label == _IGNORE and form == "masks" else group,
     )
 
 

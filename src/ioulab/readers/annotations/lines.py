@@ -3,7 +3,7 @@
 import functools
 import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -33,20 +33,40 @@ class Lines:
     values: list[list[float]] = field(default_factory=list)  # at least four
     flags: list[int] = field(default_factory=list)
 
+    @classmethod
+    def of_files(
+        cls, files: Iterable[SourceFile], parse: Callable[[SourceFile], "Lines"], request: Request
+    ) -> "Lines":
+        listed = list(files)
+        parsed = request.each(parse, listed)
+        lines = cls(listed, np.repeat(np.arange(len(listed)), [len(own.labels) for own in parsed]))
+        for own in parsed:
+            lines.line_numbers += own.line_numbers
+            lines.labels += own.labels
+            lines.values += own.values
+            lines.flags += own.flags
+        return lines
+
+    def add(self, line_number: int, label: str, values: list[float], flags: int = 0) -> None:
+        self.line_numbers.append(line_number)
+        self.labels.append(label)
+        self.values.append(values)
+        self.flags.append(flags)
+
     def where(self, row: int) -> str:
         return f"{self.files[self.owners[row]]}, line {self.line_numbers[row]}"
 
 
 def read_lines(files: Files, layout: str, request: Request) -> Lines:
     """`layout` is the remedy for a line that is not a label and four or more numbers."""
-    parsed = request.each(functools.partial(_parse_file, layout, request.encoding), files)
-    lines = Lines(files, np.repeat(np.arange(len(files)), [len(own.labels) for own in parsed]))
-    for own in parsed:
-        lines.line_numbers += own.line_numbers
-        lines.labels += own.labels
-        lines.values += own.values
-        lines.flags += own.flags
-    return lines
+    return Lines.of_files(files, functools.partial(_parse_file, layout, request.encoding), request)
+
+
+def numbered_lines(text: str) -> Iterator[tuple[int, str]]:
+    """The lines that are neither blank nor comments, less the empty cells at their ends."""
+    for number, line in enumerate(text.split("\n"), 1):
+        if (line := line.strip(" \t,;\x1a")) and line[0] != "#":
+            yield number, line
 
 
 def split_line(line: str) -> tuple[list[str], list[str]]:
@@ -69,9 +89,7 @@ def _parse_file(layout: str, encoding: str | None, file: SourceFile) -> Lines:
     def parser() -> Callable[[str], float]:
         return number_parser(cell for line in text.split("\n") for cell in split_line(line)[1])
 
-    for number, line in enumerate(text.split("\n"), 1):
-        if not (line := line.strip(" \t,;\x1a")) or line[0] == "#":
-            continue
+    for number, line in numbered_lines(text):
         try:
             label, values = _parse_line(line.removesuffix("difficult"), parser)
         except ValueError as error:
@@ -83,10 +101,7 @@ def _parse_file(layout: str, encoding: str | None, file: SourceFile) -> Lines:
             if len(problems) >= MOST_COUNTED:
                 break
         else:
-            lines.line_numbers.append(number)
-            lines.labels.append(label)
-            lines.values.append(values)
-            lines.flags.append(DIFFICULT * line.endswith("difficult"))
+            lines.add(number, label, values, DIFFICULT * line.endswith("difficult"))
     refuse(problems if lines.labels else headings + problems)
     return lines
 

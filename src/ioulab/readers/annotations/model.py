@@ -18,6 +18,7 @@ from ioulab.labels.names import plain_name
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+Form = Literal["boxes", "masks", "polygons"]  # what is scored of each object
 
 VOID_CODE = -(2**62)  # the void's label until classes are resolved, since -1 may be a class
 MAX_COORDINATE = 1e12
@@ -76,6 +77,7 @@ class Header(msgspec.Struct, frozen=True, omit_defaults=True):
     long_lines: Literal["", "polygons", "keypoints"] = ""  # what YOLO's lines held beyond boxes
     subset: str = ""  # the part of the dataset that was read, if not all of it
     unused_settings: list[str] = []  # given by the user, but without effect on this side
+    crs: str = ""  # the coordinate system of polygons that lie on a map
 
 
 @dataclass(frozen=True)
@@ -114,6 +116,11 @@ class Request:
     # The shape of each true image by its COCO id, for results that are polygons.
     true_shapes: Callable[[], Mapping[int | str, tuple[int, ...]]] = dict
     previous: Annotations | None = None  # an earlier reading with the same settings
+    wants_polygons: bool = False
+
+    @property
+    def form(self) -> Form:
+        return "masks" if self.wants_masks else "polygons" if self.wants_polygons else "boxes"
 
     @property
     def box_format_setting(self) -> str:
@@ -195,8 +202,14 @@ def object_table(
     flags: ArrayLike = 0,
     areas: ArrayLike | None = None,
     masks: NDArray[np.object_] | None = None,
+    polygons: NDArray[np.object_] | None = None,
 ) -> SampleTable:
-    """Group objects by image. Within an image they keep their order."""
+    """Group objects by image. Within an image they keep their order.
+
+    The boxes of polygons, and by default their areas, are left to `finished_polygons`.
+    """
+    if polygons is not None and areas is None:
+        areas = np.nan
     owners = np.asarray(image_of_row, np.int64)
     given = {
         "label": np.asarray(labels, np.int64),
@@ -205,6 +218,7 @@ def object_table(
         "score": np.asarray(scores, np.float64),
         "flags": np.asarray(flags, np.uint8),
         **({} if masks is None else {"mask": masks}),
+        **({} if polygons is None else {"polygon": polygons}),
     }
     order = np.argsort(owners, kind="stable")
     columns = {name: np.broadcast_to(column, len(owners))[order] for name, column in given.items()}

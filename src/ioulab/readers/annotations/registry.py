@@ -2,10 +2,14 @@
 
 from ioulab.readers.annotations.coco import COCO
 from ioulab.readers.annotations.cvat import CVAT
+from ioulab.readers.annotations.dota import DOTA, DOTA_RESULTS
 from ioulab.readers.annotations.format import Format
+from ioulab.readers.annotations.geojson import GEOJSON
+from ioulab.readers.annotations.icdar import ICDAR
 from ioulab.readers.annotations.id_maps import ID_MAPS
 from ioulab.readers.annotations.kitti import KITTI
 from ioulab.readers.annotations.labelme import LABELME
+from ioulab.readers.annotations.polygon_tables import POLYGON_TABLE
 from ioulab.readers.annotations.run_length_objects import RUN_LENGTHS
 from ioulab.readers.annotations.table_boxes import TABLE
 from ioulab.readers.annotations.text import TEXT
@@ -15,13 +19,18 @@ from ioulab.readers.annotations.voc_results import VOC_RESULTS
 # Of formats with the same extensions, the first that claims the files reads them.
 FORMATS: tuple[Format, ...] = (
     LABELME,
+    GEOJSON,
     COCO,
     CVAT,
     VOC,
+    DOTA_RESULTS,
+    DOTA,
+    ICDAR,
     VOC_RESULTS,
     KITTI,
     TEXT,
     RUN_LENGTHS,
+    POLYGON_TABLE,
     TABLE,
     ID_MAPS,
 )

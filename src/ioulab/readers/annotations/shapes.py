@@ -9,12 +9,14 @@ import numpy as np
 
 from ioulab.counting.matching.objects import CROWD
 from ioulab.errors import Problem, refuse
+from ioulab.geometry.polygon_arrays import as_wkb, of_parts, traced
 from ioulab.labels.names import plain_name
 from ioulab.phrases import some_names
 from ioulab.readers.annotations.model import (
     VOID_CODE,
     Annotations,
     Category,
+    Form,
     Header,
     Image,
     Request,
@@ -37,6 +39,7 @@ class Shape:
     outline: Polygon | Patch = ()
     group: Hashable = None  # shapes of one label and group are parts of one object
     mask: bytes = b""
+    polygon: bytes = b""  # as WKB
 
 
 @dataclass(frozen=True)
@@ -55,8 +58,8 @@ def checked(found: Iterable[Shape | Problem]) -> list[Shape]:
     return [result for result in results if isinstance(result, Shape)]
 
 
-def joined(shapes: Sequence[Shape], image: Image, wants_masks: bool) -> Iterator[Shape | Problem]:
-    """One shape for each group of outlines, with its mask or else its box."""
+def joined(shapes: Sequence[Shape], image: Image, form: Form) -> Iterator[Shape | Problem]:
+    """One shape for each group of outlines, with its box and any mask or polygon."""
     groups: dict[Hashable, list[Shape]] = {}
     for number, shape in enumerate(shapes):
         key = number if shape.group is None else (shape.label, shape.group)
@@ -65,11 +68,17 @@ def joined(shapes: Sequence[Shape], image: Image, wants_masks: bool) -> Iterator
         outlines = [part.outline for part in (first, *others)]
         try:
             corners = first.corners or corners_around(outlines)
-            mask = drawn(outlines, image.shape) if wants_masks else b""
+            mask = drawn(outlines, image.shape) if form == "masks" else b""
+            polygon = _polygon(outlines) if form == "polygons" else b""
         except ValueError as error:
             yield Problem(first.where, f"cannot be drawn: {error}", "correct or remove the shape.")
         else:
-            yield replace(first, corners=corners, mask=mask, outline=())
+            yield replace(first, corners=corners, mask=mask, polygon=polygon, outline=())
+
+
+def _polygon(outlines: Sequence[Polygon | Patch]) -> bytes:
+    parts = [traced(o.pixels, o.left, o.top) if isinstance(o, Patch) else o for o in outlines]
+    return bytes(as_wkb(of_parts(parts)).item())
 
 
 def gathered(
@@ -122,6 +131,7 @@ def gathered(
         flags=[shape.flags if shape.label else CROWD for shape in shapes],
         areas=areas,
         masks=masks if request.wants_masks else None,
+        polygons=np.array([s.polygon for s in shapes], object) if request.wants_polygons else None,
     )
     return Annotations(header, table)
 
@@ -137,5 +147,5 @@ def _left_out_note(pages: Sequence[Page], request: Request) -> Iterator[str]:
         counts = some_names([f"{count:,} {kind}" for kind, count in kinds.most_common()], 6)
         yield (
             f"{kinds.total():,} shapes in {request.source.path} are not "
-            f"{'masks' if request.wants_masks else 'boxes'}, and are left out: {counts}."
+            f"{request.form}, and are left out: {counts}."
         )

@@ -11,6 +11,7 @@ from ioulab.phrases import some_names
 from ioulab.readers.annotations.format import Files, Format
 from ioulab.readers.annotations.id_maps import ID_MAPS
 from ioulab.readers.annotations.model import Annotations, Header, Image, Request
+from ioulab.readers.annotations.polygons import finished_polygons, masks_error
 from ioulab.readers.annotations.registry import FORMATS
 from ioulab.readers.annotations.sizes import PICTURES, with_declared_sizes
 from ioulab.readers.annotations.yolo_dataset import LIST_EXTENSIONS, YAML, list_dataset
@@ -29,7 +30,6 @@ _EXTENSIONS = (
 _WITH_SIDECARS = tuple(
     ending for own in RASTER_FORMATS if own.sidecars for ending in own.extensions
 )
-_GIVE_A_FORMAT = f"give one of: {', '.join(known.name for known in FORMATS)}."
 _OF_TRUTH_ONLY = {"truth_box_format", "truth_area", "subset"}
 _OF_PREDICTION_ONLY = {"results_box_format", "score_column", "file_per", "area"}
 
@@ -57,11 +57,15 @@ def list_source(source: Source) -> list[SourceFile]:
 def read_source(files: Sequence[SourceFile], request: Request) -> Annotations:
     """Read the files that `list_source` gave."""
     (known, chosen), passed_over = _choose(files, request)
+    if request.wants_polygons and known is ID_MAPS:
+        raise masks_error(request)
     try:
         annotations = known.read(chosen, files, request)
     except InputError:
-        refuse_foreign(chosen)
+        refuse_foreign(chosen, reads_polygons=request.wants_polygons)
         raise
+    if request.wants_polygons:
+        annotations = finished_polygons(annotations, request)
     header = annotations.header
     if request.is_truth and not header.images:
         raise input_error(request.source.path, "has no images", "give a truth with at least one.")
@@ -104,13 +108,14 @@ def _choose(files: Files, request: Request) -> tuple[_Claim, list[_Claim]]:
                 raise unread.error(file)
         cause = f"holds no annotations; {describe_contents(source.path)}"
         cause = "is not a known kind of annotation" if is_one_file else cause
-        raise input_error(source.path, cause, _GIVE_A_FORMAT)
+        names = ", ".join(known.name for known in _formats(request))
+        raise input_error(source.path, cause, f"give one of: {names}.")
     # Exports of a file for each image come with notes and summaries.
     best = [(known, own) for known, own in others if not known.is_one_file and len(own) > 2]
     best = best or others
     rivals = [file for known, own in best for file in (own if known.is_one_file else own[:1])]
     if len(rivals) > 1:
-        refuse_foreign(rivals)
+        refuse_foreign(rivals, reads_polygons=request.wants_polygons)
         cause = f"holds several sets of annotations: {some_names([file.name for file in rivals])}"
         remedy = "give one file or folder, or choose with a suffix such as '.xml'."
         raise input_error(source.path, cause, remedy)
@@ -122,17 +127,26 @@ def _has_suffix(file: SourceFile, source: Source) -> bool:
     return not source.suffix or any(folded(n).endswith(folded(source.suffix)) for n in names)
 
 
+def _formats(request: Request) -> list[Format]:
+    return [known for known in FORMATS if request.wants_polygons or not known.is_for_polygons]
+
+
 def _claims(files: Files, request: Request) -> Iterator[_Claim]:
-    taken: set[tuple[str, ...]] = set()
-    for known in FORMATS:
+    taken: set[str] = set()
+    for known in _formats(request):
         fitting = [
             file
             for file in files
             if (known is ID_MAPS if file.is_store else file.name.lower().endswith(known.extensions))
         ]
-        if fitting and known.extensions not in taken and (own := known.claim(fitting, request)):
-            taken.add(known.extensions)
+        fitting = [file for file in fitting if _extension(file) not in taken]
+        if fitting and (own := known.claim(fitting, request)):
+            taken.update(map(_extension, fitting))
             yield known, own
+
+
+def _extension(file: SourceFile) -> str:
+    return file.name.rpartition(".")[2].lower()
 
 
 def _bare(images: list[Image], source: Source) -> list[Image]:

@@ -1,7 +1,5 @@
 """A table with a row for each box, such as Open Images' CSV."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from ioulab.array_types import Floats, Indices
@@ -63,7 +61,7 @@ def read_table_boxes(files: Files, beside: Files, request: Request) -> Annotatio
     )
     images, owners = images_named(whole.column(image_column))
     rows = [row for row, cells in enumerate(whole.rows) if any(cells[c] for c in columns)]
-    sheet = replace(whole, rows=[whole.rows[r] for r in rows], lines=[whole.lines[r] for r in rows])
+    sheet = whole.only(rows)
     notes = _check_rotation(sheet, stated_format)
     if boxless := [
         cells[image_column] for cells in whole.rows if not any(cells[c] for c in columns)
@@ -95,7 +93,7 @@ def read_table_boxes(files: Files, beside: Files, request: Request) -> Annotatio
         codes,
         boxes,
         scores=numbers[:, 4] if scored else 1.0,
-        flags=_flags(sheet),
+        flags=flags_of(sheet),
     )
     return Annotations(header, table)
 
@@ -186,7 +184,7 @@ def _with_sizes(
     return [Image(image.id, shape=shapes[row]) for row, image in enumerate(images)]
 
 
-def _flags(sheet: Sheet) -> Indices:
+def flags_of(sheet: Sheet) -> Indices:
     flags = np.zeros(len(sheet.rows), np.int64)
     for flag, headings in FLAG_NAMES.items():
         for column in (column for column in map(sheet.find, headings) if column is not None):

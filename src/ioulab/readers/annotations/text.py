@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from ioulab.array_types import Floats, Indices
 from ioulab.config.detection import BoxFormat
 from ioulab.errors import Problem, input_error
+from ioulab.geometry.polygon_arrays import of_rings
 from ioulab.phrases import some_names
 from ioulab.readers.annotations.format import (
     Files,
@@ -83,6 +84,7 @@ def read_text_boxes(files: Files, beside: Files, request: Request) -> Annotation
     has_long_lines = any(len(values) > 5 for values in lines.values)
     shapes = yolo_shapes(lines, kpt_shape, request) if has_long_lines else None
     masks = _polygons(shapes, lines, request) if request.wants_masks else None
+    polygons = _outlines(shapes) if shapes and request.wants_polygons else None
     values = _same_width(shapes.boxes if shapes else lines.values, lines, request)
     codes, categories = coded(lines.labels)
     listed = _listed_classes(description, categories, request)
@@ -131,6 +133,7 @@ def read_text_boxes(files: Files, beside: Files, request: Request) -> Annotation
         scores=scores[kept],
         flags=np.array(lines.flags, np.uint8)[kept],
         masks=None if masks is None else masks[kept],
+        polygons=None if polygons is None else polygons[kept],
     )
     return Annotations(header, table)
 
@@ -145,6 +148,13 @@ def _polygons(shapes: YoloShapes | None, lines: Lines, request: Request) -> NDAr
         if not polygon
     )
     return np.fromiter((np.array(own).tobytes() for own in polygons), object, len(polygons))
+
+
+def _outlines(shapes: YoloShapes) -> NDArray[np.object_]:
+    """A line that is a box has none."""
+    wkb = of_rings(shapes.polygons)
+    wkb[[not polygon for polygon in shapes.polygons]] = b""
+    return wkb
 
 
 def _same_width(rows: list[list[float]], lines: Lines, request: Request) -> Floats:

@@ -8,8 +8,10 @@ from numpy.typing import NDArray
 from ioulab.counting.matching.objects import BOX
 from ioulab.counting.tables import SampleTable
 from ioulab.errors import input_error
+from ioulab.geometry.polygon_arrays import Polygons
 from ioulab.phrases import some_names
 from ioulab.readers.annotations.model import MAX_RELATIVE, Header, Image
+from ioulab.readers.annotations.polygons import with_polygons
 from ioulab.readers.drawing import drawn, measured
 
 SURELY_PIXELS = 16
@@ -63,6 +65,9 @@ def in_same_units(
 
 def _scaled(table: SampleTable, sizes: NDArray[np.float64]) -> SampleTable:
     height, width = sizes[table.sample_of_row].T
+    if "polygon" in table.columns:
+        polygons = Polygons(table["polygon"]).scaled(np.stack([width, height], axis=1))
+        return with_polygons(table, polygons, polygons.areas)
     box = {name: table[name] * by for name, by in zip(BOX, (width, height) * 2, strict=True)}
     return SampleTable(
         table.offsets, {**table.columns, **box, "area": box["width"] * box["height"]}

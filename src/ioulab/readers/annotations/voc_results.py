@@ -1,13 +1,15 @@
 """The VOC devkit's results: a file for each class, with lines of `image score two corners`."""
 
 import re
+from collections.abc import Sequence
 
 import numpy as np
 
+from ioulab.array_types import Floats
 from ioulab.errors import Problem, input_error
 from ioulab.phrases import some_names
 from ioulab.readers.annotations.format import Files, Format, no_masks_error
-from ioulab.readers.annotations.lines import read_lines
+from ioulab.readers.annotations.lines import Lines, read_lines
 from ioulab.readers.annotations.model import (
     Annotations,
     Header,
@@ -28,7 +30,7 @@ _DEVKIT_NAME = re.compile(r"(comp\d.*?_)?det_(20\d\d_)?[a-z]+\d*_(?P<label>[^\W\
 _LAYOUT = "write each line as: the image, the score, then left, top, right and bottom."
 
 
-def _stem(file: SourceFile) -> str:
+def stem_of(file: SourceFile) -> str:
     return split_extension(file.name.rpartition("/")[2])[0]
 
 
@@ -39,25 +41,32 @@ def _claim(files: Files, request: Request) -> Files:
     if request.settings.file_per == "class":
         return files
     # The devkit keeps the results of its other tasks in the same folder.
-    files = [file for file in files if not re.match(r"comp\d.*_(cls|action)_", _stem(file))]
-    return files if all(_DEVKIT_NAME.fullmatch(_stem(file)) for file in files) else ()
+    files = [file for file in files if not re.match(r"comp\d.*_(cls|action)_", stem_of(file))]
+    return files if all(_DEVKIT_NAME.fullmatch(stem_of(file)) for file in files) else ()
+
+
+def class_file_lines(
+    files: Files, labels: Sequence[str], numbers: int, layout: str, request: Request
+) -> tuple[Lines, Floats]:
+    """From a file for each label, whose lines are an image and so many numbers."""
+    if repeated := [f.name for f, own in zip(files, labels, strict=True) if labels.count(own) > 1]:
+        cause = f"holds several files for one class: {some_names(repeated)}"
+        raise input_error(request.source.path, cause, "keep one run's results in each folder.")
+    lines = read_lines(files, layout, request)
+    refuse_some(
+        Problem(lines.where(row), f"has {len(values)} numbers after its image", layout)
+        for row, values in enumerate(lines.values)
+        if len(values) != numbers
+    )
+    return lines, np.array(lines.values, np.float64).reshape(-1, numbers)
 
 
 def read_voc_results(files: Files, beside: Files, request: Request) -> Annotations:
     if request.wants_masks:
         raise no_masks_error(request)
-    matches = [_DEVKIT_NAME.fullmatch(_stem(file)) for file in files]
-    labels = [m["label"] if m else _stem(file) for m, file in zip(matches, files, strict=True)]
-    if repeated := [f.name for f, own in zip(files, labels, strict=True) if labels.count(own) > 1]:
-        cause = f"holds several files for one class: {some_names(repeated)}"
-        raise input_error(request.source.path, cause, "keep one run's results in each folder.")
-    lines = read_lines(files, _LAYOUT, request)
-    refuse_some(
-        Problem(lines.where(row), f"has {len(values)} numbers after its image", _LAYOUT)
-        for row, values in enumerate(lines.values)
-        if len(values) != 5
-    )
-    values = np.array(lines.values, np.float64).reshape(-1, 5)
+    matches = [_DEVKIT_NAME.fullmatch(stem_of(file)) for file in files]
+    labels = [m["label"] if m else stem_of(file) for m, file in zip(matches, files, strict=True)]
+    lines, values = class_file_lines(files, labels, 5, _LAYOUT, request)
     boxes = as_xywh(values[:, 1:], "xyxy")
     check_boxes(boxes, lines.where, _LAYOUT)
     images, owners = images_named(lines.labels)

@@ -80,10 +80,10 @@ def _ends_with_tracks(rows: list[list[float]]) -> bool:
 
 def _doubts(polygons: list[list[float]], request: Request) -> Iterator[str]:
     lengths, place = set(map(len, polygons)), request.source.path
-    if lengths == {8} and not request.wants_masks and not _are_upright(polygons):
+    if lengths == {8} and request.form == "boxes" and not _are_upright(polygons):
         yield (
             f"Every line of {place} has four corners, as rotated boxes do. The upright boxes "
-            "around them are scored; --task instances scores the areas that they cover."
+            "around them are scored; --task polygons scores the areas that they cover."
         )
     elif len(lengths) == 1 and len(polygons) > 1 and max(lengths) > 8:
         yield (

@@ -24,6 +24,7 @@ _USUAL_SCORES = (
         "sq",
         "rq",
     ),
+    *("dota-ap", "icdar-f1", "icdar-precision", "icdar-recall", "spacenet-f1"),
 )
 _ERROR_SCORES = (
     *("boundary-error", "extent-error", "segment-error"),

@@ -30,6 +30,7 @@ _FAINT, _PLAIN, _BOLD = 1, 2, 4
 _FILL_OPACITY = {_FAINT: 25, _PLAIN: 80, _BOLD: 110}
 _AROUND_OBJECT = 0.4  # the least share of an image's width that a closer view shows
 _TEXT_SIZE, _MOST_LABELS, _LABELS_BESIDE_FOCUS = 14, 14, 3
+_FAR = 1e6  # Pillow takes time in proportion to the length of a line, even outside the picture
 _LEAST_LABELLED_SIDE = 128  # names would cover a smaller picture
 
 
@@ -49,13 +50,17 @@ class _Mark(NamedTuple):
 
 @dataclass(frozen=True)
 class ObjectPainter:
-    """`shape` is the image's height and width, or a volume's. Boxes are `scale` times as large."""
+    """`shape` is the image's height and width, or a volume's.
+
+    An object's x and y become pixels when `origin` is taken from them and they are scaled.
+    """
 
     diagnosis: Diagnosis
     class_names: Sequence[str]
     shape: tuple[int, ...]
     has_scores: bool
     scale: tuple[float, float] = (1, 1)
+    origin: tuple[float, float] = (0, 0)
 
     def draw(self, framing: Framing, focus: ObjectFocus | None = None) -> Picture:
         in_focus = self._in_focus(focus)
@@ -118,7 +123,11 @@ class ObjectPainter:
 
     def _corners(self, objects: Side, row: int) -> Floats:
         left, top, width, height = objects.boxes[row]
-        return np.array([left, top, left + width, top + height]) * (self.scale * 2)
+        corners = self._in_pixels(np.array([[left, top], [left + width, top + height]]))
+        return np.sort(corners, axis=0).ravel()
+
+    def _in_pixels(self, points: Floats) -> Floats:
+        return (points - self.origin) * self.scale
 
     def _marks(self, pane: str, in_focus: dict[str, int]) -> Iterator[_Mark]:
         """The most telling first: the focus, then errors, and the larger before the smaller."""
@@ -155,8 +164,13 @@ class ObjectPainter:
                 box = self._corners(objects, mark.row) - [columns.start, rows.start] * 2
                 box *= side / view.longest_side
                 if (box[:2] < image.size).all() and (box[2:] > 0).all():
-                    pen.rectangle(box.tolist(), outline=colour, width=mark.stroke)
                     corner = int(box[0]), int(box[1])
+                    if not objects.polygons:
+                        pen.rectangle(box.tolist(), outline=colour, width=mark.stroke)
+                    for ring in objects.polygons.rings(mark.row) if objects.polygons else ():
+                        points = self._in_pixels(ring) - [columns.start, rows.start]
+                        points = (points * side / view.longest_side).clip(-_FAR, _FAR)
+                        pen.line(points.ravel().tolist(), colour, mark.stroke, joint="curve")
             placed += [(mark, corner)] if corner else []
         return [*reversed(placed)]
 

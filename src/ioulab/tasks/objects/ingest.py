@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from ioulab.config.detection import READING_SETTINGS
+from ioulab.config.project import Dataset
 from ioulab.config.source import Source
 from ioulab.digests import digest_texts, versioned
 from ioulab.errors import input_error
@@ -35,9 +36,13 @@ def fingerprint(job: Job, side: Side) -> str:
     return digest_texts([_rule(job, side), *stamps, *of_truth])
 
 
+def scores_masks(dataset: Dataset) -> bool:
+    return dataset.task in ("instances", "panoptic")
+
+
 def _needs_true_sizes(job: Job, side: Side) -> bool:
     """Polygons in a list of results are drawn at the sizes that the truth gives."""
-    return side is not TRUTH and job.dataset.task != "boxes"
+    return side is not TRUTH and scores_masks(job.dataset)
 
 
 def files(job: Job, side: Side) -> list[SourceFile]:
@@ -143,6 +148,7 @@ def _rule(job: Job, side: Side) -> str:
             job.source(side).model_dump_json(include=set(Source.model_fields) - {"path"}),
             job.dataset.detection.model_dump_json(include=READING_SETTINGS),
             str(job.dataset.task == "boxes"),
+            *["polygons"] * (job.dataset.task == "polygons"),
             *sorted(map(repr, _void(job))),
             *filter(None, [job.dataset.encoding]),
         ]
@@ -165,7 +171,8 @@ def _request(job: Job, side: Side, source: Source, previous: Annotations | None)
     return Request(
         source,
         is_truth=side is TRUTH,
-        wants_masks=job.dataset.task != "boxes",
+        wants_masks=scores_masks(job.dataset),
+        wants_polygons=job.dataset.task == "polygons",
         settings=job.dataset.detection,
         void=_void(job),
         encoding=job.dataset.encoding,

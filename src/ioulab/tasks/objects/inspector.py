@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, TypeVar
 
@@ -13,6 +13,7 @@ from ioulab.conventions.detection.analysis import Analysis
 from ioulab.counting.matching.axes import Matching
 from ioulab.counting.matching.diagnosis import ERROR_KINDS, MISSED, Diagnosis
 from ioulab.counting.matching.matcher import Matcher
+from ioulab.counting.matching.objects import BOX
 from ioulab.counting.pairs import pooled_pairs
 from ioulab.counting.tables import Rows, SampleTable
 from ioulab.readers.annotations.model import image_shape
@@ -29,6 +30,7 @@ _FALSE_POSITIVES = 4
 _CHUNKS_AT_ONCE = 32  # the client holds the text of so many
 _EXTENTS = (("y", "height"), ("x", "width"))
 _UNKNOWN_SIDE = 640  # of an image whose boxes are fractions of it
+_MAP_SIDE = 2048
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +42,7 @@ class ObjectInspector(Inspector):
     scored: Flags
     analysis: Analysis
     in_pixels: bool
+    is_on_map: bool = False
 
     def details(self) -> Mapping[str, Any]:
         pairs = pooled_pairs(SampleTable.of([found for found, _ in self._at_best]).columns)
@@ -131,6 +134,7 @@ class ObjectInspector(Inspector):
                 self.analysis,
                 self.class_names,
                 self.in_pixels,
+                self.is_on_map,
             )
             for shot in shots
         ]
@@ -184,7 +188,12 @@ def _lines(
 
 
 def _draw(
-    image: Images, shot: Shot, analysis: Analysis, names: Sequence[str], in_pixels: bool
+    image: Images,
+    shot: Shot,
+    analysis: Analysis,
+    names: Sequence[str],
+    in_pixels: bool,
+    is_on_map: bool,
 ) -> Picture:
     assert analysis.matching
     is_kept, focus = _is_kept(image, shot.min_score), shot.focus
@@ -196,7 +205,21 @@ def _draw(
     shape = shape or _photographed_shape(shot) or _extent(image, in_pixels)
     scale = (1, 1) if in_pixels else (shape[1], shape[0])
     painter = ObjectPainter(diagnosis, names, shape, bool(analysis.scores), scale)
+    if is_on_map:  # nothing says where on the map a photograph lies
+        return _fitted(painter, image).draw(shot.framing._replace(photograph=None), focus)
     return painter.draw(shot.framing, focus)
+
+
+def _fitted(painter: ObjectPainter, image: Images) -> ObjectPainter:
+    """The painter for the part of a map that holds the objects, with north at the top."""
+    x, y, width, height = (np.append(image.truth[name], image.prediction[name]) for name in BOX)
+    if not (has_area := width * height > 0).any():
+        return painter
+    west, east = x[has_area].min(), (x + width)[has_area].max()
+    south, north = y[has_area].min(), (y + height)[has_area].max()
+    scale = _MAP_SIDE / max(east - west, north - south)
+    shape = int((north - south) * scale) + 1, int((east - west) * scale) + 1
+    return replace(painter, shape=shape, scale=(scale, -scale), origin=(west, north))
 
 
 def _photographed_shape(shot: Shot) -> tuple[int, ...]:

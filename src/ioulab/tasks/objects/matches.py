@@ -99,6 +99,7 @@ def count(job: Job, model: str) -> Counted:
             classes.scored,
             plan.analysis,
             aligned.in_pixels,
+            aligned.is_on_map,
         ),
         missing_as="no detections" if len(rows) == len(aligned.is_predicted) else "left out",
     )
@@ -115,10 +116,10 @@ def _truth_digest(job: Job) -> str:
 def _digests(objects: SampleTable) -> list[str]:
     """A digest of each sample's objects."""
     columns = dict(sorted(objects.columns.items()))
-    masks = columns.pop("mask", np.empty(0, object))
+    shapes = columns.pop("mask", columns.pop("polygon", np.empty(0, object))).tolist()
     numbers = np.stack(list(columns.values()), axis=1, dtype=np.float64)
     return [
-        digest_bytes(numbers[start:end], b" ".join(masks[start:end]))
+        digest_bytes(numbers[start:end], b" ".join(shapes[start:end]))
         for start, end in pairwise(objects.offsets.tolist())
     ]
 

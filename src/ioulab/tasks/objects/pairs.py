@@ -11,7 +11,7 @@ from ioulab.job.job import TRUTH, Job
 from ioulab.phrases import some_names
 from ioulab.readers.annotations.alignment import Aligned, align, merged
 from ioulab.readers.annotations.object_tables import sampled_agreement
-from ioulab.tasks.objects.ingest import annotations_of, classes_of, ingest, truth_of
+from ioulab.tasks.objects.ingest import annotations_of, classes_of, ingest, scores_masks, truth_of
 
 _TELLING_COUNT = 5
 # A detector writes nothing where it finds nothing, but another split lacks about half or more.
@@ -55,7 +55,7 @@ def _aligned(job: Job, model: str, source: Source) -> Aligned:
         annotations_of(job, model, source),
         classes_of(job),
         (job.dataset.truth.path, source.path),
-        wants_masks=job.dataset.task != "boxes",
+        wants_masks=scores_masks(job.dataset),
     )
 
 

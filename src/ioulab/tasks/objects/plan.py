@@ -45,6 +45,8 @@ class MatchPlan:
             has_scores=aligned.header.has_scores,
             is_federated=is_federated(truth),
             kinds=set(classes.kinds),
+            truth_format=truth.format,
+            has_one_class=len(classes.names) == 1,
         )
         conventions = conventions_for(traits, dataset.detection)
         scores = ScoreRange.around(aligned.prediction["score"])

@@ -11,13 +11,13 @@ from ioulab.counting.tables import SampleTable
 from ioulab.digests import digest_bytes, digest_texts
 from ioulab.job.job import Job
 from ioulab.readers.annotations.model import Annotations, Header
-from ioulab.store.annotations import KIND, StoredObjects, read_objects, write_objects
+from ioulab.store.annotations import KIND, PACKED, StoredObjects, read_objects, write_objects
 from ioulab.store.cuts import cut_shards
 from ioulab.store.manifests import Manifest
 from ioulab.store.variables import DamagedStoreError
 from ioulab.tasks.shards import still_valid
 
-_NOT_FOR_XARRAY = ("image", "mask_length", "mask_text")
+_NOT_FOR_XARRAY = ("image", *PACKED)
 
 
 def load_annotations(job: Job, store: Manifest) -> Annotations | None:
@@ -68,6 +68,6 @@ def publish_annotations(job: Job, store: Manifest) -> None:
 def _digest(stored: StoredObjects) -> str:
     columns = stored.objects.columns
     contents = (
-        b" ".join(own) if name == "mask" else own.tobytes() for name, own in columns.items()
+        b" ".join(own) if own.dtype == object else own.tobytes() for name, own in columns.items()
     )
     return digest_texts([*stored.images, *columns, digest_bytes(stored.objects.offsets, *contents)])
