@@ -9,8 +9,8 @@ dependencies:
   - numpy
   - pip
   - xarray
-  - zarr>=3.1
+  - zarr>=3.1.6
   # Snakemake is not on conda-forge. pip brings it, with ioulab and its lighter dependencies.
   - pip:
-      - snakemake>=9,<10
+      - snakemake>=9.17,<10
       - .[all]

@@ -2,8 +2,11 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
+
+import pytest
 
 from tests.support import ROOT, contents
 
@@ -16,7 +19,7 @@ def run(*command, **options):
         list(map(str, command)), capture_output=True, text=True, env=environment, **options
     )
     assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout
+    return done.stdout + done.stderr
 
 
 def check_demo(prefix, folder):
@@ -30,22 +33,41 @@ def check_demo(prefix, folder):
     assert (results / "logs" / "report.log").exists()
 
 
-def install(requirement, prefix):
+def install(prefix, *arguments):
     """The content of every file of the installed package."""
     run(*UV, "venv", "--python", sys.executable, prefix)
-    run(*UV, "pip", "install", "--python", prefix / "bin" / "python", requirement)
-    assert "ioulab" in run(prefix / "bin" / "ioulab", "--version")
+    run(*UV, "pip", "install", "--python", prefix / "bin" / "python", *arguments)
     (package,) = prefix.glob("lib/*/site-packages/ioulab")
     return {name: data for name, data in contents(package).items() if "__pycache__" not in name}
 
 
-def test_a_wheel_runs_the_demo_and_a_git_url_installs_the_same_files(tmp_path):
-    run("git", "clone", "--quiet", ROOT, tmp_path / "source")
-    run(*UV, "build", "--python", sys.executable, "--out-dir", tmp_path, tmp_path / "source")
-    prefix = tmp_path / "an environment"
-    from_wheel = install(next(tmp_path.glob("*.whl")), prefix)
-    assert install(f"git+{ROOT.as_uri()}", tmp_path / "from git") == from_wheel
-    check_demo(prefix, tmp_path / "my work")
+@pytest.fixture(scope="module")
+def wheel(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("wheel")
+    run("git", "clone", "--quiet", ROOT, folder / "source")
+    run(*UV, "build", "--python", sys.executable, "--out-dir", folder, folder / "source")
+    return next(folder.glob("*.whl"))
+
+
+def test_a_git_url_installs_the_same_files_as_a_wheel(wheel, tmp_path):
+    from_git = install(tmp_path / "from git", f"git+{ROOT.as_uri()}")
+    assert "ioulab" in run(tmp_path / "from git" / "bin" / "ioulab", "--version")
+    assert from_git == install(tmp_path / "from wheel", "--no-deps", wheel)
+
+
+def test_a_wheel_runs_with_the_lowest_versions_that_it_allows(wheel, tmp_path):
+    prefix, work = tmp_path / "an environment", tmp_path / "my work"
+    # As a file of requirements, the project's dependencies are direct ones, and so the lowest.
+    project = ["--requirements", ROOT / "pyproject.toml", "--extra", "all"]
+    install(prefix, "--resolution", "lowest-direct", *project, wheel)
+    (snakemake,) = prefix.glob("lib/*/site-packages/snakemake-*.dist-info")
+    bound = re.search(r'"snakemake>=([\d.]+)', (ROOT / "pyproject.toml").read_text())[1]
+    assert snakemake.name.startswith(f"snakemake-{bound}")
+    ioulab = prefix / "bin" / "ioulab"
+    assert "--classes" in run(ioulab, "evaluate", "--help")
+    check_demo(prefix, work)
+    on_slurm = ["--profile", "slurm", "--dry-run", "--forceall"]
+    assert "leaderboard" in run(ioulab, "run", "demo/config.yaml", "--", *on_slurm, cwd=work)
 
 
 def test_conda_environment(tmp_path):

@@ -29,7 +29,7 @@ dependencies:
       - pooch>=1.8
       - psutil>=6
       - pycocotools>=2.0.8
-      - pydantic>=2.10
+      - pydantic>=2.11
       - pyogrio>=0.10
       - python-calamine>=0.3
       - pyyaml>=6
@@ -40,7 +40,7 @@ dependencies:
       - shapely>=2.1
       - SimpleITK>=2.4
       - tifffile>=2025.5.21
-      - typer>=0.15
+      - typer>=0.16
       - xarray>=2025.1
       - xxhash>=3.5
       - zarr>=3.1.6
