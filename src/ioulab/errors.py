@@ -17,7 +17,17 @@ class Problem:
 
 
 class InputError(ValueError):
-    """Bad input or usage. Commands print it without a traceback and exit with status 2."""
+    """Bad input or usage. Commands print it without a traceback and exit with status 2.
+
+    `problems` lists every fault that was found, each with its `subject`, `cause` and `remedy`.
+
+    >>> import ioulab
+    >>> try:
+    ...     ioulab.evaluate("no-such-folder", "predictions", classes=2)
+    ... except ioulab.InputError as error:
+    ...     print(error.problems[0].cause)
+    does not exist
+    """
 
     def __init__(self, *problems: Problem) -> None:
         super().__init__(*problems)

@@ -60,6 +60,11 @@ class Results:
 
         Raises:
             InputError: If there are no results there, or those of several datasets.
+
+        >>> import ioulab
+        >>> _ = ioulab.evaluate([0, 0, 1, 1], [0, 1, 1, 1], classes=2, out="run")
+        >>> ioulab.Results.load("run").scores["prediction"]["micro"]
+        0.6
         """
         path = results_file(Path(folder).expanduser().absolute())
         document = read_document(path)
@@ -72,7 +77,7 @@ class Results:
     @property
     def scores(self) -> dict[str, dict[str, float | None]]:
         """`scores[model][convention]`, None where undefined or not applicable."""
-        return {model: dict(own["scores"]) for model, own in self.document["models"].items()}
+        return {name: dict(model["scores"]) for name, model in self.document["models"].items()}
 
     @property
     def warnings(self) -> list[str]:
@@ -88,8 +93,8 @@ class Results:
         """The figures as labelled arrays, with NaN where undefined."""
         import xarray
 
-        samples = union([own["id"] for own in self.per_sample.values()])
-        figures = [n for n in union([list(own) for own in self.per_sample.values()]) if n != "id"]
+        samples = union([columns["id"] for columns in self.per_sample.values()])
+        figures = [name for name in union([*map(list, self.per_sample.values())]) if name != "id"]
         of_samples = {
             "sample_score": (SAMPLE_DIMENSIONS, self._by_sample(figures, samples)),
             "sample": (("sample",), list(samples)),
@@ -169,10 +174,10 @@ class Results:
         position = {sample: index for index, sample in enumerate(samples)}
         values = np.full((len(self.document["models"]), len(figures), len(samples)), np.nan)
         for rows, model in zip(values, self.document["models"], strict=True):
-            own = self.per_sample.get(model, {"id": []})
-            columns = [position[sample] for sample in own["id"]]
+            model_figures = self.per_sample.get(model, {"id": []})
+            columns = [position[sample] for sample in model_figures["id"]]
             for row, figure in zip(rows, figures, strict=True):
-                row[columns] = own.get(figure, np.nan)
+                row[columns] = model_figures.get(figure, np.nan)
         return values
 
 
@@ -180,7 +185,10 @@ class StoredSamples(Mapping[str, Mapping[str, Any]]):
     """A `per_sample` that loads a model's figures from their shards when they are first used."""
 
     def __init__(self, scorers: Mapping[str, Scorer]) -> None:
-        self._places = {m: (own.sample_ids, own.observe().figures) for m, own in scorers.items()}
+        self._places = {
+            model: (scorer.sample_ids, scorer.observe().figures)
+            for model, scorer in scorers.items()
+        }
         self._loaded: dict[str, Mapping[str, Any]] = {}
 
     def __getitem__(self, model: str) -> Mapping[str, Any]:

@@ -70,6 +70,12 @@ def compare(
 
     Raises:
         InputError: If a run cannot be read, or the two have nothing in common.
+
+    >>> import ioulab
+    >>> before = ioulab.evaluate([0, 0, 1, 1], [0, 1, 1, 0], classes=2, out="before")
+    >>> after = ioulab.evaluate([0, 0, 1, 1], [0, 0, 1, 1], classes=2, out="after")
+    >>> ioulab.compare(before, after).differences["prediction"]["pixel-accuracy"]
+    0.5
     """
     loaded = [run if isinstance(run, Results) else Results.load(run) for run in (first, second)]
     names = _names(loaded)

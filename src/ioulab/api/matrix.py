@@ -55,6 +55,10 @@ def evaluate_matrices(
         out: A folder for the results and the report.
         settings: `classes`, `ignore`, `exclude`, `categories`, `regions`, `class_weights` or
             `conventions`, as in the config file.
+
+    >>> scores = evaluate_matrices([[3, 1], [0, 4]]).flat()
+    >>> scores["dataset"], scores["foreground-dataset"]
+    (0.775, 0.8)
     """
     if not isinstance(matrices, Mapping):
         matrices = name_paths([(None, matrices)]) if is_path(matrices) else {"prediction": matrices}
@@ -76,7 +80,7 @@ def evaluate_matrices(
         Uncertainty(resamples=0),
         [
             *space.warnings,
-            *(note for own in read.values() for note in own.warnings),
+            *(note for matrix in read.values() for note in matrix.warnings),
             *_unequal_truths(scorers),
         ],
         {"name": "confusion matrices", "failed_models": {}, "splits": {}, "provenance": provenance},

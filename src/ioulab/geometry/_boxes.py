@@ -24,6 +24,9 @@ def box_iou(
     The last axis holds four numbers for each box, or six in 3-D. `box_format` says whether they
     are two corners, the low corner and the sides, or the centre and the sides. `extra_pixel`
     makes every side one longer, as Pascal VOC does. PyTorch tensors give a tensor.
+
+    >>> box_iou([0, 0, 2, 2], [[1, 0, 4, 2], [5, 5, 6, 6]]).tolist()
+    [0.25, 0.0]
     """
     return _overlap(first, second, box_format, pairwise, extra_pixel).score("iou")
 
@@ -36,7 +39,11 @@ def box_giou(
     pairwise: bool = False,
     extra_pixel: bool = False,
 ) -> Array:
-    """IoU less the empty share of the smallest enclosing box. Arguments are as in `box_iou`."""
+    """IoU less the empty share of the smallest enclosing box. Arguments are as in `box_iou`.
+
+    >>> float(box_giou([0, 0, 1, 1], [3, 0, 4, 1]))  # half of the enclosing box is empty
+    -0.5
+    """
     return _overlap(first, second, box_format, pairwise, extra_pixel).score("giou")
 
 
@@ -48,7 +55,11 @@ def box_diou(
     pairwise: bool = False,
     extra_pixel: bool = False,
 ) -> Array:
-    """IoU less (distance of the centres / diagonal of the enclosing box)². See `box_iou`."""
+    """IoU less (distance of the centres / diagonal of the enclosing box)². See `box_iou`.
+
+    >>> float(box_diou([0, 0, 1, 3], [3, 0, 4, 3]))  # -(3 / 5)²
+    -0.36
+    """
     return _overlap(first, second, box_format, pairwise, extra_pixel).score("diou")
 
 
@@ -60,7 +71,11 @@ def box_ciou(
     pairwise: bool = False,
     extra_pixel: bool = False,
 ) -> Array:
-    """DIoU less a penalty for unlike aspect ratios, in 2-D only. See `box_iou`."""
+    """DIoU less a penalty for unlike aspect ratios, in 2-D only. See `box_iou`.
+
+    >>> round(float(box_ciou([0, 1, 4, 3], [1, 0, 3, 4])), 4)  # IoU and DIoU are 1/3
+    0.2996
+    """
     return _overlap(first, second, box_format, pairwise, extra_pixel).score("ciou")
 
 

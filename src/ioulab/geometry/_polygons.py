@@ -21,6 +21,9 @@ def polygon_iou(first: ArrayLike, second: ArrayLike, *, pairwise: bool = False) 
 
     Each side is an array of shape `(..., vertices, 2)`, or a list of polygons of any lengths.
     Vertices go round in either direction, and the first may be repeated at the end.
+
+    >>> float(polygon_iou([(0, 0), (2, 0), (2, 2), (0, 2)], [(0, 0), (2, 0), (0, 2)]))
+    0.5
     """
     return _score(_vertices("first", first), _vertices("second", second), pairwise, None)
 
@@ -32,6 +35,10 @@ def polygon_giou(
 
     That shape changes the score, so `enclosure` has no default: the convex `hull`, an
     axis-aligned `box`, or a `rotated-box`.
+
+    >>> left, right = [(0, 0), (1, 0), (0, 1)], [(4, 0), (3, 0), (4, 1)]
+    >>> float(polygon_giou(left, right, enclosure="box"))
+    -0.75
     """
     check_choice("enclosure", enclosure, get_args(Enclosure))
     return _score(_vertices("first", first), _vertices("second", second), pairwise, enclosure)
@@ -44,6 +51,9 @@ def rotated_box_iou(
 
     The angle, in radians unless `degrees`, turns the x axis towards the y axis. That is
     clockwise in an image, as in OpenCV.
+
+    >>> round(float(rotated_box_iou([0, 0, 4, 2, 0], [0, 0, 4, 2, 90], degrees=True)), 4)
+    0.3333
     """
     corners = _corners("first", first, degrees), _corners("second", second, degrees)
     return _score(*corners, pairwise, None)
@@ -57,7 +67,12 @@ def rotated_box_giou(
     degrees: bool = False,
     pairwise: bool = False,
 ) -> Floats:
-    """The GIoU of rotated boxes. See `rotated_box_iou` and `polygon_giou`."""
+    """The GIoU of rotated boxes. See `rotated_box_iou` and `polygon_giou`.
+
+    >>> flat, upright = [0, 0, 4, 2, 0], [0, 0, 4, 2, 90]
+    >>> round(float(rotated_box_giou(flat, upright, enclosure="box", degrees=True)), 4)
+    0.0833
+    """
     corners = _corners("first", first, degrees), _corners("second", second, degrees)
     return polygon_giou(*corners, enclosure=enclosure, pairwise=pairwise)
 
