@@ -16,6 +16,11 @@ VOID = -1
 STRAY = -2  # a value that nothing declares
 
 
+def nearest_indices(given: int, wanted: int) -> NDArray[np.int64]:
+    """To resize an axis: for each wanted pixel, the given one that lies under its centre."""
+    return (2 * np.arange(wanted) + 1) * given // (2 * wanted)
+
+
 @dataclass(frozen=True, eq=False)
 class Runs:
     """A label map of any shape, flattened in C order; a run may span several rows.

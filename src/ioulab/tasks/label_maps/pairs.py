@@ -7,7 +7,7 @@ import numpy as np
 from ioulab.conventions.roster import Codes
 from ioulab.counting.encode import encode
 from ioulab.counting.pairs import RunLengths
-from ioulab.counting.runs import NO_PREDICTION, Runs
+from ioulab.counting.runs import NO_PREDICTION, Runs, nearest_indices
 from ioulab.counting.tables import offsets_of
 from ioulab.digests import digest_bytes, digest_texts
 from ioulab.store.manifests import Manifest
@@ -33,11 +33,7 @@ class Pair(NamedTuple):
             return Runs.filled((stop - start, *shape[1:]), NO_PREDICTION)
         if not self.is_resized:
             return self.prediction.read(parts, start, stop)
-        # Each pixel takes the value under its centre.
-        rows, *others = (
-            (2 * np.arange(wanted) + 1) * given // (2 * wanted)
-            for given, wanted in zip(self.prediction.shape, shape, strict=True)
-        )
+        rows, *others = map(nearest_indices, self.prediction.shape, shape)
         window = self.prediction.read(parts, int(rows[start]), int(rows[stop - 1]) + 1)
         return encode(window.sampled([rows[start:stop] - rows[start], *others]))
 
