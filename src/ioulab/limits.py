@@ -24,3 +24,4 @@ MAX_TABLE_BYTES = 2**30
 MAX_CONFIG_BYTES = 2**22
 # Aliases can multiply a short file, or make it hold itself.
 MAX_CONFIG_VALUES = 200_000
+MAX_PROPOSALS = 20  # the greatest id in a video of DAVIS's unsupervised task

@@ -3,7 +3,6 @@
 python -m tests.conventions.docs_page
 """
 
-import json
 import re
 
 from ioulab.config.conventions import Convention
@@ -34,20 +33,12 @@ def own_table(is_convention):
 
 
 def tools_table():
-    recorded = json.loads((ROOT / "tests/parity/recorded.json").read_text())["scores"]
-    run = {name for scores in recorded.values() for name in scores}
     rows = (
-        [
-            f"`{name}`",
-            preset.tool,
-            "run" if name in run else "read",
-            preset.summary,
-            changed_axes(preset),
-        ]
+        [f"`{name}`", preset.tool, preset.summary, changed_axes(preset)]
         for name, preset in PRESETS.items()
         if preset.tool and preset.is_convention
     )
-    return table(["Name", "Tool", "Checked", "The score is", "Axes"], rows)
+    return table(["Name", "Tool", "The score is", "Axes"], rows)
 
 
 def axes_table():
@@ -62,7 +53,7 @@ def axes_table():
 
     defaults = Convention().model_dump(mode="json")
     rows = (
-        [f"`{axes_text({axis: defaults[axis]})}`", values(schema), schema["description"]]
+        [f"`{axes_text({axis: defaults[axis]})}`", values(schema), " ".join(schema["description"].split())]
         for axis, schema in Convention.model_json_schema()["properties"].items()
     )
     return table(["Axis and default", "Values", "Meaning"], rows)

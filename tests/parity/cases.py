@@ -92,3 +92,29 @@ def cityscapes_cases():
         label_ids = [*random.choice(24, 2 + 2 * seed), *random.choice(CITYSCAPES_THINGS, 2 + seed)]
         cases[f"streets {seed}"] = [_street(random, label_ids) for _ in range(3)]
     return cases
+
+
+def long_series():
+    """Every class is in every image. What 70% of 90 or 170 comes to depends on the precision."""
+    cases = {}
+    for images, classes in ((90, 2), (170, 3), (33, 4)):
+        random = np.random.RandomState(images)
+        truth = np.tile(np.repeat(np.arange(classes), 12), (images, 2, 1))
+        is_wrong = random.rand(*truth.shape) < random.rand(images, 1, 1)
+        cases[f"{images} images"] = Case(truth, (truth + is_wrong) % classes, classes, VOID)
+    return cases
+
+
+def patchworks():
+    """Rectangles that have an inside. From 16 classes on, detectron2's byte overflows."""
+    cases = {}
+    for classes in (2, 5, 15, 16, 19, 150):
+        random = np.random.RandomState(classes)
+        truth = np.zeros((3, 70, 110), np.int64)
+        for image, label in itertools.product(truth, [*random.choice(classes, 9), VOID]):
+            top, left, height, width = random.randint([-9, -9, 9, 9], [60, 100, 40, 60])
+            image[max(top, 0) : top + height, max(left, 0) : left + width] = label
+        prediction = np.roll(np.where(truth == VOID, 1, truth), (1, 2), axis=(1, 2))
+        prediction[1, 20:50, 30:60] = classes - 1
+        cases[f"patchwork of {classes}"] = Case(truth, prediction, classes, VOID)
+    return cases

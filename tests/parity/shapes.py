@@ -126,3 +126,27 @@ def videos():
         predictions[-2][predictions[-2] == 1] = 0
         sequences[f"video{seed}"] = truths, predictions
     return sequences
+
+
+def videos_with_proposals(seed):
+    """For each video its truths, a prediction with the true ids, and one with ids of its own.
+
+    Objects leave the frame or are missing from the first, and one more may enter later. There are
+    too few proposals or too many, with gaps among their ids.
+    """
+    random, sequences = np.random.RandomState(seed), {}
+    for number, frames in enumerate(random.randint(3, 12, 4)):
+        objects = random.randint(1, 5)
+        scene = blobs(random, (60, 160), 7, labels=range(1, objects + 1), largest=0.15)
+        truths = [scene[:, 7 * frame :][:, :80].copy() for frame in range(frames)]
+        truths[0][25:33, 2:9] = objects
+        tracked = [np.roll(t, frame // 2, axis=0) for frame, t in enumerate(truths)]
+        ids = np.append(0, random.permutation(6)[:objects] + 1)
+        ids[random.rand(len(ids)) < 0.2] = 0
+        proposed = [ids[prediction].astype(np.uint8) for prediction in tracked]
+        for prediction in proposed[number:]:
+            prediction[blobs(random, prediction.shape, 1, largest=0.2) > 0] = random.randint(8)
+        truths[-2][40:50, 50:70] = objects + 1
+        truths[1][10:30, 10:50] = 255
+        sequences[f"video{number}"] = truths, tracked, proposed
+    return sequences

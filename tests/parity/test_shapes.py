@@ -5,19 +5,14 @@ shapes, of four challenges' own scripts, which are no packages; it names their c
 """
 
 import csv
-import json
-from pathlib import Path
 
 import pytest
 
 import ioulab
-from ioulab.conventions.catalogue import described
 from tests.parity import shapes
+from tests.parity.recorded import RECORDS, figures_of
 
-FILES = [
-    json.loads(Path(__file__).with_name(f"recorded_{name}.json").read_text())
-    for name in ("shapes", "scripts")
-]
+FILES = [RECORDS["shapes"], RECORDS["scripts"]]
 RECORDED = {
     case: FILES[0]["scores"].get(case, {}) | FILES[1]["scores"].get(case, {})
     for file in FILES
@@ -34,11 +29,6 @@ CUSTOM = {
 def evaluate_scans(scans, **settings):
     truths, predictions, spacing = ({n: scan[i] for n, scan in scans.items()} for i in range(3))
     return ioulab.evaluate(truths, predictions, spacing=spacing, **QUICK, **settings)
-
-
-def figures_of(results):
-    model = results.document["models"]["prediction"]
-    return model["scores"] | model["metrics"]
 
 
 def case_rows(folder):
@@ -125,13 +115,3 @@ def test_cells():
     assert {name: ours[name] for name in RECORDED["cells"]} == pytest.approx(
         RECORDED["cells"], abs=1e-6
     )
-
-
-def test_every_distance_that_names_a_tool_was_run_against_that_version():
-    run = {name for scores in RECORDED.values() for name in scores}
-    versions = {version for file in FILES for version in file["versions"].values()}
-    figures = {n: d for n, d in described("semantic").items() if d.tool and not d.is_convention}
-    figures = {n: d for n, d in figures.items() if not n.endswith("-error")}  # tested with --errors
-    assert len(figures) > 20
-    assert figures.keys() <= run
-    assert {description.tool.split()[-1] for description in figures.values()} <= versions

@@ -36,6 +36,8 @@ FINGERPRINTS = {
     ("lesions", 1): "9553823a8713a6ad",
     ("volumes", 1): "9a967c61833b7fa2",
     ("errors", 1): "29585bee95405801",
+    ("label-difference", 1): "6f4218b8f2f5984f",
+    ("proposals", 1): "e5f13eb057577710",
     ("masks", 2): "303ad081d586be1f",
     ("masks", 3): "3bff7e827961ca50",
     ("boxes", 2): "41e5a806e2042920",
@@ -69,11 +71,12 @@ def counted(tmp_path_factory):
     measures = {"boundary": {"width": 0.04, "trimap_width": 2}, "objects": True, "pixiou": True}
     measures |= {"errors": True, "error_width": 2}
     settings = {"classes": 3, "ignore": 9, "allow_strays": True, **measures, **QUICK}
-    # DAVIS's contours are for images alone.
+    # DAVIS's and detectron2's counts are for images alone.
     settings |= {"surface": True, "lesions": {"dilation": 1, "min_volume": 3}, "spacing": 0.7}
-    ioulab.evaluate(truth[:2], {"images": prediction[:2]}, out=out / "flat", **settings)
+    ioulab.evaluate(truth[:2], {"images": prediction[:2]}, out=out / "flat", proposals=True, **settings)
     ioulab.evaluate(truth, prediction, out=out, **settings)
-    shutil.move(out / "flat/models/images/contour.zarr", out / "models/prediction")
+    for name in ("contour", "label-difference", "proposals"):
+        shutil.move(out / f"flat/models/images/{name}.zarr", out / "models/prediction")
     return out / "models" / "prediction"
 
 

@@ -45,6 +45,9 @@ def evaluate(
     tolerance: Annotated[
         str | None, Option(metavar="LENGTH", help="Surface Dice's: 2, or liver:5,spleen:3.")
     ] = None,
+    proposals: Annotated[
+        bool, Option("--proposals", help="Match predicted ids, as in DAVIS's unsupervised task.")
+    ] = False,
     lesions: Annotated[bool, Option("--lesions", help="Add BraTS's lesion-wise scores.")] = False,
     spacing: Annotated[
         str | None, Option(metavar="MM,MM,MM", help="A pixel's size, if the files do not say.")

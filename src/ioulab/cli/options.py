@@ -128,7 +128,7 @@ Json = Annotated[bool, _option("--json", None, "Print JSON and nothing else on s
 
 _PLAIN_KEYS = (
     *("classes", "binary", "allow_strays", "group", "manifest", "missing", "resize", "task"),
-    *("objects", "instances", "pixiou", "errors", "images", "encoding"),
+    *("objects", "instances", "pixiou", "proposals", "errors", "images", "encoding"),
     *("lesions", "spacing", "headline", "columns"),
 )
 _READING_KEYS = ("threshold", "channels", "suffix")

@@ -29,7 +29,16 @@ Epsilon = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 Order = Literal[
     "dataset", "micro", "image-micro", "image", "class", "flat", "instance", "group", "track"
 ]
-Support = Literal["mask", "boundary", "trimap", "contour", "instance-weighted", "distance-weighted"]
+Samples = Literal["all", "inner", "early", "late", "first-quarter", "last-quarter", "labelled"]
+Support = Literal[
+    "mask",
+    "boundary",
+    "trimap",
+    "contour",
+    "instance-weighted",
+    "distance-weighted",
+    "label-difference",
+]
 
 
 class Axes(Settings):
@@ -62,9 +71,13 @@ class Convention(Axes):
     """Which pixels count, and how much each weighs."""
     labels: Literal["classes", "categories", "regions"] = "classes"
     """Whether classes are scored, or the dataset's categories or regions."""
-    samples: Literal["all", "inner", "early", "late", "labelled"] = "all"
-    """`inner` drops each group's first and last sample, `early` and `late` keep the first and the
-    last quarter of the rest, and `labelled` drops wholly void ones."""
+    samples: Samples = "all"
+    """`inner` drops each group's first and last sample, and `early` and `late` keep the first and
+    the last quarter of the rest. `first-quarter` and `last-quarter` are of the whole group.
+    `labelled` drops wholly void samples."""
+    tracks: Literal["seen", "first-frame", "matched"] = "seen"
+    """A group's objects: the classes seen in its truth, or all up to the greatest in its first
+    sample. `matched` takes the latter, and scores each against the predicted id that suits it."""
     void_truth: Literal["drop", "background"] = "drop"
     """What becomes of a pixel whose truth is void."""
     stray_truth: Literal["keep", "drop", "clamp", "class", "error"] = "keep"

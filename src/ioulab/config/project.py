@@ -19,6 +19,7 @@ from ioulab.config.split import Split
 from ioulab.config.structures import Lesions
 from ioulab.config.surface import Surface
 from ioulab.config.uncertainty import Uncertainty
+from ioulab.limits import MAX_PROPOSALS
 
 TaskName = Literal["semantic", "boxes", "instances", "panoptic", "polygons"]
 Missing = Literal["error", "empty", "skip", "worst"]
@@ -72,6 +73,8 @@ class Dataset(ClassSettings):
     """Also compute pixiou-reconstructed."""
     surface: Surface | None = None
     """Also compute the distances between contours or surfaces, and DAVIS's F."""
+    proposals: bool = False
+    """Score DAVIS's unsupervised task: match each true object of a video with a predicted id."""
     lesions: Lesions | None = None
     """Also score each lesion on its own, and count the missed and the false ones."""
     spacing: Spacing | None = None
@@ -111,6 +114,16 @@ class Dataset(ClassSettings):
             unused = [key for key in keys if getattr(self, key)]
         return [f"{key} is not used by the task '{self.task}'." for key in unused]
 
+    @model_validator(mode="before")
+    @classmethod
+    def _default_to_davis(cls, value: Any) -> Any:
+        """Proposals may have ids that no truth has, so their classes cannot be inferred."""
+        if not (isinstance(value, dict) and value.get("proposals") is True):
+            return value
+        has_classes = value.get("classes") or value.get("binary")
+        classes = {} if has_classes else {"classes": MAX_PROPOSALS + 1, "ignore": 255}
+        return {"headline": "davis-unsupervised-jf", **classes, **value}
+
     @field_validator("boundary", "surface", "lesions", mode="before")
     @classmethod
     def _false_is_off(cls, value: Any) -> Any:
@@ -138,6 +151,7 @@ class Dataset(ClassSettings):
         if self.task != "semantic":
             keys = ("resize", "instances", "pixiou", "surface", "lesions", "spacing", "cases")
             asked = [key for key in keys if getattr(self, key)]
+            asked += ["proposals"] * self.proposals
             asked += ["missing: worst"] * (self.missing == "worst")
             if self.boundary and isinstance(self.boundary.width, Length):
                 asked.append(f"a boundary width in {self.boundary.width.unit}")

@@ -11,11 +11,12 @@ from ioulab.conventions._cases import finish_cases, score_each_sample, sum_cases
 from ioulab.conventions._counts import Counts
 from ioulab.conventions._details import sum_by_size
 from ioulab.conventions._engine import finish, kind_of_member, list_terms, sum_batch, tail_members
-from ioulab.conventions._overview import GroupContext, Overview
+from ioulab.conventions._overview import Overview
 from ioulab.conventions._plan import Plan
 from ioulab.conventions._sums import Weights
 from ioulab.conventions.reduction import Batch, Reduced, Summary, Totals
 from ioulab.conventions.scorer import CaseValues, SampleFigures
+from ioulab.conventions.sequences import GroupContext
 from ioulab.conventions.weightings import Weighting
 from ioulab.labels.space import LabelSpace
 from ioulab.measures import Measure

@@ -7,13 +7,17 @@ import numpy as np
 from ioulab.array_types import Flags, Indices
 from ioulab.config.conventions import Convention
 from ioulab.conventions._objects import Objects, instance_sizes, instance_weighted_tally
-from ioulab.conventions._overview import GroupContext, Overview, labelled_samples
+from ioulab.conventions._overview import Overview, labelled_samples
 from ioulab.conventions._pixels import NotApplicable, Pixels, Policy, Tally
+from ioulab.conventions._proposals import matched_tally
 from ioulab.conventions._sums import Cells, add_up
 from ioulab.conventions.reduction import Tables
+from ioulab.conventions.sequences import GroupContext
 from ioulab.counting.runs import NO_PREDICTION, STRAY, VOID
 from ioulab.labels.space import LabelSpace
+from ioulab.limits import MAX_PROPOSALS
 from ioulab.measures import BY_SUPPORT
+from ioulab.measures.proposals import COLUMNS_BY_SUPPORT, Proposals
 
 # A tally takes ten times the memory of its rows while it is made, so few are taken at once.
 _BLOCK_ROWS = 2**15
@@ -60,6 +64,7 @@ class Counts:
             rule.stray_truth if self._has_strays else "keep",
             rule.stray_prediction if self._has_misses[rule.void_truth] else "miss",
             ignore,
+            rule.tracks == "matched",
         )
         if policy.stray_truth == "error":
             raise NotApplicable("has no rule for undeclared values in the truth")
@@ -79,7 +84,11 @@ class Counts:
         return self._tallies[policy]
 
     def objects(self, policy: Policy) -> Objects:
-        if policy.support != "mask" or policy.samples not in ("all", "labelled"):
+        if (
+            policy.support != "mask"
+            or policy.samples not in ("all", "labelled")
+            or policy.is_matched
+        ):
             raise NotApplicable("can score single objects only on whole masks of all samples")
         if policy not in self._objects:
             self._objects[policy] = Objects.of(self.tables, self.space, policy)
@@ -87,7 +96,9 @@ class Counts:
 
     def labels_seen(self, policy: Policy) -> Indices:
         """The labels that any sample of any batch may have a cell for."""
-        if policy.labels != "classes" or self.space.overlaps or self._forfeits:
+        measure = BY_SUPPORT.get(policy.support)
+        may_be_unseen = self._forfeits or policy.is_matched or (measure and measure.makes_up_labels)
+        if policy.labels != "classes" or self.space.overlaps or may_be_unseen:
             return np.arange(self.tally(policy).cells.labels)
         both = (self.pooled, self.pooled.under(policy))
         seen = np.concatenate([side for own in both for side in (own.truth, own.prediction)])
@@ -96,9 +107,9 @@ class Counts:
     def _included(self, samples: str) -> Flags:
         if samples == "labelled":
             return labelled_samples(self.tables["pairs"], self.space)
-        if not self.context.has_inner:
+        if samples in ("inner", "early", "late") and not self.context.has_inner:
             raise NotApplicable("drops each group's first and last sample, and no other is left")
-        return self.context.kept_by[samples]
+        return self.context.kept_by(samples)
 
     def _forfeited_pixels(self) -> Indices:
         """The labelled pixels of each sample without a prediction, and 0 for the others."""
@@ -118,6 +129,8 @@ class Counts:
         if policy.samples != "all":
             whole = self.tally(policy._replace(samples="all"))
             return whole.only(self._included(policy.samples))
+        if policy.is_matched:
+            return self._matched_tally(policy)
         if policy.support == "mask":
             new_classes = self.pooled.under(policy).new_classes
             blocks = (b.under(policy, new_classes, forfeits=self._forfeits) for b in self._blocks())
@@ -131,6 +144,20 @@ class Counts:
             new_classes = self.pooled.under(policy).new_classes
             return instance_weighted_tally(self.tables, self.space, policy, new_classes)
         return self._stored_tally(policy)
+
+    def _matched_tally(self, policy: Policy) -> Tally:
+        if Proposals.name not in self.tables:
+            raise NotApplicable(f"needs counts that only {Proposals.option} makes")
+        support = policy.support
+        if support not in COLUMNS_BY_SUPPORT or policy != Policy(support, is_matched=True):
+            raise NotApplicable("matches only masks and contours, under the default pixel rules")
+        if not self.context.proposals:
+            raise NotApplicable(
+                f"allows ids up to {MAX_PROPOSALS}, and the masks hold greater ones"
+            )
+        return matched_tally(
+            self.tables[Proposals.name], self.context, support, len(self.space.names)
+        )
 
     def _stored_tally(self, policy: Policy) -> Tally:
         measure = BY_SUPPORT[policy.support]

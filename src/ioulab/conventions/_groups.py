@@ -82,13 +82,9 @@ def _sum(
     occurs = np.maximum.reduceat(weights.take(by_group, axis=1), starts, axis=1)
     is_chosen = np.isin(group, groups)
 
-    if np.count_nonzero(plan.scored) == 1:  # a sequence follows its one object even if unseen
-        objects = groups * labels + plan.scored.argmax()
-    else:
-        every = counts.tally(plan.policy._replace(samples="all"))
-        sample, label = every.cells.sample, every.cells.label
-        is_object = (every.columns[1] > 0) & is_chosen[sample] & plan.scored[label]
-        objects = group[sample[is_object]] * labels + label[is_object]
+    sample, label = _objects(plan)
+    is_object = is_chosen[sample] & plan.scored[label]
+    objects = group[sample[is_object]] * labels + label[is_object]
     kept = is_chosen[cells.sample]
     of_cells = group[cells.sample[kept]] * labels + cells.label[kept]
     pairs = np.union1d(of_cells, objects)
@@ -100,6 +96,26 @@ def _sum(
     paired = Cells(cells.sample[kept], np.searchsorted(pairs, of_cells), len(pairs))
     sums = summed.sums(paired, *(column[kept] for column in columns))
     return GroupSums(groups, occurs, images.value, pairs, np.isin(pairs, objects), sums)
+
+
+def _objects(plan: Plan) -> tuple[Indices, Indices]:
+    """Pairs of a sample and a label, each of which makes that label an object of its group."""
+    counts, every = plan.counts, plan.counts.tally(plan.policy._replace(samples="all"))
+    sample, label = every.cells.sample, every.cells.label
+    if plan.policy.is_matched:
+        return sample, label
+    if np.count_nonzero(plan.scored) == 1:  # as in DAVIS 2016, the one object counts even if unseen
+        return np.arange(counts.samples), np.full(counts.samples, plan.scored.argmax())
+    if plan.rule.tracks == "seen":
+        return sample[every.columns[1] > 0], label[every.columns[1] > 0]
+    # An object that fills its frame has no contour, so the pixels must say which there are.
+    pixels = counts.tally(plan.policy._replace(support="mask", samples="all"))
+    is_true = pixels.columns[1] > 0
+    greatest = counts.context.greatest_in_first(
+        pixels.cells.sample[is_true], pixels.cells.label[is_true]
+    )
+    sample, label = np.nonzero(greatest[:, None] >= np.arange(greatest.max() + 1))
+    return sample, label
 
 
 def _scored(plan: Plan, summed: GroupSums) -> Totals:

@@ -28,6 +28,7 @@ class Policy(NamedTuple):
     stray_truth: str = "keep"
     stray_prediction: str = "miss"
     ignore: tuple[int, ...] = ()
+    is_matched: bool = False  # objects are scored against the proposals that they are matched with
 
 
 @dataclass(frozen=True, eq=False)

@@ -150,6 +150,8 @@ def _check_axes(rule: Convention) -> None:
         raise NotApplicable("matches contours, which have precision, recall and dice but no IoU")
     if rule.order == "instance" and rule.measure == "precision":
         raise NotApplicable("scores true objects, which have no precision of their own")
+    if rule.tracks != "seen" and rule.labels != "classes":
+        raise NotApplicable(f"follows objects by their ids, which {rule.labels} do not have")
     if rule.weights != "uniform" and rule.order in ("micro", "image-micro", "track"):
         raise NotApplicable(f"has weights, but order {rule.order} takes no mean over classes")
     if rule.tail and rule.order not in ("image", "image-micro", "class", "instance"):

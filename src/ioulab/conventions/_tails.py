@@ -1,6 +1,6 @@
 """The mean of the worst scores, under many weightings at once."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
@@ -40,6 +40,7 @@ class TailRanker:
 
     wanted: Mapping[Hashable, Sequence[Percents]]  # by kind of member
     buckets: int
+    in_single_precision: Collection[Hashable] = ()  # the kinds whose tails are sized that way
 
     def gather(self, *members: Mapping[Hashable, Members]) -> _Bucket:
         bucket = {}
@@ -58,8 +59,9 @@ class TailRanker:
         by_sample, tails = Weights(weights).by_sample, Totals()
         for (kind, label), (sample, score) in bucket.items():
             counts = _weigh(by_sample, sample)
+            precision = np.float32 if kind in self.in_single_precision else np.float64
             for percents in self.wanted[kind]:
-                mean = tail_mean(by_sample, sample, score, counts, percents)
+                mean = tail_mean(by_sample, sample, score, counts, percents, precision)
                 tails[kind, percents, label] = ExactSum({1.0: mean})  # no other bucket adds to it
         return tails
 
@@ -73,13 +75,15 @@ def tail_mean(
     scores: Floats,
     counts: NDArray[np.integer],
     percents: Sequence[float],
+    precision: type[np.floating] = np.float64,
 ) -> Floats:
     """For each weighting, the mean over `percents` of the mean of its lowest q% of scores.
 
     Scores rise, and each occurs `by_sample[sample, weighting]` times, or `counts` times in all.
     """
-    # Wang et al. truncate this very float expression: 70% of 90 scores is 62 of them.
-    sizes = np.maximum(1, np.floor(np.sort(percents)[:, None] / 100 * counts))
+    # Wang et al. truncate this very product: 70% of 90 is 62 in double precision, 63 in single.
+    shares = (np.sort(percents)[:, None] / 100).astype(precision)
+    sizes = np.maximum(1, np.floor(shares * counts.astype(precision)))
     sizes = np.vstack([sizes, np.full(len(counts), np.inf)])
     return _add_tails(by_sample, sample, scores, sizes) / len(percents)
 

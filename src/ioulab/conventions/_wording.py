@@ -21,11 +21,18 @@ _SUPPORTS = {
     "contour": "n counts contour pixels, which match within 0.8% of the diagonal",
     "instance-weighted": "tp and fn weigh mean size / instance size",
     "distance-weighted": "plus (G − a)/(G + b) − 1 for summed distances a, b",
+    "label-difference": "n counts each label less the least one within 2% of the diagonal",
 }
 _SAMPLES = {
     "inner": "i is not first or last in g",
-    "early": "i is in the first quarter of g",
-    "late": "i is in the last quarter of g",
+    "early": "i is in the first quarter of g's inner samples",
+    "late": "i is in the last quarter of g's inner samples",
+    "first-quarter": "i is in the first quarter of g",
+    "last-quarter": "i is in the last quarter of g",
+}
+_TRACKS = {
+    "first-frame": "c ≤ the greatest class of g's first sample",
+    "matched": "c ≤ the greatest class of g's first sample, against its matched proposal",
 }
 
 
@@ -46,6 +53,7 @@ def formula(rule: Convention) -> str:
         "" if rule.absent == "skip" else f"0/0 = {_fill(rule.absent)}",
         "only where G > 0" if rule.predicted_only == "skip" else "",
         _SAMPLES.get(rule.samples),
+        _TRACKS.get(rule.tracks),
         "" if rule.pass_mark is None else f"each ratio is 1 if above {rule.pass_mark:g}, else 0",
     ]
     return "; ".join(filter(None, [core, *notes]))

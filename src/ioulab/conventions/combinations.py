@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from ioulab.config.conventions import Convention
-from ioulab.conventions.presets import DAVIS_TOOL, PRESETS
+from ioulab.config.conventions import Convention, Samples
+from ioulab.conventions.presets import DAVIS_TOOL, PRESETS, UNSUPERVISED_TASK
 from ioulab.scales import FRACTION, Description, Scale
 
 _DECAY = Scale("fraction", -1, 1, higher_is_better=False)
@@ -22,22 +22,28 @@ class Combination:
         return Description(self.summary, self.formula, axes, DAVIS_TOOL, False, self.scale)
 
 
-def _decay(name: str, letter: str) -> Combination:
-    rule = PRESETS[name].convention
-    return Combination(
-        [(1, rule.but(samples="early")), (-1, rule.but(samples="late"))],
-        f"how far DAVIS's {letter} falls from the first quarter of a sequence to the last",
-        f"{name} (samples: early) − {name} (samples: late)",
-        _DECAY,
+def _davis(j: str, first: Samples, last: Samples, task: str = "") -> dict[str, Combination]:
+    """The combinations of one task, whose J has that name and whose quarters are those samples."""
+
+    def decay(name: str, letter: str) -> Combination:
+        rule = PRESETS[name].convention
+        return Combination(
+            [(1, rule.but(samples=first)), (-1, rule.but(samples=last))],
+            f"how far DAVIS's {letter} falls from a sequence's first quarter to its last{task}",
+            f"{name} (samples: {first}) − {name} (samples: {last})",
+            _DECAY,
+        )
+
+    f = f"{j}-f"
+    mean = Combination(
+        [(0.5, PRESETS[j].convention), (0.5, PRESETS[f].convention)],
+        f"DAVIS's J&F, the mean of region similarity J and contour accuracy F{task}",
+        f"({j} + {f}) / 2",
     )
+    return {f"{j}-jf": mean, f"{j}-decay": decay(j, "J"), f"{f}-decay": decay(f, "F")}
 
 
 COMBINATIONS: Mapping[str, Combination] = {
-    "davis-jf": Combination(
-        [(0.5, PRESETS["davis"].convention), (0.5, PRESETS["davis-f"].convention)],
-        "DAVIS's J&F, the mean of region similarity J and contour accuracy F",
-        "(davis + davis-f) / 2",
-    ),
-    "davis-decay": _decay("davis", "J"),
-    "davis-f-decay": _decay("davis-f", "F"),
+    **_davis("davis", "early", "late"),
+    **_davis("davis-unsupervised", "first-quarter", "last-quarter", UNSUPERVISED_TASK),
 }

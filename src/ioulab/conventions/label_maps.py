@@ -7,6 +7,7 @@ from typing import Self
 
 import numpy as np
 
+from ioulab.array_types import Indices
 from ioulab.config.conventions import Convention, CustomConvention
 from ioulab.conventions._batches import (
     Finished,
@@ -21,9 +22,10 @@ from ioulab.conventions._counts import Counts
 from ioulab.conventions._details import by_size, pixel_details, pixel_warnings
 from ioulab.conventions._engine import kind_of_member
 from ioulab.conventions._named import NamedScores, score_of
-from ioulab.conventions._overview import Overview, group_contexts
-from ioulab.conventions._pixels import NotApplicable
+from ioulab.conventions._overview import Overview
+from ioulab.conventions._pixels import NotApplicable, Pixels
 from ioulab.conventions._plan import Plan
+from ioulab.conventions._proposals import fit_proposals
 from ioulab.conventions._tails import Percents, TailRanker
 from ioulab.conventions._variations import variations_for
 from ioulab.conventions.case_table import PLAIN_COLUMNS, CaseTable, case_table
@@ -40,10 +42,13 @@ from ioulab.conventions.scorer import (
     Scorer,
     Values,
 )
+from ioulab.conventions.sequences import Frames, GroupContext, group_contexts
 from ioulab.conventions.weightings import Weighting
 from ioulab.labels.space import LabelSpace
+from ioulab.limits import MAX_PROPOSALS
 from ioulab.measures import Measure
 from ioulab.measures.cases import CaseScore
+from ioulab.measures.proposals import Proposals
 
 _ROWS_PER_BUCKET = 2**22  # of the tables, which have several for each member of a tail
 
@@ -58,7 +63,8 @@ class LabelMapScorer(Scorer):
 
     `pooled` says that the counts are already summed over images, as in a confusion matrix.
     `measures` are those whose tables the counts have, and may bring scores of their own. With
-    `forfeits`, a sample without a prediction scores the worst.
+    `forfeits`, a sample without a prediction scores the worst. `frames` places the samples in their
+    groups, if those also have truths that are not scored.
     """
 
     def __init__(
@@ -74,6 +80,7 @@ class LabelMapScorer(Scorer):
         measures: Sequence[Measure] = (),
         headline: str | None = None,
         forfeits: bool = False,
+        frames: Frames | None = None,
     ) -> None:
         super().__init__(sample_ids)
         self.space, self.presets = space, with_custom(custom or {})
@@ -81,6 +88,7 @@ class LabelMapScorer(Scorer):
         self._custom, self._pooled, self._measures = custom, pooled, measures
         self._headline, self._forfeits = headline, forfeits
         self._groups = groups if isinstance(groups, Partition) else Partition.of(groups)
+        self._frames = frames or Frames.of(self._groups.codes)
         self._shards = counts if isinstance(counts, Shards) else Shards.held(counts)
         self._overview = overview or take_overview(space, self._shards)
         self._known: dict[Hashable, Score] = {}
@@ -96,6 +104,7 @@ class LabelMapScorer(Scorer):
             measures=self._measures,
             headline=self._headline,
             forfeits=self._forfeits,
+            frames=self._frames,
         )
 
     def cases(self, names: Sequence[str]) -> Mapping[str, CaseValues]:
@@ -183,7 +192,7 @@ class LabelMapScorer(Scorer):
     def _batches(self) -> list[tuple[Batch, Callable[[], Counts]]]:
         """Each batch, with the way to get its counts. Counts in memory keep their tallies."""
         batches = self._shards.batches()
-        contexts = group_contexts(self._groups.codes, [batch.span for batch in batches])
+        contexts = self._contexts(self._proposals, [batch.span for batch in batches])
         loads: list[Callable[[], Counts]] = [
             functools.partial(
                 load_counts, self.space, self._overview, context, self._forfeits, batch
@@ -197,17 +206,42 @@ class LabelMapScorer(Scorer):
     @cached_property
     def _specimen(self) -> Counts:
         """The first sample's counts. A plan for them has the rules and labels of every batch."""
-        (context,) = group_contexts(self._groups.codes, [slice(0, 1)])
+        (context,) = self._contexts(self._proposals, [slice(0, 1)])
         return Counts(
             self.space, self._overview.first_sample, self._overview, context, self._forfeits
         )
+
+    def _contexts(
+        self, proposals: Mapping[int, Indices], spans: Sequence[slice]
+    ) -> Iterator[GroupContext]:
+        return group_contexts(self._groups.codes, self._frames, proposals, spans)
+
+    @cached_property
+    def _proposals(self) -> dict[int, Indices]:
+        """For each group, the proposals that its objects are matched with. It takes a pass."""
+        if Proposals.name not in self._overview.first_sample:
+            return {}
+        pooled = Pixels.of(self._overview.pooled, self.space)
+        objects = int(max(pooled.truth.max(), self._frames.greatest_in_skipped_first.max(), 0))
+        if max(objects, pooled.prediction.max()) > MAX_PROPOSALS:
+            return {}
+        batches = self._shards.batches()
+        contexts = self._contexts({}, [batch.span for batch in batches])
+        steps = [
+            functools.partial(fit_proposals, objects, context, batch.load)
+            for context, batch in zip(contexts, batches, strict=True)
+        ]
+        fits = self._shards.add_results("fit proposals", steps)
+        return {group: fit.best_proposals() for group, fit in fits.items()}
 
     def _ranker(self, plans: Sequence[Plan]) -> TailRanker:
         wanted: dict[Hashable, list[Percents]] = {}
         for plan in (plan for plan in plans if plan.rule.tail):
             wanted.setdefault(kind_of_member(plan), []).append(plan.rule.tail)
         buckets = min(len(self.space.names), 1 + self._overview.rows // _ROWS_PER_BUCKET)
-        return TailRanker(wanted, buckets if wanted else 0)
+        # Wang et al. size the tails of the order `class` in PyTorch, and the others in Python.
+        single = {kind_of_member(plan) for plan in plans if plan.rule.order == "class"}
+        return TailRanker(wanted, buckets if wanted else 0, single)
 
     def _keeps_groups_whole(self, weighting: Weighting) -> bool:
         """Whether all the samples of a group that count at all always weigh the same."""

@@ -67,11 +67,17 @@ _KEEP: dict[str, Any] = {"ignored_class": "keep"}
 _CITY: dict[str, Any] = {"tool": _CITYSCAPES, "stray_truth": "error"}
 _TORCH: dict[str, Any] = {"tool": _TORCHMETRICS, **_NO_STRAYS}
 _SMP_AXES: dict[str, Any] = {"tool": _SMP, "ignored_class": "error"}
-_FINE: dict[str, Any] = {"stray_truth": "clamp", "stray_prediction": "error", "samples": "labelled"}
+_FINE: dict[str, Any] = {
+    "stray_truth": "clamp",
+    "stray_prediction": "error",
+    "samples": "labelled",
+    **_KEEP,
+}
 _REFERRING: dict[str, Any] = {"binary_only": True, "background": "exclude"}
 _TRACKS: dict[str, Any] = {
     "order": "track",
     "samples": "inner",
+    "tracks": "first-frame",
     "absent": 1,
     "background": "exclude",
     "void_truth": "background",
@@ -133,7 +139,10 @@ _TOOLS = {
         **_CITY,
     ),
     "voc": _row(
-        f"{_POOLED}, undefined if a class is absent", "VOCdevkit 2012", absent="nan", **_NO_STRAYS
+        f"{_POOLED}, undefined if a class is absent",
+        "VOCdevkit 89f2ff3",
+        absent="nan",
+        **_NO_STRAYS,
     ),
     "ade20k": _row(f"{_POOLED}, an absent class scoring 0", "sceneparsing e202229", absent=0),
     "detectron2": _row(_POOLED + _ONLY_TRUE, _DETECTRON, predicted_only="skip", **_NO_STRAYS),
@@ -298,6 +307,7 @@ _BINARY = {
         order="image",
         absent=1,
         union_epsilon=1e-5,
+        count_epsilon=1e-5,
         **_REFERRING,
     ),
 }
@@ -328,6 +338,8 @@ _DICE_PER_CASE = "the mean over cases of each case's mean Dice over foreground c
 _DICE_PER_CLASS = "the mean over foreground classes of each class's mean Dice over cases"
 _CONTOUR: dict[str, Any] = {"measure": "dice", "support": "contour"}
 _PASSING = "the mean over DAVIS's objects of the share of frames whose {} is above 0.5"
+_UNSUPERVISED = _TRACKS | {"samples": "all", "tracks": "matched", "void_truth": "drop"}
+UNSUPERVISED_TASK = ", in the unsupervised task"
 
 # Configs that are older than these names may use them, so a custom convention may replace one.
 _REPLACEABLE = {
@@ -362,6 +374,32 @@ _REPLACEABLE = {
     ),
     "davis-f-recall": _figure(
         _PASSING.format("F"), DAVIS_TOOL, pass_mark=0.5, **_CONTOUR, **_TRACKS
+    ),
+    "davis-unsupervised": _figure(
+        "DAVIS's J over all frames, each object being matched with one of its video's proposals",
+        DAVIS_TOOL,
+        **_UNSUPERVISED,
+    ),
+    "davis-unsupervised-recall": _figure(
+        _PASSING.format("J") + UNSUPERVISED_TASK, DAVIS_TOOL, pass_mark=0.5, **_UNSUPERVISED
+    ),
+    "davis-unsupervised-f": _figure(
+        f"DAVIS's contour accuracy F{UNSUPERVISED_TASK}", DAVIS_TOOL, **_CONTOUR, **_UNSUPERVISED
+    ),
+    "davis-unsupervised-f-recall": _figure(
+        _PASSING.format("F") + UNSUPERVISED_TASK,
+        DAVIS_TOOL,
+        pass_mark=0.5,
+        **_CONTOUR,
+        **_UNSUPERVISED,
+    ),
+    "detectron2-boundary": _row(
+        "the mean over classes of what detectron2 calls Boundary IoU, which scores the differences "
+        "between neighbouring labels as if they were classes",
+        _DETECTRON,
+        support="label-difference",
+        **_NO_STRAYS,
+        **_KEEP,
     ),
 }
 

@@ -63,9 +63,14 @@ def _count_classes(truth: Runs, prediction: Runs, core: tuple[int, int] | None) 
     if core is not None:
         truth, prediction = truth.rows(*core), prediction.rows(*core)
     pairs = count_pairs(truth, prediction)
-    true, predicted, count = (
-        pairs[name][pairs["truth"] != VOID] for name in ("truth", "prediction", "count")
-    )
+    is_labelled = pairs["truth"] != VOID
+    return class_areas(*(pairs[name][is_labelled] for name in ("truth", "prediction", "count")))
+
+
+def class_areas(
+    true: NDArray[np.int32], predicted: NDArray[np.int32], count: NDArray[np.int64]
+) -> Rows:
+    """Each class's areas and intersection, from counted pairs. A negative label is no class."""
     labels = np.union1d(true[true >= 0], predicted[predicted >= 0])
 
     def total(side: NDArray[np.int32], kept: NDArray[np.bool_]) -> NDArray[np.int64]:

@@ -20,9 +20,12 @@ __all__ = ["Mistake", "likely_mistakes"]
 
 
 def likely_mistakes(
-    pairs: SampleTable, space: LabelSpace, settings: ClassSettings
+    pairs: SampleTable, space: LabelSpace, settings: ClassSettings, *, ids_agree: bool = True
 ) -> list[Mistake]:
-    """What one model's counts of raw (truth, prediction) pairs suggest has gone wrong."""
+    """What one model's counts of raw (truth, prediction) pairs suggest has gone wrong.
+
+    Without `ids_agree`, the prediction is free to number its regions in its own way.
+    """
     if space.overlaps or not len(pairs["count"]):
         return []
     totals = pooled_pairs(pairs.columns)
@@ -37,7 +40,7 @@ def likely_mistakes(
         *pictures,
         *(() if settings.truth_map else _unlisted_zero(truth, space)),
         *_voided_background(truth, counts, space),
-        *_renumbered(truth, prediction, counts),
+        *(_renumbered(truth, prediction, counts) if ids_agree else ()),
         *(() if pictures else _constant_prediction(truth, prediction, space)),
     ]
 

@@ -3,10 +3,12 @@
 from ioulab.measures.bands import Boundary, Trimap
 from ioulab.measures.contours import Contours
 from ioulab.measures.errors import Errors
+from ioulab.measures.label_differences import LabelDifferences
 from ioulab.measures.lesions import Lesions
 from ioulab.measures.measure import MaskPair, Measure
 from ioulab.measures.pairs import LabelPairs
 from ioulab.measures.pixiou import PixIoU
+from ioulab.measures.proposals import Proposals
 from ioulab.measures.segments import Segments
 from ioulab.measures.setup import Setup
 from ioulab.measures.surfaces import Surfaces
@@ -16,8 +18,8 @@ __all__ = ["BY_SUPPORT", "MEASURES", "LabelPairs", "MaskPair", "Measure", "Setup
 
 # Those that a dataset may ask for. `LabelPairs` is always counted.
 MEASURES: tuple[type[Measure], ...] = (
-    *(Boundary, Trimap, Segments, PixIoU),
-    *(Contours, Surfaces, Lesions, Volumes, Errors),
+    *(Boundary, Trimap, LabelDifferences, Segments, PixIoU),
+    *(Contours, Proposals, Surfaces, Lesions, Volumes, Errors),
 )
 
 # The measure that the conventions with each `support` are scored from.

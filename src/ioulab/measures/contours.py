@@ -5,9 +5,9 @@ from typing import Self
 
 import numpy as np
 
-from ioulab.counting.runs import VOID
+from ioulab.counting.runs import VOID, Runs
 from ioulab.counting.surfaces.distances import distances_between
-from ioulab.counting.surfaces.outlines import Outlines
+from ioulab.counting.surfaces.outlines import Outline, Outlines
 from ioulab.counting.tables import Rows
 from ioulab.measures.measure import MaskPair, Measure
 from ioulab.measures.setup import Setup
@@ -33,17 +33,30 @@ class Contours(Measure):
         truth = truth.relabelled(
             np.where(truth.values == VOID, self.space.background, truth.values)
         )
-        radius = math.ceil(_SHARE_OF_DIAGONAL * math.hypot(*pair.shape))
         labels = np.union1d(truth.values, prediction.values)
         labels = labels[labels >= 0]
         counts = np.zeros((len(self.overlap_columns), len(labels)), np.int64)
         for column, label in zip(counts.T, labels, strict=True):
-            contours = (
-                Outlines(m.relabelled(m.values == label)).davis_contour()
-                for m in (truth, prediction)
+            true, predicted = (
+                contour_of(m.relabelled(m.values == label)) for m in (truth, prediction)
             )
-            true, predicted = distances_between(next(contours), next(contours), (1, 1))
-            column[1:3] = true.size, predicted.size
-            if true.size and predicted.size:
-                column[[0, 3]] = np.sum(true.values <= radius), np.sum(predicted.values <= radius)
+            column[:] = match_contours(true, predicted, pair.shape)
         return {"label": labels, **dict(zip(self.overlap_columns, counts, strict=True))}
+
+
+def contour_of(mask: Runs) -> Outline:
+    return Outlines(mask).davis_contour()
+
+
+def match_contours(truth: Outline, prediction: Outline, shape: tuple[int, ...]) -> list[int]:
+    """The counts that `Contours.overlap_columns` names, for an image of that shape."""
+    radius = math.ceil(_SHARE_OF_DIAGONAL * math.hypot(*shape))
+    true, predicted = (own.values for own in distances_between(truth, prediction, (1, 1)))
+    if not (len(true) and len(predicted)):
+        return [0, len(true), len(predicted), 0]
+    return [
+        int(np.sum(true <= radius)),
+        len(true),
+        len(predicted),
+        int(np.sum(predicted <= radius)),
+    ]

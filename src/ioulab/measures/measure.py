@@ -57,6 +57,7 @@ class Measure(ABC):
     overlap_columns: ClassVar[tuple[str, ...]] = ()
     correction_columns: ClassVar[tuple[str, ...]] = ()
     void_truth: ClassVar[str] = "drop"  # what its kernel makes of void, as a convention says it
+    makes_up_labels: ClassVar[bool] = False  # its rows may name classes that neither mask has
     option: ClassVar[str] = ""  # the flag that has it counted
     needs_one_class_a_pixel: ClassVar[bool] = True
 

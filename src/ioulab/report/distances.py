@@ -6,15 +6,13 @@ from typing import NamedTuple
 from ioulab.report.findings import Findings
 from ioulab.report.wording import UNDEFINED, number
 
+_OF_DAVIS = ("jf", "f", "recall", "f-recall", "decay", "f-decay")
 _GROUPS = {
     "Distances": ("hausdorff", "hd95", "assd", "nsd"),
-    "DAVIS": (
-        "davis-jf",
-        "davis-f",
-        "davis-recall",
-        "davis-f-recall",
-        "davis-decay",
-        "davis-f-decay",
+    "DAVIS": tuple(f"davis-{figure}" for figure in _OF_DAVIS),
+    "DAVIS, unsupervised": (
+        "davis-unsupervised",
+        *(f"davis-unsupervised-{figure}" for figure in _OF_DAVIS),
     ),
     "Lesions": ("lesion-dice", "lesion-f1", "missed-lesions", "false-lesions"),
     "Volumes": (
@@ -28,6 +26,7 @@ _GROUPS = {
 _SIGNS = {
     "Distances": "hd95",
     "DAVIS": "davis-f",
+    "DAVIS, unsupervised": "davis-unsupervised",
     "Lesions": "lesion-dice",
     "Volumes": "dice-by-volume",
 }

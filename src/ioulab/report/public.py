@@ -8,7 +8,7 @@ from ioulab.report.wording import counted
 # Only what is known to be harmless is kept, so a new setting is private until it is listed.
 _PUBLIC_SETTINGS = (
     *("task", "binary", "ignore", "exclude", "missing", "resize", "headline", "columns"),
-    *("boundary", "objects", "pixiou", "surface", "errors", "error_width"),
+    *("boundary", "objects", "pixiou", "surface", "proposals", "errors", "error_width"),
 )
 _PLAIN_FOLD_NAMES = ("train", "val", "validation", "test")
 _WITHHELD = "may name samples or files, so only results.json has"

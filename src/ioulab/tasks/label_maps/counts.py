@@ -5,15 +5,19 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from ioulab.array_types import Indices
 from ioulab.conventions.label_maps import LabelMapScorer, take_overview
+from ioulab.conventions.roster import Partition
+from ioulab.conventions.sequences import Frames
 from ioulab.document import MissingAs
 from ioulab.errors import InputError, Problem, input_error, refuse
 from ioulab.job.job import TRUTH, Job, remembered
-from ioulab.job.samples import roster_of
+from ioulab.job.samples import roster_of, sample_info
 from ioulab.labels.mistakes import likely_mistakes
 from ioulab.labels.space import LabelSpace
 from ioulab.measures import MEASURES, LabelPairs, Measure, Setup
 from ioulab.readers.metadata import ZERO_NO_DATA
+from ioulab.store.masks import find_stored, values_in
 from ioulab.tasks.counted import Counted
 from ioulab.tasks.label_maps.counting import CountedShard
 from ioulab.tasks.label_maps.ingest import ingest, with_repair
@@ -43,7 +47,9 @@ def _count(job: Job, model: str) -> Counted:
     space, strays = _checked_space(job, model, paired, pairs.outcomes)
     tables = {LabelPairs.name: pairs.publish(job)}
     overview = take_overview(space, shards_for_scoring(job, model, tables))
-    mistakes = likely_mistakes(overview.pooled, space, job.dataset)
+    mistakes = likely_mistakes(
+        overview.pooled, space, job.dataset, ids_agree=not job.dataset.proposals
+    )
     # Undeclared values are refused only now, when the counts can suggest their cause.
     stopping = [mistake for mistake in mistakes if mistake.fatal or strays]
     refuse([*(Problem(model, m.message, m.remedy) for m in stopping), *strays])
@@ -61,6 +67,7 @@ def _count(job: Job, model: str) -> Counted:
         measures=measures,
         headline=job.dataset.headline,
         forfeits=job.dataset.missing == "worst",
+        frames=_frames(job, space, paired.sample_ids),
     )
     truth, notes = ingest(job, TRUTH), _folded_notes(pairs.outcomes, space)
     return Counted(
@@ -76,6 +83,25 @@ def _count(job: Job, model: str) -> Counted:
         is_in_natural_order=True,
         missing_as=_FATES[job.dataset.missing],
     )
+
+
+def _frames(job: Job, space: LabelSpace, scored_ids: Sequence[str]) -> Frames | None:
+    """A video's first and last frame stay those of its truth, even if they are skipped."""
+    truth = ingest(job, TRUTH)
+    ids = truth.stored_ids
+    if len(ids) == len(scored_ids):
+        return None
+    try:
+        groups = Partition.of(sample_info(job, ids).groups)
+    except InputError:  # only the scored samples need to have a group
+        return None
+
+    def greatest_classes(positions: Indices) -> list[int]:
+        masks = find_stored(truth.store, [ids[at] for at in positions])
+        return [space.truth.classes(values_in([masks[ids[at]]])).max() for at in positions]
+
+    is_scored = np.fromiter(map(set(scored_ids).__contains__, ids), bool)
+    return Frames.of_some(groups.codes, is_scored, greatest_classes)
 
 
 def _checked_space(
