@@ -53,7 +53,11 @@ def axes_table():
 
     defaults = Convention().model_dump(mode="json")
     rows = (
-        [f"`{axes_text({axis: defaults[axis]})}`", values(schema), " ".join(schema["description"].split())]
+        [
+            f"`{axes_text({axis: defaults[axis]})}`",
+            values(schema),
+            " ".join(schema["description"].split()),
+        ]
         for axis, schema in Convention.model_json_schema()["properties"].items()
     )
     return table(["Axis and default", "Values", "Meaning"], rows)

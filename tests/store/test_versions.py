@@ -73,7 +73,9 @@ def counted(tmp_path_factory):
     settings = {"classes": 3, "ignore": 9, "allow_strays": True, **measures, **QUICK}
     # DAVIS's and detectron2's counts are for images alone.
     settings |= {"surface": True, "lesions": {"dilation": 1, "min_volume": 3}, "spacing": 0.7}
-    ioulab.evaluate(truth[:2], {"images": prediction[:2]}, out=out / "flat", proposals=True, **settings)
+    ioulab.evaluate(
+        truth[:2], {"images": prediction[:2]}, out=out / "flat", proposals=True, **settings
+    )
     ioulab.evaluate(truth, prediction, out=out, **settings)
     for name in ("contour", "label-difference", "proposals"):
         shutil.move(out / f"flat/models/images/{name}.zarr", out / "models/prediction")

@@ -1,12 +1,14 @@
 """How well each predicted id fits each true one, for DAVIS's unsupervised task."""
 
 import itertools
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
+from ioulab.array_types import Flags
 from ioulab.counting.intervals import aligned
 from ioulab.counting.runs import VOID
+from ioulab.counting.surfaces.outlines import Outline
 from ioulab.counting.tables import Rows
 from ioulab.errors import input_error
 from ioulab.limits import MAX_PROPOSALS
@@ -19,6 +21,12 @@ COLUMNS_BY_SUPPORT = {
     "mask": ("intersection", "truth_area", "prediction_area"),
     "contour": Contours.overlap_columns,
 }
+
+
+class _Region(NamedTuple):
+    id: int
+    runs: Flags  # which of the pair's aligned runs it covers
+    contour: Outline
 
 
 class Proposals(Measure):
@@ -49,11 +57,14 @@ class Proposals(Measure):
             ids = np.unique(values[(values > NOTHING) & (values <= MAX_PROPOSALS)]).tolist()
             masks = {NOTHING: np.zeros_like(is_labelled)}
             masks |= {id_: (values == id_) & is_labelled for id_ in ids}
-            sides.append([(i, m, contour_of(truth.relabelled(m))) for i, m in masks.items()])
+            sides.append([_Region(i, m, contour_of(truth.relabelled(m))) for i, m in masks.items()])
         rows = []
-        for true, predicted in itertools.product(*sides):
-            ids, (one, other), contours = zip(true, predicted, strict=True)
-            areas = (lengths[mask].sum() for mask in (one & other, one, other))
-            rows.append([*ids, *areas, *match_contours(*contours, pair.shape)])
+        for true, proposed in itertools.product(*sides):
+            areas = (
+                lengths[runs].sum()
+                for runs in (true.runs & proposed.runs, true.runs, proposed.runs)
+            )
+            matched = match_contours(true.contour, proposed.contour, pair.shape)
+            rows.append([true.id, proposed.id, *areas, *matched])
         names = ("object", "proposal", *itertools.chain(*COLUMNS_BY_SUPPORT.values()))
         return dict(zip(names, np.array(rows, np.int64).T.copy(), strict=True))
