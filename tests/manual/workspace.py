@@ -28,6 +28,7 @@ def build(folder, data):
         "TRUTH": truths,
         "PRED": predictions,
         "masks": by_video,
+        "proposals": by_video,
         "gtFine/val": cities,
         "predictions": {f"ulm_00000{i}_000019": [0, 1, 13, 13] for i in range(2)},
         "cells": {"a": [0, 1, 1, 2]},
