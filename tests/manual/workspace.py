@@ -41,6 +41,8 @@ def build(folder, data):
         "my-paper.yaml": CLAIM,
         "Annotations/a.xml": VOC_XML,
         "detections/a.txt": "0 0.9 1 1 5 5\n",
+        "labelTxt/a.txt": "4 0 8 4 4 8 0 4 ship 0\n",
+        "Task1_results/Task1_ship.txt": "a 0.9 4 1 8 4 4 8 0 4\n",
         "voc.names": "cat\ndog\n",
     }
     for name, text in texts.items():
@@ -69,6 +71,10 @@ def _link_real_data(folder, data):
         "instances_val.json": coco / "instances_val2014_100.json",
         "results.json": coco / "instances_val2014_fakebbox100_results.json",
         "masks.json": coco / "instances_val2014_fakesegm100_results.json",
+        "gt.zip": data / "scene_text/icdar2015/gt.zip",
+        "submit.zip": data / "scene_text/icdar2015/pixellinkch4.zip",
+        "buildings.csv": data / "spacenet2_sample/SN2_sample_truth.csv",
+        "proposals.csv": data / "spacenet2_sample/SN2_sample_preds.csv",
         "deeplab.csv": data / "voc2012_confusion" / "deeplabv3plus_confusion_matrix.csv",
         "pspnet.csv": data / "voc2012_confusion" / "pspnet_confusion_matrix.csv",
     }

@@ -16,6 +16,7 @@ from ioulab.labels.space import ClassTable
 from ioulab.labels.suggestions import Suggestions, suggest_classes
 from ioulab.onboarding.check import scratch_job, with_files
 from ioulab.readers.files import list_files
+from ioulab.readers.foreign import FOREIGN_EXTENSIONS, are_polygons
 from ioulab.readers.formats.registry import MASK_EXTENSIONS
 from ioulab.readers.masks import find_masks
 from ioulab.readers.survey import spread, suggest_reading
@@ -84,6 +85,8 @@ def _refuse_existing(paths: list[Path], replace: bool) -> None:
 def _suggest(config: Config, name: str) -> tuple[dict[Side, Suggestions], Suggestions]:
     """How to read each side, and the dataset's own settings."""
     dataset = config.datasets[name]
+    if "task" not in dataset.model_fields_set and _compares_polygons(dataset):
+        return {}, {"task": ("polygons", "the truth holds rotated boxes or other outlines")}
     if "task" not in dataset.model_fields_set and _holds_annotations(dataset.truth):
         return {}, {"task": ("boxes", "or instances or panoptic, to score the masks")}
     if not reads_label_maps(dataset):
@@ -112,6 +115,15 @@ def _suggest(config: Config, name: str) -> tuple[dict[Side, Suggestions], Sugges
         predicted = [m for model in dataset.models for m in LabelMapTask(job).masks(model).values()]
         seen = truth.values, values_in(predicted).tolist()
     return readings, suggest_classes(dataset, *seen, next(iter(files[TRUTH])))
+
+
+def _compares_polygons(dataset: Dataset) -> bool:
+    """A truth of polygons may also be meant for predictions that are label maps."""
+    return are_polygons(list_files(dataset.truth.path, FOREIGN_EXTENSIONS)) and not any(
+        file.name.lower().endswith(MASK_EXTENSIONS)
+        for model in dataset.models.values()
+        for file in list_files(model.path, MASK_EXTENSIONS)
+    )
 
 
 def _holds_annotations(source: Source) -> bool:

@@ -24,6 +24,13 @@ class _Foreign:
     marker: str  # a pattern that the start of such a file holds; empty if the extension suffices
     remedy: str
 
+    def first_among(self, files: Sequence[SourceFile]) -> SourceFile | None:
+        fitting = (file for file in files if file.name.lower().endswith(self.extensions))
+        for file in islice(fitting, _FILES_TO_OPEN):
+            if not self.marker or re.search(self.marker, opening(file), re.DOTALL):
+                return file
+        return None
+
 
 _FOREIGN = (
     _Foreign(
@@ -77,6 +84,12 @@ _FOREIGN = (
         _AS_POLYGONS,
     ),
     _Foreign(
+        "in the format of DOTA's results",
+        (".txt",),
+        r"\A[A-Za-z]\S* [\d.e-]+( -?[\d.]+){8}\r?(\n|\Z)",
+        _AS_POLYGONS,
+    ),
+    _Foreign(
         "in ICDAR's format of text outlines",
         (".txt",),
         r"(?m)^(-?[\d.]+, ?){8,}[^\d\s,.-]",
@@ -88,7 +101,8 @@ _FOREIGN = (
         "in the format of VisDrone or MOTChallenge",
         (".txt",),
         r"\A(-?[\d.]+, ?){7,9}-?[\d.]+,?\r?(\n|\Z)",
-        "write a table with the columns filename, class, left, top, width, height and score.",
+        "write a table with the columns filename, class, left, top, width, height and score. "
+        "If each line is the corners of a word, as in ICDAR's results, use --task polygons.",
     ),
     _Foreign(
         "a pickle, which is not opened because that can run any code",
@@ -116,9 +130,11 @@ FOREIGN_EXTENSIONS = tuple({extension for own in _FOREIGN for extension in own.e
 def refuse_foreign(files: Sequence[SourceFile], *, reads_polygons: bool = False) -> None:
     """Given files that could not be read, raise if that is because of their format."""
     for foreign in _FOREIGN:
-        if reads_polygons and foreign.remedy == _AS_POLYGONS:
-            continue
-        fitting = (file for file in files if file.name.lower().endswith(foreign.extensions))
-        for file in islice(fitting, _FILES_TO_OPEN):
-            if not foreign.marker or re.search(foreign.marker, opening(file), re.DOTALL):
-                raise input_error(file, f"is {foreign.name}", foreign.remedy) from None
+        may_be_read = reads_polygons and "--task polygons" in foreign.remedy
+        if not may_be_read and (file := foreign.first_among(files)):
+            raise input_error(file, f"is {foreign.name}", foreign.remedy) from None
+
+
+def are_polygons(files: Sequence[SourceFile]) -> bool:
+    """Whether the files are in a format that only the task polygons reads as objects."""
+    return any(own.first_among(files) for own in _FOREIGN if own.remedy == _AS_POLYGONS)

@@ -8,7 +8,7 @@ import shapely
 from pycocotools import mask as coco_mask
 
 from ioulab.array_types import Flags, Floats
-from ioulab.errors import Problem
+from ioulab.errors import Problem, input_error
 from ioulab.geometry.corners import rotated_corners, turned_corners
 from ioulab.geometry.polygon_arrays import Wkb, as_wkb, of_corners, of_parts, traced
 from ioulab.readers.annotations.attributes import Attributes
@@ -45,6 +45,9 @@ def read_outlines(
             Problem(where(row), f"has {lengths[row]} numbers as its {field}", f"write {layout}.")
             for row in np.flatnonzero((lengths != 0) & (lengths != length)).tolist()
         )
+        if field == "obb" and (is_negative := (numbers.reshape(-1, 5)[:, 2:4] < 0).any(1)).any():
+            row = int(np.flatnonzero(lengths)[is_negative.argmax()])
+            raise input_error(where(row), "has a negative width or height", f"write {layout}.")
         with np.errstate(all="ignore"):  # what is not finite is refused later
             corners = rotated_corners(numbers.reshape(-1, 5)) if field == "obb" else numbers
         wkb[lengths > 0] = of_corners(corners.reshape(-1, 4, 2))

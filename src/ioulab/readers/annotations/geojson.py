@@ -16,7 +16,7 @@ from ioulab.phrases import some_names
 from ioulab.readers.annotations.attributes import Attributes
 from ioulab.readers.annotations.format import Files, Format
 from ioulab.readers.annotations.model import Annotations, Image, Request, images_named, refuse_some
-from ioulab.readers.annotations.polygons import CLASS_FIELDS, annotations_of_shapes
+from ioulab.readers.annotations.polygons import annotations_of_shapes, class_fields
 from ioulab.readers.files import SourceFile
 from ioulab.readers.json_files import json_bytes, parsing_json
 from ioulab.readers.naming import files_by_id
@@ -61,7 +61,7 @@ def _claim(files: Files, request: Request) -> Files:
 
 def _read(files: Files, beside: Files, request: Request) -> Annotations:
     by_id, place = files_by_id(files, request.source), request.source.path
-    read = functools.partial(_layer, request.encoding, request.settings.class_field)
+    read = functools.partial(_layer, request.encoding, class_fields(request))
     layers = request.each(read, list(by_id.values()))
     owners = np.repeat(np.arange(len(layers)), [len(layer.shapes) for layer in layers])
 
@@ -90,7 +90,7 @@ def _read(files: Files, beside: Files, request: Request) -> Annotations:
     ).changed(crs=some_names(systems))
 
 
-def _layer(encoding: str | None, class_field: str | None, file: SourceFile) -> _Layer:
+def _layer(encoding: str | None, label_fields: Sequence[str], file: SourceFile) -> _Layer:
     data = json_bytes(file, encoding)
     with parsing_json(file, data, "GeoJSON", "give a FeatureCollection of polygons."):
         document = msgspec.json.decode(data, type=_Document | list[_Feature])
@@ -100,7 +100,6 @@ def _layer(encoding: str | None, class_field: str | None, file: SourceFile) -> _
         raise input_error(file, f"is a bare {document.type}", "put it in a Feature.")
     features = [document] if document.type == "Feature" else document.features or []
     properties = [Attributes(_flattened(feature.properties or {})) for feature in features]
-    class_fields = (*filter(None, [class_field]), *CLASS_FIELDS)
     scores = []
     for number, own in enumerate(properties, 1):
         try:
@@ -111,7 +110,7 @@ def _layer(encoding: str | None, class_field: str | None, file: SourceFile) -> _
     return _Layer(
         _shapes(features, file),
         [own.text(*_IMAGE_FIELDS) or "" for own in properties],
-        [own.text(*class_fields) or "" for own in properties],
+        [own.text(*label_fields) or "" for own in properties],
         scores,
         [own.flags for own in properties],
         _crs(document),

@@ -10,7 +10,7 @@ from ioulab.errors import Problem
 from ioulab.geometry.polygon_arrays import Shapes
 from ioulab.readers.annotations.format import Files, Format
 from ioulab.readers.annotations.model import Annotations, Request, images_named, refuse_some
-from ioulab.readers.annotations.polygons import CLASS_FIELDS, annotations_of_shapes
+from ioulab.readers.annotations.polygons import annotations_of_shapes, class_fields
 from ioulab.readers.annotations.table_boxes import flags_of, read_table_boxes
 from ioulab.readers.files import split_extension
 from ioulab.readers.headings import IMAGE, SCORE
@@ -42,9 +42,8 @@ def _read(files: Files, beside: Files, request: Request) -> Annotations:
         for row, name in enumerate(names)
         if not name
     )
-    field = request.settings.class_field
-    column = sheet.require(field) if field and request.is_truth else None
-    column = sheet.find(*filter(None, [field]), *CLASS_FIELDS) if column is None else column
+    is_named = request.is_truth and request.settings.class_field
+    column = (sheet.require if is_named else sheet.find)(*class_fields(request))
     return annotations_of_shapes(
         "polygon-table",
         *(*images_named(names), shapes, sheet.where, request),
@@ -61,6 +60,7 @@ def _wkt_column(sheet: Sheet) -> int | None:
     return next((column for row in cells for column, cell in row if _WKT.match(cell)), None)
 
 
+@np.errstate(invalid="ignore")  # a coordinate that is NaN is refused later
 def _from_wkt(sheet: Sheet, column: int) -> tuple[Shapes, str]:
     """An empty cell names an image without objects, as POLYGON EMPTY does."""
     cells = sheet.column(column)

@@ -26,11 +26,18 @@ from ioulab.readers.annotations.model import (
 from ioulab.readers.headings import CLASS, CLASS_ID
 
 # A `name` is that of one building or field, and not of its class.
-CLASS_FIELDS = (*CLASS, "classification", "class name", "label name", "category name", *CLASS_ID)
+_CLASS_FIELDS = (*CLASS, "classification", "class name", "label name", "category name", *CLASS_ID)
 _DEGREES = "EPSG:4326"
 _NAMED = 3
 _RANGE = f"give finite coordinates within ±{MAX_COORDINATE:g}."
 _LARGEST_IN_DEGREES = 0.01  # a median area: about 100 km², or a hundredth of a pixel
+
+
+def class_fields(request: Request) -> tuple[str, ...]:
+    """The names under which to look for a class. Predictions need not use the truth's."""
+    if not (field := request.settings.class_field):
+        return _CLASS_FIELDS
+    return (field,) if request.is_truth else (field, *_CLASS_FIELDS)
 
 
 def polygon_annotations(
@@ -100,6 +107,7 @@ def annotations_of_shapes(
     )
 
 
+@np.errstate(invalid="ignore")  # for the NaN that it refuses
 def finished_polygons(annotations: Annotations, request: Request) -> Annotations:
     """Make a reader's polygons valid, and measure their boxes and any areas that are NaN.
 
