@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import ioulab
-from ioulab.measures.bands import Boundary
+from ioulab.measures.bands import BoundaryBand
 from ioulab.ordering import in_natural_order, natural_key
 from ioulab.readers import masks
 from tests.detection.scenes import random_scene, score_coco
@@ -104,10 +104,10 @@ def test_a_corrected_kernel_reaches_a_folder_with_old_counts(tmp_path, monkeypat
         results = ioulab.evaluate(*sides, boundary=True, out=tmp_path / "out", **SETTINGS)
         return results.scores["p"]["boundary"]
 
-    old, kernel = boundary_iou(), Boundary.kernel
-    monkeypatch.setattr(Boundary, "kernel", lambda truth, _, *rest: kernel(truth, truth, *rest))
+    old, kernel = boundary_iou(), BoundaryBand.kernel
+    monkeypatch.setattr(BoundaryBand, "kernel", lambda truth, _, *rest: kernel(truth, truth, *rest))
     assert boundary_iou() == old < 1
-    monkeypatch.setattr(Boundary, "version", Boundary.version + 1)
+    monkeypatch.setattr(BoundaryBand, "version", BoundaryBand.version + 1)
     assert boundary_iou() == 1
 
 

@@ -40,7 +40,7 @@ def boundary_band(labels: Runs, width: Width) -> Runs:
 def count_boundary(
     truth: Runs, prediction: Runs, width: Width, core: tuple[int, int] | None = None
 ) -> Rows:
-    """The areas of each class's two bands and of their intersection, off the void of the truth.
+    """The areas of each class's two bands and of their intersection, where the truth is not void.
 
     `core` is the range of the first axis to count. The rows around it are a tile's halo.
     """

@@ -9,6 +9,7 @@ class, which is false. For either class:
 """
 
 import math
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,28 +22,27 @@ from ioulab.counting.runs import VOID, Runs
 from ioulab.counting.segments import connected_components
 from ioulab.counting.tables import Rows
 
-# A segment is small if it covers less than `SMALL_SHARE` of its mask.
 NO_ERROR, BOUNDARY, EXTENT, SMALL_SEGMENT, LARGE_SEGMENT = range(5)
-SMALL_SHARE = 0.02
-_KIND_BITS = 3
+_SMALL_SHARE = 0.02  # a segment is small if it covers less than this share of its mask
+_KIND_BITS = 3  # a class and a kind of error share one label, with the kind in the lowest bits
 
 
 def error_width(shape: tuple[int, ...], width: float) -> int:
-    """In pixels. Below 1 it is a share of the diagonal, which on a tiny mask rounds to none."""
+    """The band's width in pixels. Below 1, `width` is a share of the diagonal; it may give 0."""
     diagonal = math.hypot(*shape)
     return int(min(width, diagonal + 1)) if width >= 1 else round(width * diagonal)
 
 
-def classify_errors(truth: Runs, prediction: Runs, width: int) -> tuple[Runs, Runs]:
-    """The kind with which each pixel's true class is missed, and its predicted class false.
+def _classify(truth: Runs, prediction: Runs, width: int) -> tuple[Runs, Runs]:
+    """Two masks of kinds of error: for each pixel's true class, and for its predicted class.
 
-    Negative labels are no class. What is predicted on such a truth shapes the regions, as it does
-    in the authors' program, and is left for the caller to disregard.
+    Negative labels are no class. Predictions on void truth still connect regions, as they do in the
+    authors' program, and get a kind too, which the caller must disregard.
     """
     # A row of points is an image one pixel high.
     shape = (1,) * (2 - len(truth.shape)) + truth.shape
     sides = [
-        Runs(shape, side.values, side.ends).relabelled(np.maximum(side.values, VOID))
+        replace(side, shape=shape).relabelled(np.maximum(side.values, VOID))
         for side in (truth, prediction)
     ]
     true, predicted = aligned(*sides)
@@ -57,24 +57,22 @@ def classify_errors(truth: Runs, prediction: Runs, width: int) -> tuple[Runs, Ru
         _kinds(side, pieces.relabelled(np.where(is_right, VOID, pieces.values)), hits, both, width)
         for side, pieces in zip(sides, (true, predicted), strict=True)
     )
-    return Runs(truth.shape, missed.values, missed.ends), Runs(
-        truth.shape, false.values, false.ends
-    )
+    return replace(missed, shape=truth.shape), replace(false, shape=truth.shape)
 
 
 def error_runs(truth: Runs, prediction: Runs, width: int) -> tuple[Rows, Indices]:
-    """Runs of one `truth`, one `prediction`, and one kind of each error; and where they end."""
-    kinds = classify_errors(truth, prediction, width)
+    """Runs with the columns `truth`, `prediction`, `missed` and `false`, and their ends."""
+    kinds = _classify(truth, prediction, width)
     true, predicted = aligned(*map(_with_kinds, (truth, prediction), kinds))
     return _unpacked(true.values, predicted.values), true.ends
 
 
 def count_errors(truth: Runs, prediction: Runs, width: int) -> Rows:
-    """The `count` of pixels for each such combination, off the void of the truth.
+    """The `count` of pixels for each combination of the columns of `error_runs`.
 
-    Any other pixel without a class has the class `VOID` here.
+    Void truth is left out. Stray values, and void predictions, are counted as `VOID`.
     """
-    kinds = classify_errors(truth, prediction, width)
+    kinds = _classify(truth, prediction, width)
     pairs = count_pairs(*map(_with_kinds, (truth, prediction), kinds))
     is_counted = pairs["truth"] >> _KIND_BITS != VOID
     true, predicted, count = (pairs[name][is_counted] for name in ("truth", "prediction", "count"))
@@ -96,21 +94,24 @@ def _with_kinds(labels: Runs, kinds: Runs) -> Runs:
 
 
 def _kinds(labels: Runs, wrong: Runs, hits: Indices, both: Targets, width: int) -> Runs:
-    """`wrong` is `labels` where the other mask differs. `hits` has a pixel of each right line."""
+    """The kind of error of each pixel of one side.
+
+    `wrong` is `labels` where the other side differs, and `VOID` elsewhere. `hits` has the flat
+    index of one pixel in each interval of true positives.
+    """
     regions = connected_components(labels)
     areas = np.bincount(regions.values + 1, regions.lengths)[1:]
-    kind_of_region = np.where(areas < SMALL_SHARE * labels.size, SMALL_SEGMENT, LARGE_SEGMENT)
+    kind_of_region = np.where(areas < _SMALL_SHARE * labels.size, SMALL_SEGMENT, LARGE_SEGMENT)
     kind_of_region[_values_at(regions, hits)] = EXTENT
     errors = line_intervals(wrong, VOID)
     boundary = _boundary(errors, both, labels.shape, width)
-    errors[:, LABEL], boundary[:, LABEL] = (
-        kind_of_region[_values_at(regions, errors[:, START])],
-        BOUNDARY,
-    )
+    errors[:, LABEL] = kind_of_region[_values_at(regions, errors[:, START])]
+    boundary[:, LABEL] = BOUNDARY
     return painted(painted(Runs.filled(labels.shape, NO_ERROR), errors), boundary)
 
 
 def _boundary(errors: Intervals, both: Targets, shape: tuple[int, ...], width: int) -> Intervals:
+    """The parts of `errors` in a narrow band that touches a true positive and a true negative."""
     ball, touching = Ball.of(width, shape), Ball.touching(len(shape))
     between = both.near(both.near(errors, ball, both_hold=True), ball, both_hold=False)
     # A band twice the width has only its middle near both sides, so that middle is widened.

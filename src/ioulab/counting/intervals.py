@@ -4,6 +4,9 @@ A *line* is a row of pixels along the last axis. An *interval* is a row `(start,
 flat indices within one line; intervals are sorted, disjoint, and need not cover the mask.
 """
 
+import math
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -12,6 +15,11 @@ from ioulab.counting.runs import Runs
 
 Intervals = NDArray[np.int64]
 START, END, LABEL = 0, 1, 2
+
+
+def flat_shift(shape: tuple[int, ...], step: Sequence[int]) -> int:
+    """How far the flat index moves with a step along each of the leading axes."""
+    return sum(move * math.prod(shape[axis + 1 :]) for axis, move in enumerate(step))
 
 
 def line_intervals(labels: Runs, omit: int) -> Intervals:
@@ -26,7 +34,7 @@ def painted(labels: Runs, intervals: Intervals) -> Runs:
 
 
 def with_margin(mask: Runs, width: int, value: int) -> Runs:
-    """The mask with so many pixels of one value added on every side."""
+    """The mask padded on every side with `width` pixels of `value`."""
     intervals = line_intervals(mask, value)
     shape = tuple(size + 2 * width for size in mask.shape)
     coordinates = np.array(np.unravel_index(intervals[:, START], mask.shape)) + width

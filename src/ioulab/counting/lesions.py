@@ -1,14 +1,13 @@
 """Lesions as BraTS 2023 finds and matches them, on runs."""
 
 import itertools
-import math
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ioulab.array_types import Flags, Floats, Indices
-from ioulab.counting.intervals import END, START, aligned, line_intervals, with_margin
+from ioulab.counting.intervals import END, START, aligned, flat_shift, line_intervals, with_margin
 from ioulab.counting.pairs import count_pairs
 from ioulab.counting.runs import VOID, Runs
 from ioulab.counting.segments import connected_components
@@ -22,12 +21,13 @@ class MatchedLesions(NamedTuple):
 
 
 def match_lesions(truth: Runs, prediction: Runs, dilation: int) -> MatchedLesions:
-    """The masks hold 0 and 1.
+    """Match the lesions of two masks of 0 and 1.
 
     The truth is dilated, and each connected part of the result is the *zone* of one true lesion.
     A connected part of the prediction finds every lesion whose zone it reaches into.
     """
-    # In this margin the zones have room to grow. Those that meet there also meet inside it.
+    # The margin keeps a dilated line from wrapping into the next. It joins no further zones, since
+    # two that meet in the margin also meet inside the image.
     truth, prediction = (with_margin(mask, dilation + 1, 0) for mask in (truth, prediction))
     grown = truth
     for _ in range(dilation):
@@ -54,17 +54,18 @@ def _components(mask: Runs) -> Runs:
 
 
 def _sum_by(owner: NDArray[np.integer], values: Indices, owners: int) -> Indices:
+    """Sum the values by owner, leaving out those of `VOID`."""
     return np.bincount(owner - VOID, values, owners + 1)[1:].astype(np.int64)
 
 
 def _dilated(mask: Runs) -> Runs:
-    """By the neighbours across a face or an edge: 18 in 3-D, and 8 in 2-D."""
+    """Dilate once, by the neighbours across a face or an edge: 18 in 3-D, and 8 in 2-D."""
     intervals = line_intervals(mask, 0)
     if not len(intervals):
         return mask
     starts, ends = [], []
     for step in itertools.product((-1, 0, 1), repeat=len(mask.shape) - 1):
-        shift = sum(own * math.prod(mask.shape[axis + 1 :]) for axis, own in enumerate(step))
+        shift = flat_shift(mask.shape, step)
         along_line = int(np.count_nonzero(step) < 2)
         starts.append(intervals[:, START] + shift - along_line)
         ends.append(intervals[:, END] + shift + along_line)

@@ -1,4 +1,7 @@
-"""Which pixels of a class lie near that class's pixels of some other kind, found on intervals."""
+"""Which wrong pixels of a class lie near its true positives, or near its true negatives.
+
+This gives what a dilation by a ball would give, but works on intervals and for all classes at once.
+"""
 
 import functools
 import itertools
@@ -16,7 +19,7 @@ OTHER_LABEL = 3  # a fourth column, in which targets have the label of the other
 
 
 class Ball(NamedTuple):
-    """A neighbourhood as the lines that it meets, the nearest first."""
+    """A pixel's neighbourhood, listed by the lines that it crosses, the nearest first."""
 
     steps: Indices  # to each line, along every axis but the last
     reach: Indices  # how far it extends along that line, either way
@@ -24,7 +27,7 @@ class Ball(NamedTuple):
     @classmethod
     @functools.lru_cache(maxsize=16)
     def of(cls, radius: int, shape: tuple[int, ...]) -> "Ball":
-        """The pixels whose Euclidean distance, rounded, is at most the radius, in such a mask."""
+        """The pixels whose rounded Euclidean distance is at most `radius`, cut to fit `shape`."""
         limit = radius * (radius + 1)  # the greatest whole number below (radius + ½)²
         farthest = (min(radius, size - 1) for size in shape[:-1])
         steps = itertools.product(*(range(-most, most + 1) for most in farthest))
@@ -48,7 +51,11 @@ class Targets:
         self._first_of_line = np.searchsorted(intervals[:, START], starts)
 
     def near(self, queries: Intervals, ball: Ball, *, both_hold: bool) -> Intervals:
-        """The parts of the queries near a target where both masks hold their label, or neither."""
+        """The parts of each query that have a target within `ball`.
+
+        With `both_hold`, a target counts if both masks have the query's label there (a true
+        positive), and otherwise if neither has (a true negative).
+        """
         index = (self._intervals, self._first_of_line, self._shape)
         return _near(queries, *index, *ball, both_hold)
 
@@ -66,7 +73,8 @@ def _near(
     length, axes = shape[-1], len(shape) - 1
     found, count = np.empty((2 * len(queries) + length, 3), np.int64), 0
     position = np.empty(axes, np.int64)
-    covered_until = np.zeros(length, np.int64)  # by where each stretch in a query's middle starts
+    # For a covered stretch that touches neither end of the query: its end, indexed by its start.
+    covered_until = np.zeros(length, np.int64)
     for query in range(len(queries)):
         if count + length > len(found):
             found = np.concatenate((found, found))
@@ -75,7 +83,8 @@ def _near(
         start, end = queries[query, START] - origin, queries[query, END] - origin
         for axis in range(axes - 1, -1, -1):
             line, position[axis] = line // shape[axis], line % shape[axis]
-        # All outside [low, high) is covered. Most queries are wholly covered by the first lines.
+        # Targets cover the query from both ends, leaving [low, high). The nearest lines usually
+        # cover all of it, which ends the search.
         low, high, has_middle = start, end, False
         for step in range(len(steps)):
             line, is_inside = 0, True
@@ -101,6 +110,7 @@ def _near(
                 target += 1
             if low >= high:
                 break
+        # Write the covered stretches in order, joining those that overlap.
         left, right = start, end if low >= high else low
         for at in range(start, end if has_middle else start):
             if covered_until[at] and at < high:
@@ -129,6 +139,6 @@ def _first_ending_after(intervals: NDArray[np.int64], first: int, stop: int, pla
 
 @kernel
 def _add(intervals: Intervals, count: int, start: int, end: int, label: int) -> int:
-    """Write an interval after so many, unless it is empty, and return their new number."""
+    """Append an interval to the first `count`, unless it is empty, and return the new count."""
     intervals[count, START], intervals[count, END], intervals[count, LABEL] = start, end, label
     return count + (start < end)

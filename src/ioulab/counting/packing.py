@@ -1,4 +1,4 @@
-"""Runs in their compact form, with a length for each, and with the pixels of each value."""
+"""Runs as they are stored: a value and a 16-bit length for each, and a histogram of the values."""
 
 from typing import Any, NamedTuple
 
@@ -16,7 +16,7 @@ _BYTE, _WORD = np.dtype(np.uint8), np.dtype(np.int32)
 
 
 class Packed(NamedTuple):
-    """Short lengths halve what must be compressed. A longer run is several in a row."""
+    """16-bit lengths halve what must be compressed. A longer run is cut into several."""
 
     values: NDArray[Any]  # uint8 where they all fit, and otherwise int32
     lengths: NDArray[np.uint16]

@@ -29,9 +29,9 @@ def count_pixiou(truth: Runs, prediction: Runs) -> Rows:
         intervals[:, LABEL] = np.searchsorted(labels, intervals[:, LABEL])
         return intervals
 
-    def distances(own: NDArray[np.int32], other: NDArray[np.int32]) -> NDArray[np.float64]:
+    def distances(side: NDArray[np.int32], other: NDArray[np.int32]) -> NDArray[np.float64]:
         centroids = _centroids(pixels(other), shape, len(labels))
-        return _sum_distances(pixels(np.where(own == other, VOID, own)), shape, centroids)
+        return _sum_distances(pixels(np.where(side == other, VOID, side)), shape, centroids)
 
     return {
         "label": labels,

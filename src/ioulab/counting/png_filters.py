@@ -57,14 +57,15 @@ def unfilter_to_runs(
         if y > 0 and row[0] != last_above:
             values[count], ends[count] = last_above, y * width
             count += 1
-        own_values, own_ends = advanced(values, count), advanced(ends, count)
+        row_values, row_ends = advanced(values, count), advanced(ends, count)
         if repeats:
             for at in range(changes):
-                own_values[at], own_ends[at] = values[before + at], ends[before + at] + width
+                row_values[at], row_ends[at] = values[before + at], ends[before + at] + width
         else:
-            # Starting at 0 spares most widths a slow tail; the copy keeps it from ending a run.
+            # Scan from 0, not 1, so that the usual widths are whole blocks. Pixel 0 is compared
+            # with the spare byte before the row, so that byte is made equal to it.
             row[-1] = row[0]
-            changes = list_changes(row, 0, width, y * width, own_values, own_ends)
+            changes = list_changes(row, 0, width, y * width, row_values, row_ends)
         count += changes
     values[count], ends[count] = row[width - 1], height * width
     return count + 1

@@ -11,7 +11,7 @@ _kept = threading.local()
 
 
 def scratch(name: str, size: int, dtype: Any) -> NDArray[Any]:
-    """A buffer that this thread reuses under that name. Fresh pages can cost more than a kernel."""
+    """A buffer that this thread reuses by name, since page faults can cost more than a kernel."""
     size_in_bytes = size * np.dtype(dtype).itemsize
     kept = getattr(_kept, name, None)
     if kept is None or len(kept) < size_in_bytes:

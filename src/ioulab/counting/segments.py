@@ -1,13 +1,21 @@
 """What was predicted on each object of the truth."""
 
 import itertools
-import math
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ioulab.compiled import kernel
-from ioulab.counting.intervals import END, LABEL, START, Intervals, aligned, line_intervals, painted
+from ioulab.counting.intervals import (
+    END,
+    LABEL,
+    START,
+    Intervals,
+    aligned,
+    flat_shift,
+    line_intervals,
+    painted,
+)
 from ioulab.counting.pairs import count_pairs
 from ioulab.counting.runs import VOID, Runs
 from ioulab.counting.tables import Rows
@@ -57,12 +65,11 @@ def connected_components(labels: Runs) -> Runs:
         for offset in itertools.product((-1, 0, 1), repeat=len(line_grid)):
             if offset <= (0,) * len(line_grid):
                 continue  # the line at the opposite offset makes the same joins
-            has_neighbour, shift = np.ones(len(intervals), bool), 0
+            has_neighbour = np.ones(len(intervals), bool)
             for axis, step in enumerate(offset):
-                has_neighbour &= (position[axis] + step >= 0) & (
-                    position[axis] + step < line_grid[axis]
-                )
-                shift += step * math.prod(labels.shape[axis + 1 :])
+                neighbour = position[axis] + step
+                has_neighbour &= (neighbour >= 0) & (neighbour < line_grid[axis])
+            shift = flat_shift(labels.shape, offset)
             _join_touching(intervals, lines, has_neighbour, shift, line_length, parents)
         _number_roots(parents)
         intervals[:, LABEL] = parents
@@ -70,7 +77,10 @@ def connected_components(labels: Runs) -> Runs:
 
 
 def _number_pairs(first: Runs, second: Runs) -> tuple[Runs, NDArray[np.int32], NDArray[np.int32]]:
-    """Number the distinct pairs of labels off the void of `first`; also give each pair's labels."""
+    """Number the distinct pairs of labels where `first` is not void.
+
+    Return the mask of those numbers, and each number's label in `first` and in `second`.
+    """
     first, second = aligned(first, second)
     counted = first.values != VOID
     keys = (first.values[counted].astype(np.int64) << 32) | second.values[counted].view(np.uint32)

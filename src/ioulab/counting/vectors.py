@@ -74,7 +74,7 @@ def lowest_bit(typing_context: Any, bits: Any) -> Any:
 
 @_intrinsic
 def pointer_to(typing_context: Any, array: Any) -> Any:
-    """The first item of a contiguous array. Unlike a slice, a pointer is free to move along."""
+    """The first item of a contiguous array. Moving a pointer is cheaper than slicing."""
     if array.layout != "C":
         return None
 
@@ -111,7 +111,7 @@ def _prefetch(typing_context: Any, pointer: Any) -> Any:
 
 @_intrinsic
 def _word_for_each_block(typing_context: Any) -> Any:
-    """Room on the stack, with one word to spare."""
+    """An array on the stack with an int64 for each of `_BLOCKS_AT_ONCE`, and one more."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         return cgutils.alloca_once(builder, ir.IntType(64), _BLOCKS_AT_ONCE + 1)
@@ -125,7 +125,8 @@ def list_changes(
 ) -> int:
     """List the runs that end at an index in `[start, stop)`, adding `origin` to their ends.
 
-    Where runs end cannot be predicted, so neither inner loop branches on it.
+    Return their number. The processor cannot predict where runs end, so neither inner loop branches
+    on that: the first collects the blocks that have a change, and the second walks their set bits.
     """
     marks, places = _word_for_each_block(), _word_for_each_block()
     count = 0

@@ -8,17 +8,14 @@ from typing import Any
 
 from ioulab.counting.runs import COLOUR_BASE
 from ioulab.errors import Problem
-from ioulab.labels.maps import GREY_STEP, STRAY, VOID, LabelMap
+from ioulab.labels.maps import GREY_STEP, STRAY, VOID, LabelMap, raw_colour
 from ioulab.labels.names import is_background, name_key, plain_name
-from ioulab.labels.presets import ClassSet, Colour, parse_colour
+from ioulab.labels.presets import ClassSet, parse_colour
 from ioulab.phrases import some_names
 
-Step = Mapping[int | str, Any] | str
+# One step of a `truth_map` or `prediction_map`: a table, or a numbering such as "train-ids".
+MapStep = Mapping[int | str, Any] | str
 _USUAL_VOID = 255
-
-
-def raw_colour(colour: Colour) -> int:
-    return COLOUR_BASE + (int(colour[0]) << 16) + (int(colour[1]) << 8) + int(colour[2])
 
 
 def raw_value(label: int | str) -> int | None:
@@ -40,6 +37,7 @@ class ClassIndex:
 
     @cached_property
     def of_row(self) -> list[int]:
+        """The class of each row of the table. Rows that share a name share a class."""
         position = {name: index for index, name in enumerate(self.names)}
         return [position[name] for name in self.classes.table.names]
 
@@ -62,12 +60,15 @@ class ClassIndex:
 
     @cached_property
     def by_colour(self) -> dict[int, int]:
-        """Without the colours that classes share, as two do in ADE20K."""
+        """The class of each colour, except of one that classes share, as two do in ADE20K."""
         return {raw: min(found) for raw, found in self.classes_of_colour.items() if len(found) == 1}
 
     @cached_property
     def background(self) -> int:
-        """The class so named; in a table of colours alone, black; else that of 0, or the first."""
+        """The background class: the one that the table declares, or one named like a background.
+
+        Failing that, it is the black class of a table without ids, the class of 0, or the first.
+        """
         table = self.classes.table
         if table.background in self.names:
             return self.names.index(table.background)
@@ -95,12 +96,13 @@ class ClassIndex:
 
 
 def id_table(classes: ClassSet) -> dict[int, int]:
+    """The class, or `VOID`, of each mask value that the set declares."""
     return dict.fromkeys(classes.void_ids, VOID) | ClassIndex(classes).by_id
 
 
 def compose(
     side: str,
-    steps: Sequence[Step],
+    steps: Sequence[MapStep],
     base: LabelMap,
     index: ClassIndex,
     problems: list[Problem],
@@ -151,6 +153,7 @@ def _target(
 
 
 def _id_space(name: str, index: ClassIndex) -> dict[int, int]:
+    """The class of each mask value under "label-ids", "train-ids" or "reduce-zero"."""
     if name == "label-ids":
         return id_table(index.classes.label_ids or index.classes)
     first = 1 if name == "reduce-zero" else 0
@@ -162,8 +165,8 @@ def with_colours(
 ) -> dict[int, int]:
     """Let a table read RGB files, as class colours or else as values saved in three channels.
 
-    Grey 128 is a class colour in some datasets and a value in others, so the side decides as a
-    whole: it holds values if it is all grey, with some grey that is no class's colour.
+    Grey 128 is a class colour in some datasets and a value in others, so one reading is chosen for
+    the whole side: values if every colour `seen` is grey and one of them is no class's colour.
     """
     as_colours = {**colours, **table}
     rgb = [value - COLOUR_BASE for value in seen if 0 <= value - COLOUR_BASE <= 0xFFFFFF]

@@ -6,13 +6,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ioulab.config.classes import ClassSettings
-from ioulab.labels._lookup import raw_colour
 from ioulab.labels._seen import Mistake, SeenValues
-from ioulab.labels.maps import STRAY, VOID, describe_raw, is_colour
+from ioulab.labels.maps import STRAY, VOID, describe_raw, is_colour, raw_colour
 
 _WHITES = (255, 65535)
 # Instance ids start at 1 and stop well short of white; a soft edge fades all the way up to it.
-_LEAST_SOFT_LEVELS = 8
+_LEAST_SOFT_LEVELS, _NEARLY_WHITE = 8, 0.785  # that many shades above that share of white
 _LEAST_BLENDED_COLOURS = 16
 # What matplotlib.pyplot.imsave makes of an image's lowest value, unless told otherwise.
 _VIRIDIS_LOWEST = raw_colour((68, 1, 84))
@@ -55,7 +54,7 @@ def _soft_edges(
         return
     is_shade = is_doubtful & (side.values > 0) & (side.values < white)
     shades, half = side.values[is_shade], white // 2
-    is_fading = (shades > 0.785 * white).sum() >= _LEAST_SOFT_LEVELS
+    is_fading = (shades > _NEARLY_WHITE * white).sum() >= _LEAST_SOFT_LEVELS
     # A few shades, as from halving an image, lie on both sides of grey and are rarer than white.
     is_edge = (shades <= half).any() and (shades > half).any()
     is_edge = is_edge and pixels[is_shade].max() < pixels[side.values == white].sum()

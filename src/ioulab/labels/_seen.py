@@ -1,4 +1,4 @@
-"""What one side of the counted pairs holds, and the form of a warning about it."""
+"""The values that one side of the counted pairs holds, and a likely mistake found in them."""
 
 from dataclasses import dataclass
 
@@ -35,6 +35,7 @@ class SeenValues:
         return cls(name, distinct, values, lookup.classes(distinct), np.searchsorted(distinct, raw))
 
     def pixels(self, counts: NDArray[np.int64]) -> NDArray[np.float64]:
+        """The pixels of each distinct value, from those of each row."""
         return np.bincount(self.of_row, counts, len(self.values)).astype(np.float64)
 
     def values_of(self, index: int) -> set[int]:

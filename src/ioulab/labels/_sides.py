@@ -10,15 +10,14 @@ from ioulab.config.classes import ClassSettings
 from ioulab.errors import Problem, input_error
 from ioulab.labels._lookup import (
     ClassIndex,
-    Step,
+    MapStep,
     compose,
     id_table,
     map_key,
-    raw_colour,
     raw_value,
     with_colours,
 )
-from ioulab.labels.maps import STRAY, VOID, LabelMap, describe_raw, greys_as_values
+from ioulab.labels.maps import STRAY, VOID, LabelMap, describe_raw, greys_as_values, raw_colour
 from ioulab.labels.presets import ClassSet
 from ioulab.limits import MAX_OVERLAPPING_CHANNELS
 
@@ -52,14 +51,18 @@ class SideBuilder:
     def side(
         self, side: str, seen: list[int], overlaps: bool, aliases: Mapping[int, str] | None = None
     ) -> LabelMap:
+        """The lookup of "truth" or "prediction", given the raw values that it holds.
+
+        `aliases` gives further mask values a class, by name.
+        """
         steps = self.settings.truth_map if side == "truth" else self.settings.prediction_map
-        gone = self.ignored if side == "truth" else frozenset()
+        voided = self.ignored if side == "truth" else frozenset()
         if overlaps or _maps_to_lists(steps):
-            return self._overlapping_side(side, steps, gone, overlaps)
+            return self._overlapping_side(side, steps, voided, overlaps)
         ids = id_table(self.index.classes)
         ids |= {value: self.index.names.index(name) for value, name in (aliases or {}).items()}
         void = dict.fromkeys(self.void_values, VOID)
-        # A predicted class stays that class even if the truth ignores it: tools differ on it later.
+        # A prediction of an ignored class keeps its class, since conventions differ on its fate.
         base = LabelMap(
             ids | void if side == "truth" else void | ids, 1 if self.settings.binary else STRAY
         )
@@ -67,7 +70,7 @@ class SideBuilder:
             base = self._resolve_white(base, seen)
         table = compose(side, steps, base, self.index, self.problems)
         colours = dict.fromkeys(map(raw_colour, self.index.classes.void_colours), VOID)
-        colours |= {raw: VOID if c in gone else c for raw, c in self.index.by_colour.items()}
+        colours |= {raw: VOID if c in voided else c for raw, c in self.index.by_colour.items()}
         if not steps:
             self._doubt_id_space(side, seen)
         table = with_colours(table, colours, seen)
@@ -81,7 +84,7 @@ class SideBuilder:
         return LabelMap(table, base.default)
 
     def _overlapping_side(
-        self, side: str, steps: Sequence[Step], gone: frozenset[int], has_channels: bool
+        self, side: str, steps: Sequence[MapStep], voided: frozenset[int], has_channels: bool
     ) -> LabelMap:
         count, setting = len(self.index.names), f"{side}_map"
         if count > MAX_OVERLAPPING_CHANNELS:
@@ -90,7 +93,7 @@ class SideBuilder:
                 f"there are {count}, but at most {MAX_OVERLAPPING_CHANNELS} may overlap",
                 "score them in several runs.",
             )
-        channels = LabelMap({c: VOID if c in gone else c for c in range(count)}, overlaps=True)
+        channels = LabelMap({c: VOID if c in voided else c for c in range(count)}, overlaps=True)
         if not steps:
             return channels
         if has_channels:
@@ -113,7 +116,7 @@ class SideBuilder:
         return replace(channels, to_sets=LabelMap(with_colours(sets, {}, ())))
 
     def _resolve_white(self, base: LabelMap, seen: list[int]) -> LabelMap:
-        """255 is the truth's void, but it is also how most tools save a binary foreground."""
+        """Decide if a binary prediction's 255 is void, as in the truth, or its foreground."""
         values = set(greys_as_values(np.array(seen, np.int64)).tolist())
         if values <= {0, 255}:
             return replace(base, table={**base.table, 255: 1})
@@ -125,6 +128,7 @@ class SideBuilder:
         return base
 
     def _doubt_id_space(self, side: str, seen: list[int]) -> None:
+        """Warn if the classes have label ids, and this side seems to hold train ids."""
         count, void_ids = len(self.index.names), set(self.index.classes.void_ids)
         # Where the ids merely start at 1, a truth that lacks the last class is ordinary.
         is_telling = side == "prediction" or max(self.index.by_id) > count
@@ -141,7 +145,7 @@ class SideBuilder:
             )
 
 
-def _maps_to_lists(steps: Sequence[Step]) -> bool:
+def _maps_to_lists(steps: Sequence[MapStep]) -> bool:
     return any(
         isinstance(t, tuple) for step in steps if not isinstance(step, str) for t in step.values()
     )

@@ -10,8 +10,20 @@ from numpy.typing import ArrayLike, NDArray
 from ioulab.counting.runs import COLOUR_BASE, NO_PREDICTION, STRAY, VOID
 from ioulab.digests import digest_texts
 
-GREY_STEP = 0x010101
+Colour = tuple[int, int, int]
+
+GREY_STEP = 0x010101  # between the raw values of consecutive greys
 _DIRECT_VALUES = 1024  # raw values below this are looked up by index
+
+
+def raw_colour(colour: Colour) -> int:
+    """The raw value of a pixel with that red, green and blue."""
+    return COLOUR_BASE + (int(colour[0]) << 16) + (int(colour[1]) << 8) + int(colour[2])
+
+
+def colour_of(raw: int) -> Colour:
+    """The inverse of `raw_colour`."""
+    return raw >> 16 & 0xFF, raw >> 8 & 0xFF, raw & 0xFF
 
 
 def is_colour(raw: NDArray[np.integer]) -> NDArray[np.bool_]:
@@ -25,11 +37,11 @@ def greys_as_values(raw: NDArray[np.integer]) -> NDArray[np.integer]:
 
 
 def describe_raw(value: int) -> str:
-    """A raw label as its user knows it."""
+    """A raw value in words for a message: a number, a colour or "no data"."""
     if value == NO_PREDICTION:
         return "no data"
     if is_colour(np.asarray(value, np.int64)):
-        return f"RGB({(value >> 16) & 0xFF}, {(value >> 8) & 0xFF}, {value & 0xFF})"
+        return f"RGB{colour_of(int(value))}"
     return str(value)
 
 
@@ -40,7 +52,7 @@ class LabelMap:
     table: Mapping[int, int]
     default: int = STRAY  # for the values that the table lacks
     overlaps: bool = False  # raw values are sets of channels, and the table maps channel numbers
-    to_sets: "LabelMap | None" = None  # makes such sets of plain values, bit c for channel c
+    to_sets: "LabelMap | None" = None  # takes plain values to such sets, bit c for channel c
 
     @cached_property
     def digest(self) -> str:
@@ -57,6 +69,7 @@ class LabelMap:
         return self._search(values)
 
     def undeclared(self, raw: ArrayLike) -> NDArray[np.bool_]:
+        """Whether each value is a stray, or has a channel that is no class."""
         if not self.overlaps:
             return self.classes(raw) == STRAY
         sets = self._sets(np.asarray(raw))

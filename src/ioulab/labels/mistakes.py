@@ -74,11 +74,11 @@ def _voided_background(
     index = space.index
     name = space.names[space.background]
     is_named = space.background in space.ignored and is_background(name)
-    is_under = truth.values == 0
+    is_backdrop = truth.values == 0
     if is_named:
-        own = [v for v, c in (index.by_id | index.by_colour).items() if c == space.background]
-        is_under = np.isin(truth.raw, own) | np.isin(truth.values, own)
-    share = truth.pixels(counts)[is_under & (truth.classes == VOID)].sum() / counts.sum()
+        values = [v for v, c in (index.by_id | index.by_colour).items() if c == space.background]
+        is_backdrop = np.isin(truth.raw, values) | np.isin(truth.values, values)
+    share = truth.pixels(counts)[is_backdrop & (truth.classes == VOID)].sum() / counts.sum()
     # Many datasets use 0 for a few unlabelled pixels; a background is most of the image.
     if share > 0.5 or (share > 0 and (is_named or len(space.names) <= 2)):
         value = index.ids[space.background] if is_named else 0
@@ -97,7 +97,7 @@ def _voided_background(
 def _renumbered(
     truth: SeenValues, prediction: SeenValues, counts: NDArray[np.int64]
 ) -> Iterator[Mistake]:
-    """Regions that the prediction has found, but for the most part calls by other classes."""
+    """Notice a prediction that has the truth's regions, but mostly under other classes."""
     counted = (truth.classes != VOID)[truth.of_row]
     counts = counts * (counted & (prediction.values != NO_PREDICTION)[prediction.of_row])
     cells, cell_of_row = np.unique(
@@ -110,15 +110,8 @@ def _renumbered(
     t, p = t[found], p[found]
     moved = truth.classes[t] != prediction.classes[p]
     if moved.any() and (moved.all() or moved.sum() >= max(2, (~moved).sum())):
-        yield _renumbering(
-            dict(
-                zip(
-                    truth.values[t[moved]].tolist(),
-                    prediction.values[p[moved]].tolist(),
-                    strict=True,
-                )
-            )
-        )
+        true, predicted = truth.values[t[moved]].tolist(), prediction.values[p[moved]].tolist()
+        yield _renumbering(dict(zip(true, predicted, strict=True)))
 
 
 def _renumbering(predicted_as: dict[int, int]) -> Mistake:

@@ -20,7 +20,7 @@ def plain_name(name: str) -> str:
 
 
 def name_key(name: str) -> str:
-    """What is compared when no plain name is equal: letter case and width do not count either."""
+    """A key for matching names loosely: it also ignores letter case and full-width forms."""
     return unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", plain_name(name)).casefold())
 
 

@@ -5,9 +5,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from ioulab.labels import _ade20k
+from ioulab.labels.maps import Colour
 from ioulab.labels.names import plain_name
-
-Colour = tuple[int, int, int]
 
 
 @dataclass(frozen=True)
@@ -44,7 +43,7 @@ class ClassSet:
     category_aliases: Mapping[int, str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        """What the table marks as void is void for whoever makes a set of it."""
+        """Unless void values or colours are given, take those that the table declares."""
         object.__setattr__(self, "void_ids", self.void_ids or self.table.void_ids)
         object.__setattr__(self, "void_colours", self.void_colours or self.table.void_colours)
 
@@ -71,6 +70,7 @@ def _table(listing: str, ids: Sequence[int] | None = None) -> ClassTable:
 
 _BLACK = (0, 0, 0)
 _CITYSCAPES_IDS = (7, 8, 11, 12, 13, 17, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 31, 32, 33)
+_CITYSCAPES_VOID = "000000 6f4a00 510051 faaaa0 e6968c b4a5b4 966464 96785a 00005a 00006e"
 _CITYSCAPES = ClassSet(
     _table(
         """road #804080, sidewalk #f423e8, building #464646, wall #66669c, fence #be9999,
@@ -79,22 +79,8 @@ _CITYSCAPES = ClassSet(
         bus #003c64, train #005064, motorcycle #0000e6, bicycle #770b20""",
         _CITYSCAPES_IDS,
     ),
-    void_ids=[*(i for i in range(-1, 34) if i not in _CITYSCAPES_IDS)],
-    void_colours=[
-        parse_colour(colour)
-        for colour in (
-            "000000",
-            "6f4a00",
-            "510051",
-            "faaaa0",
-            "e6968c",
-            "b4a5b4",
-            "966464",
-            "96785a",
-            "00005a",
-            "00006e",
-        )
-    ],
+    void_ids=[i for i in range(-1, 34) if i not in _CITYSCAPES_IDS],
+    void_colours=[parse_colour(colour) for colour in _CITYSCAPES_VOID.split()],
     categories={
         "flat": ("road", "sidewalk"),
         "construction": ("building", "wall", "fence"),

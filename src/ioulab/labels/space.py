@@ -13,8 +13,8 @@ from ioulab.labels._doubts import doubts
 from ioulab.labels._inference import infer_classes
 from ioulab.labels._lookup import ClassIndex
 from ioulab.labels._sides import SideBuilder
-from ioulab.labels.maps import STRAY, VOID, LabelMap, describe_raw
-from ioulab.labels.presets import PRESETS, ClassSet, ClassTable, Colour, distinct_colours
+from ioulab.labels.maps import STRAY, VOID, Colour, LabelMap, describe_raw
+from ioulab.labels.presets import PRESETS, ClassSet, ClassTable, distinct_colours
 
 __all__ = [
     "STRAY",
@@ -67,6 +67,7 @@ class LabelSpace:
 
     @property
     def overlaps(self) -> bool:
+        """Whether a pixel of either side may have several classes."""
         return self.truth.overlaps or self.prediction.overlaps
 
 

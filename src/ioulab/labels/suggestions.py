@@ -9,14 +9,15 @@ from ioulab.config.classes import ClassSettings
 from ioulab.counting.runs import COLOUR_BASE, NO_PREDICTION
 from ioulab.errors import InputError
 from ioulab.labels._inference import infer_classes
-from ioulab.labels._lookup import raw_colour
-from ioulab.labels.maps import greys_as_values
+from ioulab.labels.maps import colour_of, greys_as_values, raw_colour
 from ioulab.labels.presets import PRESETS, ClassTable
 
 # Each setting with the reason for it. `classes` may be a table that has yet to be saved.
 Suggestions = dict[str, tuple[Any, str]]
 # More distinct values than this, and not consecutive, are a photograph or blended edges.
 _MOST_PLACEHOLDERS = 256
+_BINARY = (True, "0 is background and any other value foreground")
+_WHY_IGNORED = "pixels with this truth do not count"
 
 
 def suggest_classes(
@@ -42,7 +43,7 @@ def suggest_classes(
         void.append(255)
     suggested = _for_numbers(true - set(void), predicted - set(void))
     if void:
-        suggested["ignore"] = ([*settings.ignore, *void], "pixels with this truth do not count")
+        suggested["ignore"] = ([*settings.ignore, *void], _WHY_IGNORED)
     return suggested
 
 
@@ -52,18 +53,18 @@ def _plain(values: Collection[int]) -> set[int]:
 
 def _for_numbers(true: set[int], predicted: set[int]) -> Suggestions:
     if all(values <= {0, 1} or values <= {0, 255} for values in (true, predicted)):
-        return {"binary": (True, "0 is background and any other value foreground")}
+        return {"binary": _BINARY}
     try:
         inferred, _ = infer_classes(ClassSettings(), np.array(sorted(true), np.int64), False)
     except InputError:
         ids = sorted(true)
         return _placeholders(ids, ClassTable([f"class {value}" for value in ids], ids))
     if inferred.binary:
-        return {"binary": (True, "0 is background and any other value foreground")}
+        return {"binary": _BINARY}
     reason = "the values seen; or list their names, or give a preset or a table file"
     suggested: Suggestions = {"classes": (inferred.classes, reason)}
     if inferred.ignore:
-        suggested["ignore"] = (list(inferred.ignore), "pixels with this truth do not count")
+        suggested["ignore"] = (list(inferred.ignore), _WHY_IGNORED)
     return suggested
 
 
@@ -77,7 +78,7 @@ def _for_colours(seen: set[int]) -> Suggestions:
     # Black and red fit nearly any palette.
     if len(fitting) == 1 and len(seen) > 3:
         return {"classes": (fitting[0], "all the colours seen are in this preset")}
-    colours = [(raw >> 16 & 255, raw >> 8 & 255, raw & 255) for raw in sorted(seen)]
+    colours = [colour_of(raw) for raw in sorted(seen)]
     names = [f"colour {bytes(colour).hex()}" for colour in colours]
     return _placeholders(colours, ClassTable(names, None, colours))
 

@@ -24,7 +24,7 @@ class _Band(Measure):
         return cls(setup.space, converted, uses_spacing=True, spacing=setup.dataset.spacing)
 
     def count(self, pair: MaskPair, start: int, stop: int) -> Rows:
-        """A halo of the band's width makes a tile's counts those that the whole mask would give."""
+        """Read a halo of the band's width too, so that the tiles add up to the whole mask."""
         if self.uses_spacing:
             widths = [max(1, round(self.width / step)) for step in pair.spacing]
         else:
@@ -34,7 +34,7 @@ class _Band(Measure):
         return type(self).kernel(*self.read_classes(pair, first, last), widths, core)
 
 
-class Boundary(_Band):
+class BoundaryBand(_Band):
     name = support = "boundary"
     version = 1
     kernel = count_boundary
@@ -45,7 +45,7 @@ class Boundary(_Band):
         return cls.of_width(setup, settings.width) if settings else None
 
 
-class Trimap(_Band):
+class TrimapBand(_Band):
     name = support = "trimap"
     version = 1
     kernel = count_trimap

@@ -1,4 +1,4 @@
-"""Scores that a measure brings itself. A *case* is one class, or one region, in one sample."""
+"""Scores that a measure defines itself. A *case* is one class, or one region, in one sample."""
 
 import math
 from collections.abc import Callable, Mapping, Sequence
@@ -52,5 +52,5 @@ class CaseScore:
     description: Description
     cases: Callable[[Tables], Cases]
     order: Literal["class", "image", "sum"] = "class"
-    regions: Sequence[str] = ()  # the names of the labels, if they are not classes
+    regions: Sequence[str] = ()  # the names of the labels, if they are regions and not classes
     nothing_left: float = math.nan  # the score if there is no case

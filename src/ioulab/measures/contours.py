@@ -7,7 +7,7 @@ import numpy as np
 
 from ioulab.counting.runs import VOID, Runs
 from ioulab.counting.surfaces.distances import distances_between
-from ioulab.counting.surfaces.outlines import Outline, Outlines
+from ioulab.counting.surfaces.outlines import Outlines, SurfacePoints
 from ioulab.counting.tables import Rows
 from ioulab.measures.measure import MaskPair, Measure
 from ioulab.measures.setup import Setup
@@ -44,19 +44,17 @@ class Contours(Measure):
         return {"label": labels, **dict(zip(self.overlap_columns, counts, strict=True))}
 
 
-def contour_of(mask: Runs) -> Outline:
+def contour_of(mask: Runs) -> SurfacePoints:
     return Outlines(mask).davis_contour()
 
 
-def match_contours(truth: Outline, prediction: Outline, shape: tuple[int, ...]) -> list[int]:
+def match_contours(
+    truth: SurfacePoints, prediction: SurfacePoints, shape: tuple[int, ...]
+) -> list[int]:
     """The counts that `Contours.overlap_columns` names, for an image of that shape."""
     radius = math.ceil(_SHARE_OF_DIAGONAL * math.hypot(*shape))
-    true, predicted = (own.values for own in distances_between(truth, prediction, (1, 1)))
+    true, predicted = (side.values for side in distances_between(truth, prediction, (1, 1)))
     if not (len(true) and len(predicted)):
         return [0, len(true), len(predicted), 0]
-    return [
-        int(np.sum(true <= radius)),
-        len(true),
-        len(predicted),
-        int(np.sum(predicted <= radius)),
-    ]
+    true_matched, predicted_matched = (int(np.sum(side <= radius)) for side in (true, predicted))
+    return [true_matched, len(true), len(predicted), predicted_matched]

@@ -1,7 +1,8 @@
 """The cause of each wrong pixel: what a user would have to mend.
 
 Boundary, extent and segment errors alone cannot tell a model that drops small objects from one
-that confuses classes, since both lose whole segments. What stands in the segment's place can.
+that confuses classes, since both lose whole segments. So the cause also depends on what the other
+mask has in the segment's place: the background, or another class.
 """
 
 from collections.abc import Sequence
@@ -19,20 +20,24 @@ from ioulab.labels.space import LabelSpace
 
 CAUSES = ("boundary", "extent", "missed", "false", "confusion")
 NO_CAUSE = -1
-# Where no class is a background, those with this share of the pixels surround the objects.
+# Without a background, a class with this share of the pixels is *scenery*, such as road or sky.
+# A small object that is predicted as scenery was missed, and not confused.
 _SCENERY_SHARE = 0.1
 
 
 def background_of(space: LabelSpace) -> int | None:
-    """None if the classes have names and none is a background: sky is as much a class as road."""
+    """The background class, or None if all are real classes, as in a street scene."""
     name = space.names[space.background]
-    is_meant = len(space.names) == 2 or is_background(name) or name.isdigit()
-    return space.background if is_meant and not space.overlaps else None
+    has_background = len(space.names) == 2 or is_background(name) or name.isdigit()
+    return space.background if has_background and not space.overlaps else None
 
 
 @dataclass(frozen=True, eq=False)
 class CauseRule:
-    """Both arrays have an entry for each class, and a last one for a pixel without any."""
+    """Gives errors their cause, as an index into `CAUSES`.
+
+    Both arrays have an entry for each class, and a last one for a pixel without a class.
+    """
 
     is_foreground: Flags
     is_scenery: Flags
@@ -69,7 +74,11 @@ class CauseRule:
         return causes
 
     def of_pixels(self, rows: Rows) -> Indices:
-        """One cause for each row: the graver of its two, and never that of a mere background."""
+        """One cause for each row, to colour its pixels in a picture.
+
+        Of a row's two errors, that of a foreground class wins over that of the background. Then
+        `missed` wins, and then the later in `CAUSES`.
+        """
         missed, false = self.of_rows(rows).values()
         missed[~self.is_foreground[rows["truth"]] & (false != NO_CAUSE)] = NO_CAUSE
         false[~self.is_foreground[rows["prediction"]]] = NO_CAUSE

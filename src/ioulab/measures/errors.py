@@ -62,7 +62,7 @@ class Errors(Measure):
         }
 
     def tally(self, tables: Tables) -> Mapping[str, Any]:
-        # Tuples add up by joining, and `details` pools them again.
+        # Adding tuples joins them, so `details` gets the rows of every batch and pools them again.
         return {"rows": (_pooled(tables[self.name].columns),)}
 
     def details(self, tally: Mapping[str, Any]) -> Mapping[str, Any]:
@@ -70,33 +70,30 @@ class Errors(Measure):
         rows, scored = _pooled(SampleTable.of(tally["rows"]).columns), self._scored
 
         def by_class(side: str, kept: Any) -> Indices:
+            """The pixels of the kept rows, by the class that this side's error counts against."""
             counts = np.bincount(rows[_CLASS_OF[side]] + 1, rows["count"] * kept, len(scored))
             return counts[1:].astype(np.int64)
 
-        def of_both(kept: Mapping[str, Flags]) -> list[int]:
-            total = by_class("missed", kept["missed"]) + by_class("false", kept["false"])
-            return list((total * scored[:-1]).tolist())
+        def by_scored_class(kept: Mapping[str, Any]) -> Indices:
+            return np.sum([by_class(side, kept[side]) for side in kept], axis=0) * scored[:-1]
 
         truth = by_class("missed", True)
-        union = (truth + by_class("false", rows["false"] != NO_ERROR)) * scored[:-1]
+        union = by_scored_class({"missed": True, "false": rows["false"] != NO_ERROR})
         rule = CauseRule.of(self.space, truth.tolist(), self.width)
         causes, is_confused = rule.of_rows(rows), rule.between_foregrounds(rows)
         kinds = {}
         for kind, codes in _KINDS.items():
             is_kind = {side: np.isin(rows[side], codes) for side in _CLASS_OF}
-            kinds[kind] = {
-                **{
-                    side: (by_class(side, is_kind[side]) * scored[:-1]).tolist() for side in is_kind
-                },
-                "confused": of_both({side: is_kind[side] & is_confused for side in is_kind}),
-            }
+            parts = {side: {side: is_kind[side]} for side in _CLASS_OF}
+            parts["confused"] = {side: is_kind[side] & is_confused for side in _CLASS_OF}
+            kinds[kind] = {part: by_scored_class(kept).tolist() for part, kept in parts.items()}
         is_small = (causes["missed"] == CAUSES.index("missed")) & (rows["missed"] == SMALL_SEGMENT)
         errors = {
             "background": background_of(self.space),
             "union": union.tolist(),
             "kinds": kinds,
             "causes": {
-                cause: of_both({side: codes == at for side, codes in causes.items()})
+                cause: by_scored_class({side: causes[side] == at for side in causes}).tolist()
                 for at, cause in enumerate(CAUSES)
             },
             "missed_small": by_class("missed", is_small).tolist(),
@@ -106,7 +103,7 @@ class Errors(Measure):
 
     @property
     def _scored(self) -> Flags:
-        """The classes of the `dataset` convention, and a last entry for no class."""
+        """Whether the `dataset` convention scores each class. `VOID` indexes a last False."""
         assert self.space
         scored = np.append(np.ones(len(self.space.names), bool), False)
         scored[[*self.space.ignored, *self.space.excluded]] = False
@@ -137,9 +134,9 @@ def _costliest_confusion(
     rows: Rows, causes: Mapping[str, Indices], union: Indices
 ) -> list[int] | None:
     """The true and the predicted class whose confusion takes most from the mean IoU."""
-    worth = np.append(np.divide(1, union, out=np.zeros(len(union)), where=union > 0), 0)
+    pixel_cost = np.append(np.divide(1, union, out=np.zeros(len(union)), where=union > 0), 0)
     cost = sum(
-        rows["count"] * (causes[side] == CAUSES.index("confusion")) * worth[rows[column]]
+        rows["count"] * (causes[side] == CAUSES.index("confusion")) * pixel_cost[rows[column]]
         for side, column in _CLASS_OF.items()
     )
     if not np.any(cost):

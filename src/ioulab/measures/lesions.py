@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 
 from ioulab.array_types import Floats
-from ioulab.config.structures import Lesions as LesionSettings
+from ioulab.config.structures import Lesions
 from ioulab.counting.lesions import match_lesions
 from ioulab.counting.tables import Rows
 from ioulab.measures.cases import Cases, CaseScore, Tables
@@ -26,7 +26,7 @@ _COUNTS = ("found", "missed", "false", "too_small")
 
 
 @dataclass(frozen=True, kw_only=True)
-class Lesions(Measure):
+class LesionCounts(Measure):
     """A row for each structure that a sample has, with counts of lesions and their summed Dice."""
 
     name = "lesions"
@@ -35,7 +35,7 @@ class Lesions(Measure):
     needs_one_class_a_pixel = False
 
     structures: Structures
-    rules: LesionSettings
+    rules: Lesions
 
     @classmethod
     def requested(cls, setup: Setup) -> Self | None:
@@ -61,9 +61,8 @@ class Lesions(Measure):
             counts.append([label, found, scored - found, lesions.false, len(is_scored) - scored])
             dice.append(lesions.dice[is_scored].sum())
         columns = np.reshape(counts, (-1, 1 + len(_COUNTS))).T.astype(np.int64, order="C")
-        return dict(zip(("label", *_COUNTS), columns, strict=True)) | {
-            "dice": np.array(dice, float)
-        }
+        rows = dict(zip(("label", *_COUNTS), columns, strict=True))
+        return {**rows, "dice": np.array(dice, float)}
 
     def scores(self) -> Mapping[str, CaseScore]:
         rules = self.rules.model_dump(include={"dilation", "min_volume"})
@@ -105,12 +104,13 @@ class Lesions(Measure):
     def _dice(self, tables: Tables) -> Cases:
         dice, found, missed, false = self._grids(tables, "dice", "found", "missed", "false")
         lesions = found + missed + false
-        without_lesions = ~forfeited(tables, self.structures)
-        values = np.where(lesions > 0, dice / np.maximum(lesions, 1), without_lesions)
+        empty_score = np.where(forfeited(tables, self.structures), 0, 1)
+        values = np.where(lesions > 0, dice / np.maximum(lesions, 1), empty_score)
         return Cases.of_grid(self.structures.labels, values)
 
     def _f1(self, tables: Tables) -> Cases:
         found, missed, false = self._grids(tables, "found", "missed", "false")
+        # A forfeited case without any lesion still needs a weight, to count as 0.
         weight = np.maximum(2 * found + missed + false, forfeited(tables, self.structures))
         return Cases.of_grid(self.structures.labels, 2 * found, weight)
 

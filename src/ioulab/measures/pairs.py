@@ -31,6 +31,7 @@ class LabelPairs(Measure):
         return add_rows(tiles, self.merge_keys)
 
     def count_all(self, pieces: Iterable[tuple[MaskPair, int, int]]) -> Iterator[Rows]:
+        """Count pairs of a single tile in batches, and the others one by one, keeping the order."""
         waiting: list[tuple[RunLengths, RunLengths]] = []
         runs = 0
         for pair, start, stop in pieces:

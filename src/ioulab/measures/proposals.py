@@ -8,7 +8,7 @@ import numpy as np
 from ioulab.array_types import Flags
 from ioulab.counting.intervals import aligned
 from ioulab.counting.runs import VOID
-from ioulab.counting.surfaces.outlines import Outline
+from ioulab.counting.surfaces.outlines import SurfacePoints
 from ioulab.counting.tables import Rows
 from ioulab.errors import input_error
 from ioulab.limits import MAX_PROPOSALS
@@ -26,7 +26,7 @@ COLUMNS_BY_SUPPORT = {
 class _Region(NamedTuple):
     id: int
     runs: Flags  # which of the pair's aligned runs it covers
-    contour: Outline
+    contour: SurfacePoints
 
 
 class Proposals(Measure):

@@ -22,13 +22,14 @@ class Setup:
 
     @classmethod
     def example(cls) -> "Setup":
+        """A dataset of scans with every option on, for listing the measures' scores."""
         options = dict.fromkeys(("binary", "surface", "lesions", "errors"), True)
         dataset = Dataset.model_validate({"truth": "scans", **options})
         return cls(dataset, build_label_space(dataset), {"mm": "scan"}, frozenset({3}))
 
     @property
     def unit(self) -> str:
-        """Of all lengths. Samples in different units must not be averaged."""
+        """The unit of all lengths. Mixed units are refused, since their mean has no meaning."""
         if self.dataset.spacing is not None:
             return PIXELS if self.dataset.spacing == PIXELS else self.dataset.spacing_unit
         if len(self.units) > 1:
@@ -42,7 +43,7 @@ class Setup:
         return next(iter(self.units), PIXELS)
 
     def in_unit(self, setting: str, length: float | Length) -> float:
-        """A length as a number in `unit`, which a bare number is already."""
+        """Convert a setting's length to `unit`. A bare number is taken to be in that unit."""
         if not isinstance(length, Length):
             return float(length)
         if (converted := length.converted_to(self.unit)) is None:
@@ -51,6 +52,7 @@ class Setup:
         return converted
 
     def structures(self, settings: StructureSettings) -> Structures:
+        """The regions if any are declared and wanted, and otherwise the scored classes."""
         space, forfeits = self.space, self.dataset.missing == "worst"
         if settings.labels == "regions" and not space.regions:
             raise input_error("labels: regions", "finds no regions", "declare them in 'regions'.")

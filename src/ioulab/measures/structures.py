@@ -15,8 +15,10 @@ from ioulab.labels.space import LabelSpace
 
 
 class Structures(NamedTuple):
+    """A structure's *label* is the index of its class, or of its region."""
+
     space: LabelSpace
-    members: Mapping[int, tuple[int, ...]]  # the classes in each, by its label
+    members: Mapping[int, tuple[int, ...]]  # the classes in each structure, by label
     regions: tuple[str, ...]  # their names, if they are regions
     forfeits: bool  # whether a sample without a prediction scores the worst in each of them
 
@@ -26,7 +28,7 @@ class Structures(NamedTuple):
 
     @property
     def names(self) -> Sequence[str]:
-        """By label."""
+        """Indexed by label, and so including the classes that are not scored."""
         return self.regions or self.space.names
 
     def find(self, name: str) -> int | None:
@@ -35,7 +37,7 @@ class Structures(NamedTuple):
         return self.space.index.find(name)
 
     def by_name(self, values: Iterable[Any]) -> dict[str, Any]:
-        """From one value for each structure."""
+        """Key one value for each structure by the structure's name."""
         return {self.names[label]: value for label, value in zip(self.members, values, strict=True)}
 
     def holds(self, side: LabelMap, raw: NDArray[np.integer], label: int) -> Flags:
@@ -63,9 +65,9 @@ class Structures(NamedTuple):
                     prediction.relabelled(is_predicted[predicted_index]),
                 )
 
-    def on_grid(self, table: SampleTable, column: str, fill: float = 0) -> Floats:
-        """A column of a table with a `label`, as a row for each sample and a column for each."""
-        grid = np.full((len(table), len(self.members)), fill, np.float64)
+    def on_grid(self, table: SampleTable, column: str) -> Floats:
+        """One column of a table as an array (samples, structures), with 0 where it has no row."""
+        grid = np.zeros((len(table), len(self.members)))
         grid[table.sample_of_row, np.searchsorted(self.labels, table["label"])] = table[column]
         return grid
 

@@ -31,15 +31,12 @@ class SurfacePreset:
     tool: str | None = None
 
     def description(self, unit: str) -> Description:
-        """Spelt out from the axes, so that it cannot drift from them."""
+        """Generate the description from the axes, so that the two cannot disagree."""
         rule = self.convention
         is_share = rule.statistic == "surface-dice"
         if is_share:
-            quantity, figure, symbol = (
-                "surface Dice",
-                "share of the surface within tolerance",
-                "near",
-            )
+            quantity, symbol = "surface Dice", "near"
+            figure = "share of the surface within tolerance"
         elif rule.statistic == "mean":
             quantity, figure, symbol = "mean surface distance", "mean surface distance", "mean"
         elif rule.percentile == 100:
@@ -118,7 +115,7 @@ SURFACE_PRESETS: Mapping[str, SurfacePreset] = {
 
 
 def with_custom(settings: Surface) -> dict[str, SurfacePreset]:
-    """The presets, those for further percentiles, and the user's, which may build on any before."""
+    """The presets, one for each further percentile, and the user's, each based on an earlier."""
     presets, problems = dict(SURFACE_PRESETS), []
     for percent in settings.percentiles:
         presets.setdefault(f"hd{percent:g}", SurfacePreset(SurfaceConvention(percentile=percent)))

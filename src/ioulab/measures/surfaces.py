@@ -47,7 +47,7 @@ class Surfaces(Measure):
     presets: Mapping[str, SurfacePreset]
     tolerances: Mapping[int, float]  # by label
     unit: str
-    has_volumes: bool
+    has_3d_masks: bool
 
     @classmethod
     def requested(cls, setup: Setup) -> Self | None:
@@ -63,7 +63,7 @@ class Surfaces(Measure):
             presets=with_custom(settings),
             tolerances=_tolerances(setup, settings, structures),
             unit=setup.unit,
-            has_volumes=3 in setup.dimensions,
+            has_3d_masks=3 in setup.dimensions,
         )
 
     @property
@@ -91,6 +91,7 @@ class Surfaces(Measure):
     def _measure(
         self, label: int, masks: Sequence[Runs], spacing: Sequence[float]
     ) -> Iterator[list[float]]:
+        """The table's rows for one structure, from its true and its predicted mask."""
         outlines = [Outlines(mask) for mask in masks]
 
         @functools.cache
@@ -143,14 +144,11 @@ class Surfaces(Measure):
         is_share = rule.statistic == "surface-dice"
         best, worst = (1, 0) if is_share else (0, tables[Volumes.name]["diagonal"][:, None])
         undefined = -np.inf if is_share else np.inf
-        sides = (grids["truth_size"] > 0).astype(int) + (grids["prediction_size"] > 0)
+        sides_present = (grids["truth_size"] > 0).astype(int) + (grids["prediction_size"] > 0)
+        is_forfeited = np.broadcast_to(forfeited(tables, self.structures), sides_present.shape)
         one_empty = {"worst": worst, "undefined": undefined, "skip": np.nan}[rule.one_empty]
         values = np.select(
-            [
-                np.broadcast_to(forfeited(tables, self.structures), sides.shape),
-                sides == 2,
-                sides == 1,
-            ],
+            [is_forfeited, sides_present == 2, sides_present == 1],
             [worst, _statistic(rule, grids), one_empty],
             best if rule.both_empty == "best" else np.nan,
         )
@@ -174,7 +172,7 @@ class Surfaces(Measure):
         return {"surface": {"unit": self.unit, "tolerance": tolerances, **counts}}
 
     def warnings(self, tally: Mapping[str, Any]) -> Iterator[str]:
-        if self.unit == PIXELS and self.has_volumes and self.spacing is None:
+        if self.unit == PIXELS and self.has_3d_masks and self.spacing is None:
             yield (
                 "The truth's files do not give their spacing, so distances are in voxels, which "
                 "are taken to be cubes. Declare it with --spacing."
@@ -184,6 +182,10 @@ class Surfaces(Measure):
                 "Distances are in degrees, which are not equally long in all directions. Project "
                 "the maps, or declare a pixel's size with --spacing."
             )
+        yield from self._one_sided_warnings(tally)
+
+    def _one_sided_warnings(self, tally: Mapping[str, Any]) -> Iterator[str]:
+        """Name the structures that only one mask of a pair has, and say how they are scored."""
         found = []
         for key, words in (
             ("missed", "not predicted"),
@@ -220,11 +222,11 @@ def _statistic(rule: SurfaceConvention, grids: Mapping[str, Floats]) -> Floats:
         truth, prediction, pooled = (grids[column] for column in _PERCENTILES)
     else:
         summed = "total" if rule.statistic == "mean" else "near"
-        tops, sizes = (
+        sums, sizes = (
             [grids[f"{side}_{n}"] for side in ("truth", "prediction")] for n in (summed, "size")
         )
-        truth, prediction = np.divide(tops, sizes)
-        pooled = np.add(*tops) / np.add(*sizes)
+        truth, prediction = np.divide(sums, sizes)
+        pooled = np.add(*sums) / np.add(*sizes)
     worse = np.minimum if rule.statistic == "surface-dice" else np.maximum
     return {
         "pooled": pooled,

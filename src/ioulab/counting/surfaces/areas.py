@@ -79,7 +79,7 @@ def _loops(corners: Sequence[Corner], inside: set[Corner]) -> Iterator[Floats]:
 def _span(outline: Floats) -> list[Floats]:
     """The normals of the triangles that fill an outline.
 
-    Of the ways to fill a bent one, that with the most area is the one that other programs take.
+    A bent outline can be filled in several ways. Other programs take the one of greatest area.
     """
     fillings = []
     for apex in range(1, len(outline) - 1):

@@ -7,7 +7,7 @@ import numpy as np
 
 from ioulab.array_types import Floats
 from ioulab.counting.surfaces.nearest import Tree
-from ioulab.counting.surfaces.outlines import Outline
+from ioulab.counting.surfaces.outlines import SurfacePoints
 
 # Headers hold spacings in single precision, so five voxels of 0.2 mm come to a hair over 1 mm.
 _TOLERANCE_SLACK = 1 + 2e-7
@@ -39,7 +39,7 @@ class Distances(NamedTuple):
         return Distances(values, np.concatenate([self.areas, other.areas]))
 
     def percentile(self, percent: float) -> float:
-        """Between points of equal weight it is interpolated.
+        """A percentile of the distances, interpolated as NumPy's is if all points weigh the same.
 
         With areas it is the least distance within which that share of the area lies.
         """
@@ -60,18 +60,16 @@ class Distances(NamedTuple):
 
 
 def distances_between(
-    first: Outline, second: Outline, spacing: Sequence[float]
+    first: SurfacePoints, second: SurfacePoints, spacing: Sequence[float]
 ) -> tuple[Distances, Distances]:
-    """From the first and from the second. If either is empty, the distances are left at 0."""
-    sizes = first.points.shape[1], second.points.shape[1]
-    if 0 in sizes:
-        return Distances(np.zeros(sizes[0]), first.areas), Distances(
-            np.zeros(sizes[1]), second.areas
-        )
+    """The distances from `first` to `second`, and back. If either is empty, all are left at 0."""
+    if not (first.points.size and second.points.size):
+        there, back = (Distances(np.zeros(s.points.shape[1]), s.areas) for s in (first, second))
+        return there, back
     one, two = Tree.of(first.points, spacing), Tree.of(second.points, spacing)
     return _directed(first, one, two), _directed(second, two, one)
 
 
-def _directed(outline: Outline, tree: Tree, other: Tree) -> Distances:
-    areas = None if outline.areas is None else outline.areas[tree.order]
+def _directed(surface: SurfacePoints, tree: Tree, other: Tree) -> Distances:
+    areas = None if surface.areas is None else surface.areas[tree.order]
     return Distances(tree.distances_to(other), areas)

@@ -32,7 +32,7 @@ Box = tuple[tuple[float, float, float], tuple[float, float, float]]
 
 class Tree(NamedTuple):
     points: Floats  # a row for each of three axes, in physical units and in the order of the leaves
-    order: Indices  # where each of them stood before
+    order: Indices  # each point's index before sorting
     nodes: Indices
     boxes: Floats  # for each node, its least and its greatest coordinates
 
@@ -47,13 +47,13 @@ class Tree(NamedTuple):
         return cls(points, order, nodes, _boxes(points, nodes))
 
     def distances_to(self, other: "Tree") -> Floats:
-        """In the order of `points`."""
+        """The distance from each of `points` to the nearest point of `other`."""
         return _search(self.points, other.points, other.nodes, other.boxes)
 
 
 @kernel
 def _keys(pixels: NDArray[np.integer], spacing: Floats) -> Indices:
-    """Each point's place along the Z-order curve through a grid of cubes, then its own index."""
+    """Each point's place along the Z-order curve through a grid of cubes, then its index."""
     axes, count = pixels.shape
     lows, side = np.empty(axes), 0.0
     for axis in range(axes):
@@ -79,7 +79,7 @@ def _placed(pixels: NDArray[np.integer], spacing: Floats, order: Indices) -> Flo
 
 @kernel
 def _split(keys: Indices) -> Indices:
-    """A node's children part at the highest bit in which its keys differ, which halves its cube."""
+    """Build the nodes. Each splits at the highest bit in which its keys differ, halving it."""
     nodes = np.empty((2 * len(keys), 3), np.int64)  # pages that stay unwritten take no memory
     nodes[0, _FIRST], nodes[0, _STOP] = 0, len(keys)
     node, made = 0, 1
@@ -163,11 +163,12 @@ def _try_target(packet: Floats, z: float, y: float, x: float) -> None:
 
 @kernel
 def _may_be_nearer(packet: Floats, box: Box) -> bool:
-    hopeful = 0
+    """Whether the box is nearer to any of the packet's points than its best target so far."""
+    nearer = 0
     for lane in range(_LANES):
         gap = _gap(box, packet[_Z + lane], packet[_Y + lane], packet[_X + lane])
-        hopeful += gap < packet[_SQUARE + lane]
-    return hopeful > 0
+        nearer += gap < packet[_SQUARE + lane]
+    return nearer > 0
 
 
 @kernel

@@ -1,11 +1,10 @@
-"""From a mask of 0 and 1 to the points of its surface, in time that follows its runs.
+"""From a mask of 0 and 1 to the points of its surface, in time proportional to its runs.
 
 The mask gets a margin of one pixel. A step along any axis is then a fixed shift of the flat index
 that never wraps round, and neighbours are compared by merging the runs with a shifted copy.
 """
 
 import itertools
-import math
 from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
@@ -15,7 +14,7 @@ from numpy.typing import NDArray
 
 from ioulab.array_types import Flags, Floats, Indices
 from ioulab.compiled import kernel
-from ioulab.counting.intervals import with_margin
+from ioulab.counting.intervals import flat_shift, with_margin
 from ioulab.counting.runs import Runs
 from ioulab.counting.surfaces.areas import element_areas
 from ioulab.limits import MAX_SURFACE_POINTS
@@ -29,7 +28,7 @@ class TooManyPointsError(Exception):
     """A surface has more than `MAX_SURFACE_POINTS`."""
 
 
-class Outline(NamedTuple):
+class SurfacePoints(NamedTuple):
     points: NDArray[np.int32]  # a row for each axis, in pixels
     areas: Floats | None = None  # None if all points weigh the same
 
@@ -41,23 +40,23 @@ class Outlines:
         self._mask, self._padded = mask, with_margin(mask, 1, 0)
         self._last = np.array(mask.shape)[:, None] - 1
 
-    def surface(self, surface: str, border: str, spacing: Sequence[float]) -> Outline:
+    def surface(self, surface: str, border: str, spacing: Sequence[float]) -> SurfacePoints:
         """`surface` and `border` are the axes of a `SurfaceConvention`."""
         if surface != "elements":
             return self._voxels(_REACH[surface], border)
         points, codes = self._mixed_cubes
         if border == "foreground":
             points, codes = points[:, self._is_inside], codes[self._is_inside]
-        return Outline(points, element_areas(spacing)[codes])
+        return SurfacePoints(points, element_areas(spacing)[codes])
 
-    def davis_contour(self) -> Outline:
+    def davis_contour(self) -> SurfacePoints:
         """The pixels that differ from their neighbour to the east, the south or the south-east."""
         points, codes = self._mixed_cubes
         in_last_row, in_last_column = points == self._last
         differs_east, differs_south = (codes ^ codes >> 1) & 1 > 0, (codes ^ codes >> 2) & 1 > 0
         at_edge = (differs_east & ~in_last_column) | (differs_south & ~in_last_row)
         is_kept = (points >= 0).all(axis=0) & (at_edge | ~(in_last_row | in_last_column))
-        return Outline(points[:, is_kept])
+        return SurfacePoints(points[:, is_kept])
 
     @property
     def touches_border(self) -> bool:
@@ -77,19 +76,19 @@ class Outlines:
             codes = _with_neighbour(codes, codes, step, bit=2**done)
         return _pixels(codes, (codes.values > 0) & (codes.values < 2 ** (2**axes) - 1))
 
-    def _voxels(self, reach: int, border: str) -> Outline:
+    def _voxels(self, reach: int, border: str) -> SurfacePoints:
         padded = with_margin(self._mask, 1, 1) if border == "foreground" else self._padded
         outside = exposed = Runs(padded.shape, 1 - padded.values, padded.ends)
         for step in itertools.product((-1, 0, 1), repeat=len(padded.shape)):
             if 0 < np.count_nonzero(step) <= reach:
                 exposed = _with_neighbour(exposed, outside, step, bit=0)
         both = _with_neighbour(exposed, self._padded, (), bit=1)
-        return Outline(_pixels(both, both.values == 0b11)[0])
+        return SurfacePoints(_pixels(both, both.values == 0b11)[0])
 
 
 def _with_neighbour(codes: Runs, other: Runs, step: Sequence[int], bit: int) -> Runs:
     """Add to each code, from that bit upwards, the value that `other` has one `step` further on."""
-    shift = sum(own * math.prod(codes.shape[axis + 1 :]) for axis, own in enumerate(step))
+    shift = flat_shift(codes.shape, step)
     return Runs(
         codes.shape, *_merge(codes.values, codes.ends, other.values, other.ends, shift, bit)
     )
@@ -99,7 +98,11 @@ def _with_neighbour(codes: Runs, other: Runs, step: Sequence[int], bit: int) -> 
 def _merge(
     values: Codes, ends: Indices, other_values: Codes, other_ends: Indices, shift: int, bit: int
 ) -> tuple[Codes, Indices]:
-    """The first and the last of the other's runs are margin, and stretch to fill the gap."""
+    """The kernel of `_with_neighbour`.
+
+    The shift leaves one end uncovered. The other mask's first or last run, which is margin, is
+    stretched to cover it.
+    """
     new_ends = np.empty(len(ends) + len(other_ends), np.int64)
     new_values = np.empty(len(new_ends), np.int32)
     run, other, last = 0, 0, len(other_ends) - 1
@@ -137,7 +140,7 @@ def _count_pixels(ends: Indices, is_chosen: Flags) -> int:
 def _list_pixels(
     values: Codes, ends: Indices, is_chosen: Flags, shape: Indices, count: int
 ) -> tuple[NDArray[np.int32], Codes]:
-    """A chosen run stays within its line, since the margin is never chosen."""
+    """The kernel of `_pixels`. No chosen run spans two lines, since the margin is never chosen."""
     last = len(shape) - 1
     points, codes = np.empty((len(shape), count), np.int32), np.empty(count, np.int32)
     line = np.zeros(len(shape), np.int64)

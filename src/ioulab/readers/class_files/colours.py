@@ -3,7 +3,8 @@
 import re
 
 from ioulab.errors import input_error
-from ioulab.labels.presets import Colour, parse_colour
+from ioulab.labels.maps import Colour
+from ioulab.labels.presets import parse_colour
 from ioulab.readers import headings
 from ioulab.readers.numbers import parse_integer
 from ioulab.readers.spreadsheet import Sheet

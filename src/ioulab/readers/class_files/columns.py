@@ -8,8 +8,9 @@ from typing import Any
 
 from ioulab.counting.runs import COLOUR_BASE
 from ioulab.errors import Problem, input_error, refuse
+from ioulab.labels.maps import Colour
 from ioulab.labels.names import name_key, plain_name
-from ioulab.labels.presets import ClassTable, Colour
+from ioulab.labels.presets import ClassTable
 from ioulab.limits import MAX_CLASSES
 from ioulab.phrases import some_names
 from ioulab.readers import headings
