@@ -1,24 +1,30 @@
-"""Ten-fold splits: balance, speed, scale, and the spread of scores between folds.
+"""Ten-fold splits: balance, other splitters, speed, scale, and the spread of scores between folds.
 
-Run all of it with `python -m benchmarks.splits`, or name some of: published, balance, wdes, scale,
-spread.
+Run all of it with `python -m benchmarks.splits`, or name some of: published, balance, peers, wdes,
+scale, places, spread.
 """
 
 import json
 import os
 import subprocess
 import sys
-import tarfile
 import tempfile
 import time
-from functools import cache
+import warnings
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
 
-from benchmarks.support import DATA
-from ioulab.readers.class_counts import read_class_counts
+from benchmarks.split_data import (
+    camvid,
+    camvid_confusions,
+    coco_objects,
+    davis_confusions,
+    davis_videos,
+    kitti_objects,
+    long_tailed_objects,
+    voc,
+)
 from ioulab.splits import measures, split
 from ioulab.splits._anneal import anneal
 from ioulab.splits._features import share_features
@@ -38,64 +44,6 @@ def verdict(target, is_met):
 def timed(function, *arguments, **options):
     start = time.process_time()
     return function(*arguments, **options), time.process_time() - start
-
-
-def voc():
-    return read_class_counts(str(DATA / "voc2012_class_counts/counts.csv")).counts
-
-
-def camvid_truths():
-    return {path.name: path for path in sorted((DATA / "camvid").glob("*annot/*.png"))}
-
-
-def camvid():
-    masks = (np.array(Image.open(path)) for path in camvid_truths().values())
-    return np.array([np.bincount(mask.ravel(), minlength=12)[:11] for mask in masks])
-
-
-def camvid_confusions():
-    """For each real prediction, true classes by predicted values; the last value is void."""
-    truths, matrices = camvid_truths(), []
-    for path in sorted((DATA / "camvid_unet_predictions/derived_11class/pred").glob("*.png")):
-        pairs = 12 * np.array(Image.open(truths[path.name]), int) + np.array(Image.open(path))
-        matrices.append(np.bincount(pairs.ravel(), minlength=144).reshape(12, 12)[:11])
-    return np.array(matrices)
-
-
-@cache
-def davis_confusions():
-    matrices = []
-    for truth in sorted((DATA / "davis2016/gt").glob("*/*.png")):
-        guess = DATA / "davis2016/pred/osvos" / truth.parent.name / truth.name
-        true, predicted = (np.array(Image.open(path)) > 0 for path in (truth, guess))
-        matrices.append(np.bincount((2 * true + predicted).ravel(), minlength=4).reshape(2, 2))
-    return np.array(matrices)
-
-
-def coco_objects():
-    document = json.loads((DATA / "coco_val2014_100/instances_val2014_100.json").read_bytes())
-    pairs = np.array([(a["image_id"], a["category_id"]) for a in document["annotations"]])
-    rows, columns = (np.unique(ids, return_inverse=True)[1] for ids in pairs.T)
-    counts = np.zeros((rows.max() + 1, columns.max() + 1))
-    np.add.at(counts, (rows, columns), 1)
-    return counts
-
-
-def kitti_objects():
-    with tarfile.open(DATA / "kitti_boxes/ground-truth.tar.gz") as archive:
-        texts = [archive.extractfile(member).read() for member in archive if member.isfile()]
-    return np.array([[text.count(b"person"), text.count(b"vehicle")] for text in texts])
-
-
-def long_tailed_objects(samples=20_000, classes=1203):
-    """Shaped like LVIS: a few classes an image, a third of them in ten images or fewer."""
-    rng = np.random.default_rng(0)
-    frequency = (np.arange(classes) + 8.0) ** -1.3
-    counts = np.zeros((samples, classes))
-    rows = np.repeat(np.arange(samples), 1 + rng.poisson(2.6, samples))
-    columns = rng.choice(classes, len(rows), p=frequency / frequency.sum())
-    np.add.at(counts, (rows, columns), rng.geometric(0.3, len(rows)))
-    return counts
 
 
 def figures(counts, folds):
@@ -156,11 +104,11 @@ def balance():
         chance = over_seeds(counts, 30, method="random")
         rivals = np.vstack([chance, *(over_seeds(counts, 1, method=m) for m in ("ips", "wdes"))])
         runs = [timed(split, counts, FOLDS, seed=seed) for seed in range(3)]
-        own = np.array([figures(counts, folds) for folds, _ in runs])
-        pld, lwd = chance.mean(0)[:2] / own.mean(0)[:2]
+        ours = np.array([figures(counts, folds) for folds, _ in runs])
+        pld, lwd = chance.mean(0)[:2] / ours.mean(0)[:2]
         seconds = max(seconds for _, seconds in runs)
         unevenness = max(np.ptp(np.bincount(folds)) for folds, _ in runs)
-        covered, best_rival = own[:, 2].min(), rivals[:, 2].max()
+        covered, best_rival = ours[:, 2].min(), rivals[:, 2].max()
         print(
             f"{name}, {counts.shape[0]:,} x {counts.shape[1]:,}:\n"
             f"  PLD {pld:.1f}x and LWD {lwd:.1f}x lower {verdict('30x', min(pld, lwd) >= 30)}\n"
@@ -170,6 +118,61 @@ def balance():
         )
         if floor := least_pld(counts):
             print(f"  rare classes limit any split's PLD to {chance[:, 0].mean() / floor:.1f}x")
+
+
+def folds_of(splitter, *arguments):
+    folds = np.empty(len(arguments[0]), int)
+    for fold, (_, test) in enumerate(splitter.split(*arguments)):
+        folds[test] = fold
+    return folds
+
+
+def peers():
+    """Each peer gets the labels that it can take: which classes are present, or one a sample."""
+    from iterstrat.ml_stratifiers import MultilabelStratifiedKFold
+    from sklearn.model_selection import StratifiedGroupKFold
+
+    def iterative(counts, groups, seed):
+        splitter = MultilabelStratifiedKFold(FOLDS, shuffle=True, random_state=seed)
+        return folds_of(splitter, counts, counts > 0)
+
+    def grouped(counts, groups, seed):
+        # A sample's label is the class of which it holds the greatest part.
+        labels = (counts / counts.sum(0)).argmax(1)
+        splitter = StratifiedGroupKFold(FOLDS, shuffle=True, random_state=seed)
+        with warnings.catch_warnings(action="ignore"):  # that some labels are rarer than folds
+            return folds_of(splitter, counts, labels, groups)
+
+    def ours(method):
+        return lambda counts, groups, seed: split(
+            counts, FOLDS, groups=groups, method=method, seed=seed
+        )
+
+    streets, seeds = camvid(), 10
+    split(np.eye(4), 2)  # compiles
+    for name, counts, groups in [
+        ("VOC", voc(), None),
+        ("CamVid", streets, None),
+        ("COCO objects", coco_objects(), None),
+        ("CamVid in runs of ten frames", streets, np.arange(len(streets)) // 10),
+        ("DAVIS by video", davis_confusions().sum(2), davis_videos()),
+    ]:
+        print(f"{name}, mean of {seeds} seeds: PLD and LWD in 1e-5, coverage, SD of sizes, seconds")
+        methods = {"random": ours("random")}
+        if groups is None:
+            methods["iterative-stratification"] = iterative
+        else:
+            methods["StratifiedGroupKFold"] = grouped
+        for method, make in (methods | {"anneal": ours("anneal")}).items():
+            runs = [timed(make, counts, groups, seed) for seed in range(seeds)]
+            pld, lwd, coverage = np.mean([figures(counts, folds) for folds, _ in runs], 0)
+            sizes = [np.bincount(folds, minlength=FOLDS) for folds, _ in runs]
+            deviation = measures.size_deviation(sizes, 1 / FOLDS).mean()
+            seconds = np.median([seconds for _, seconds in runs])
+            print(
+                f"  {method}: {pld * 1e5:,.1f}, {lwd * 1e5:,.0f}, {coverage:.3f}, "
+                f"{deviation:.1f}, {seconds:.2f}"
+            )
 
 
 def wdes():
@@ -214,6 +217,23 @@ def scale():
             f"{gigabytes:.2f} GB {verdict('2 GB', gigabytes < 2)}; "
             f"PLD {pld:.0f}x and LWD {lwd:.0f}x below random"
         )
+
+
+def places():
+    """Tiles of 100 m that span two zones of UTM, in blocks of 1.5 km with a buffer of 200 m."""
+    from rasterio.warp import transform
+
+    split(np.eye(4), 2)  # compiles
+    for side in (100, 316):
+        corners = np.reshape(np.mgrid[:side, :side].T, (-1, 2)) * 100.0 + (710_000, 5_500_000)
+        is_east = corners[:, 0] > 715_000
+        corners[is_east] = np.transpose(transform("EPSG:32632", "EPSG:32633", *corners[is_east].T))
+        options = {"blocks": "1.5km", "buffer": "200m", "validation": 0.1, "lists": True}
+        counts = np.random.default_rng(0).integers(0, 100, (len(corners), 10))
+        boxes, systems = np.hstack([corners, corners + 100]), 32632 + is_east
+        rounds, seconds = timed(split, counts, FOLDS, coordinates=boxes, crs=systems, **options)
+        unused = np.mean([1 - sum(map(len, lists.values())) / side**2 for lists in rounds.values()])
+        print(f"{side**2:,} tiles: {seconds:.1f} s; the buffer drops {unused:.0%} in each fold")
 
 
 def spread_of_miou(confusions, folds):
@@ -271,6 +291,6 @@ def spread():
 
 if __name__ == "__main__":
     sys.stdout.reconfigure(line_buffering=True)
-    for part in (published, balance, wdes, scale, spread):
+    for part in (published, balance, peers, wdes, scale, places, spread):
         if part.__name__ in sys.argv[1:] or len(sys.argv) == 1:
             part()

@@ -20,13 +20,14 @@ def test_names_paths_and_pictures_are_published_only_on_request(tmp_path, public
     folders = write_masks(home / "truth", truths), write_masks(home / "model", predictions)
     lines = "".join(f"{name},{name[:6]}\n" for name in truths)
     (home / "folds.csv").write_text(f"id,fold\n{lines}")
-    (home / "manifest.csv").write_text("id,scan\n" + "".join(f"{n},{n}\n" for n in truths))
+    rows = (f"{name},{name},{x},0\n" for x, name in enumerate(truths))
+    (home / "manifest.csv").write_text("id,scan,x,y\n" + "".join(rows))
     settings = {
         "classes": 4,
         **dict.fromkeys(("errors", "surface", "lesions"), True),
         "images": home / "model",
         "group": "^[^/]+",
-        "splits": {"given": {"file": home / "folds.csv"}},
+        "splits": {"given": {"file": home / "folds.csv", "balance": "scan"}},
         "manifest": home / "manifest.csv",
         "uncertainty": {"resamples": 0},
         "output": tmp_path / "out",
@@ -40,5 +41,6 @@ def test_names_paths_and_pictures_are_published_only_on_request(tmp_path, public
     text = "".join(path.read_text() for path in shown)
     assert [secret in text for secret in SECRETS] == [not public] * len(SECRETS)
     assert f"{results.scores['model']['dataset']:.4f}" in text
+    assert "Least distance between folds: 1 " in text and "Gap in scan" in text
     assert ("Warnings may name samples" in text) == public
     assert "smith9/extra" in "".join(results.warnings)

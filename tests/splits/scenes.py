@@ -1,9 +1,11 @@
-"""A small dataset of patients, each with two scans."""
+"""A small dataset of patients, each with two scans, and ways to split it and read the result."""
 
 import csv
 
 import numpy as np
+from typer.testing import CliRunner
 
+from ioulab.cli.app import app
 from tests.support import write_masks
 
 
@@ -18,6 +20,16 @@ def scans(patients):
 
 def write_scans(folder, patients):
     return write_masks(folder, scans(patients))
+
+
+def run_split(*arguments, status=0):
+    done = CliRunner().invoke(app, ["split", *map(str, arguments)], catch_exceptions=False)
+    assert done.exit_code == status, done.output
+    return done
+
+
+def read_lists(folder):
+    return {path.stem: path.read_text().split() for path in folder.glob("*.txt")}
 
 
 def read_folds_csv(path):

@@ -5,12 +5,10 @@ import pytest
 import tifffile
 import zarr
 from PIL import Image
-from typer.testing import CliRunner
 
 import ioulab
-from ioulab.cli.app import app
 from ioulab.errors import InputError
-from tests.splits.scenes import read_folds_csv, scans, write_scans
+from tests.splits.scenes import read_folds_csv, run_split, scans, write_scans
 from tests.support import run_ioulab, write_masks
 
 PATIENT = r"^p\d+"
@@ -20,12 +18,6 @@ PATIENT = r"^p\d+"
 def masks(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     return write_scans(tmp_path / "masks", range(6))
-
-
-def split(*arguments, status=0):
-    done = CliRunner().invoke(app, ["split", *map(str, arguments)], catch_exceptions=False)
-    assert done.exit_code == status, done.output
-    return done
 
 
 def write_counts(path, rows):
@@ -44,13 +36,13 @@ def test_the_real_command_writes_folds_and_leaves_nothing_else(tmp_path):
 
 
 def test_masks_stores_tables_and_python_give_the_same_folds(tmp_path):
-    expected = split("masks", "--folds", 3).stdout
+    expected = run_split("masks", "--folds", 3).stdout
     write_counts(tmp_path / "counts.csv", reversed(scans(range(6)).items()))
     ioulab.evaluate("masks", "masks", out="out", uncertainty={"resamples": 0})
     by_id = ioulab.split("masks", 3)
     (tmp_path / "masks").rename("gone")
     for source in ("counts.csv", "out", "out/truth/masks.zarr"):
-        assert split(source, "--folds", 3).stdout == expected
+        assert run_split(source, "--folds", 3).stdout == expected
     assert expected.split() == ["id,fold", *(f"{id_},{fold}" for id_, fold in by_id.items())]
     assert ioulab.split(scans(range(6)), 3) == by_id
     assert ioulab.split(list(scans(range(6)).values()), 3).tolist() == list(by_id.values())
@@ -61,13 +53,13 @@ def test_colours_need_no_class_table(tmp_path):
     (tmp_path / "rgb").mkdir()
     for sample, mask in scans(range(6)).items():
         Image.fromarray(palette[mask]).save(tmp_path / "rgb" / f"{sample}.png")
-    assert split("rgb").stdout == split("masks").stdout
+    assert run_split("rgb").stdout == run_split("masks").stdout
 
 
 def test_fractions_groups_pins_and_lists(tmp_path):
     (tmp_path / "pins.csv").write_text("image;fold\np3_1.png;Test\n")
     options = ("--fractions", "0.5,0.17,0.33", "--group", PATIENT, "--pins", "pins.csv")
-    document = json.loads(split("masks", *options, "--lists", "lists", "--json").stdout)
+    document = json.loads(run_split("masks", *options, "--lists", "lists", "--json").stdout)
     (quality,), (folds,) = document["repeats"], document["assignments"]
     assert dict(zip(quality["folds"], quality["sizes"], strict=True)) == {
         "train": 6,
@@ -78,7 +70,7 @@ def test_fractions_groups_pins_and_lists(tmp_path):
     assert (tmp_path / "lists/val.txt").read_text().split() == [
         s for s in folds if folds[s] == "val"
     ]
-    split("masks", "--group", PATIENT, "--audit", "lists")
+    run_split("masks", "--group", PATIENT, "--audit", "lists")
 
 
 def test_groups_come_from_a_column_or_a_manifest(tmp_path):
@@ -93,10 +85,12 @@ def test_groups_come_from_a_column_or_a_manifest(tmp_path):
 
 @pytest.mark.parametrize("options", [("--folds", 3, "--repeats", 2), ("--fractions", "a=.5,b=.5")])
 def test_extending_keeps_every_old_row(tmp_path, options):
-    split("masks", *options, "--out", "f.csv")
+    run_split("masks", *options, "--out", "f.csv")
     before = set((tmp_path / "f.csv").read_text().split())
     write_scans(tmp_path / "masks", range(6, 9))
-    document = json.loads(split("masks", "--extend", "f.csv", "--out", "f.csv", "--json").stdout)
+    document = json.loads(
+        run_split("masks", "--extend", "f.csv", "--out", "f.csv", "--json").stdout
+    )
     after = set((tmp_path / "f.csv").read_text().split())
     assert before < after and len(after) == 1 + 18 * len(document["repeats"])
     assert all(len(set(quality["sizes"])) == 1 for quality in document["repeats"])
@@ -106,12 +100,14 @@ def test_an_audit_fails_on_a_divided_patient_or_a_copy_but_not_on_empty_masks(tm
     empty = np.zeros((6, 6), int)
     write_masks("two", {**scans(range(2)), "p2_0": empty, "p3_0": empty})
     (tmp_path / "f.csv").write_text("id,fold\np0_0,0\np0_1,1\np1_0,0\np1_1,1\np2_0,0\np3_0,1\n")
-    split("two", "--audit", "f.csv")
+    run_split("two", "--audit", "f.csv")
     assert (
-        "p0 (folds 0, 1)" in split("two", "--audit", "f.csv", "--group", PATIENT, status=1).stderr
+        "p0 (folds 0, 1)"
+        in run_split("two", "--audit", "f.csv", "--group", PATIENT, status=1).stderr
     )
     write_masks("two", {"p1_1": scans([0])["p0_0"]})
-    assert "Identical masks" in split("two", "--audit", "f.csv", status=1).stderr
+    warning = run_split("two", "--audit", "f.csv", status=1).stderr
+    assert "Identical masks lie in different folds: p0_0 and p1_1 (folds 0, 1)." in warning
 
 
 @pytest.mark.parametrize(("east", "status"), [(50, 1), (60, 0)])
@@ -121,7 +117,7 @@ def test_an_audit_finds_overlapping_geotiffs(tmp_path, east, status):
         tags = [(33550, "d", 3, (10, 10, 0)), (33922, "d", 6, (0, 0, 0, x, 0, 0))]
         tifffile.imwrite(tmp_path / "tiles" / f"{name}.tif", mask.astype(np.uint8), extratags=tags)
     (tmp_path / "f.csv").write_text("id,fold\np0_0,train\np0_1,val\n")
-    assert ("same ground" in split("tiles", "--audit", "f.csv", status=status).stderr) == status
+    assert ("same ground" in run_split("tiles", "--audit", "f.csv", status=status).stderr) == status
 
 
 def test_objects_are_balanced_by_their_counts(tmp_path):
@@ -130,7 +126,7 @@ def test_objects_are_balanced_by_their_counts(tmp_path):
         names = ["cat"] * cats + ["dog"] * dogs
         lines = (f"{name} 0 0 {10 + at} {10 + index}\n" for at, name in enumerate(names))
         (tmp_path / "boxes" / f"{index}.txt").write_text("".join(lines))
-    done = split("boxes", "--task", "boxes", "--box-format", "xyxy", "--folds", 2, "--json")
+    done = run_split("boxes", "--task", "boxes", "--box-format", "xyxy", "--folds", 2, "--json")
     (quality,) = json.loads(done.stdout)["repeats"]
     assert quality["classes"] == ["cat", "dog"] and quality["fold_shares"] == [[0.5, 0.5]] * 2
 
@@ -159,13 +155,13 @@ def test_bad_requests_are_refused(tmp_path, arguments, message):
     (tmp_path / "f.csv").write_text("id,fold\np0_0,0\np1_0,2\n")
     (tmp_path / "stray.csv").write_text("id,fold\np0_0,0\nnobody,1\n")
     with pytest.raises(InputError, match=message):
-        split(*arguments.split())
+        run_split(*arguments.split())
 
 
 def test_zarr_masks_with_named_axes_split_as_the_same_pictures_do(tmp_path):
     for sample, mask in scans(range(6)).items():
         zarr.create_array(tmp_path / f"zarr/{sample}.zarr", data=mask, dimension_names=("y", "x"))
-    assert split("zarr", "--folds", 3).stdout == split("masks", "--folds", 3).stdout
+    assert run_split("zarr", "--folds", 3).stdout == run_split("masks", "--folds", 3).stdout
 
 
 @pytest.mark.parametrize("flag", ["--threshold", "--truth-threshold"])
@@ -173,7 +169,7 @@ def test_the_truth_is_read_with_the_options_of_evaluate(tmp_path, flag):
     (tmp_path / "soft").mkdir()
     for sample, mask in scans(range(6)).items():
         np.save(tmp_path / "soft" / sample, np.where(mask > 0, 0.9, 0.2))
-    assert split("soft", flag, 0.5).stdout == split("masks", "--binary").stdout
+    assert run_split("soft", flag, 0.5).stdout == run_split("masks", "--binary").stdout
 
 
 def test_a_yolo_dataset_is_split_whole_unless_a_subset_is_named(tmp_path):
@@ -183,5 +179,5 @@ def test_a_yolo_dataset_is_split_whole_unless_a_subset_is_named(tmp_path):
         path.write_text("0 0.5 0.5 0.2 0.2\n")
     (tmp_path / "yolo/data.yaml").write_text("train: images/train\nval: images/val\nnames: [cat]\n")
     for options, count in (([], 4), (["--subset", "val"], 2)):
-        done = split("yolo", "--task", "boxes", "--folds", 2, "--json", *options)
+        done = run_split("yolo", "--task", "boxes", "--folds", 2, "--json", *options)
         assert len(json.loads(done.stdout)["assignments"][0]) == count

@@ -1,5 +1,6 @@
 import json
 import shlex
+import shutil
 import sys
 
 import numpy as np
@@ -135,6 +136,34 @@ def test_each_repeat_is_a_model_and_runs_again_only_for_a_new_truth(tmp_path):
     write_masks(tmp_path / "truth", {"p0_0": TRUTH["p0_0"].T})
     evaluated(config)
     assert len((tmp_path / "runs.txt").read_text().split()) == 8
+
+
+def test_a_command_gets_the_validation_part_and_not_the_buffer(tmp_path, short_searches):
+    # The samples lie along a line, a step apart.
+    position = {sample: at for at, sample in enumerate(TRUTH)}
+    (tmp_path / "m.csv").write_text(
+        "id,x,y\n" + "".join(f"{s},{x},0\n" for s, x in position.items())
+    )
+    command = PREDICT + "; cp {val} validated-on-{fold}.txt"
+    model = {"path": "predicted/{fold}", "split": "cv", "command": command}
+
+    def lists_given(split):
+        config = write_project(tmp_path, {"net": model}, {"cv": split}, manifest="m.csv")
+        assert evaluated(config)["models"]["net"]["folds"]["cv"]["samples"] == [2, 2, 2, 2]
+        fold = read_folds_csv(tmp_path / "out/splits/cv/folds.csv")["p0_0"]
+        files = (tmp_path / f"{name}-on-{fold}.txt" for name in ("trained", "validated"))
+        return [{position[sample] for sample in file.read_text().split()} for file in files]
+
+    split = {"folds": 4, "validation": 0.3}
+    train, val = lists_given(split)
+    assert len(val) == 2 and train | val == {2, 3, 4, 5, 6, 7} and not train & val
+    train, val = buffered = lists_given(split | {"buffer": 1.5})
+    assert val and train == {x for x in range(8) if all(abs(x - y) > 1 for y in {0, 1} | val)}
+    assert 2 not in val
+    # The fold file carries the lists, so a split that is read from it trains on the same.
+    shutil.copy(tmp_path / "out/splits/cv/folds.csv", tmp_path / "saved.csv")
+    shutil.rmtree(tmp_path / "out")
+    assert lists_given({"file": "saved.csv"}) == buffered
 
 
 @pytest.mark.parametrize(

@@ -7,17 +7,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from ioulab.errors import InputError
-from ioulab.splits import _anneal, _wdes, measures, split
+from ioulab.splits import _wdes, measures, split
 from tests.splits import plain
 
 METHODS = ["anneal", "wdes", "ips", "random"]
-
-
-@pytest.fixture
-def short_searches(monkeypatch):
-    """What must hold of any result holds however soon the search ends."""
-    monkeypatch.setattr(_wdes, "GENERATIONS", 2)
-    monkeypatch.setattr(_anneal, "_WORK", 1)
 
 
 def distances(counts, folds):
@@ -29,7 +22,7 @@ def distances(counts, folds):
 
 def gain_over_random(counts, folds):
     chance = [split(counts, folds.max() + 1, method="random", seed=seed) for seed in range(30)]
-    return np.mean([distances(counts, own) for own in chance], 0) / distances(counts, folds)
+    return np.mean([distances(counts, shuffle) for shuffle in chance], 0) / distances(counts, folds)
 
 
 @pytest.mark.parametrize("method", METHODS)

@@ -10,11 +10,12 @@ from tests.splits.scenes import read_folds_csv, write_scans
 
 
 @pytest.fixture
-def make(tmp_path):
+def make(tmp_path, short_searches):
     write_scans(tmp_path / "masks", range(6))
 
-    def run(**settings):
+    def run(manifest=None, **settings):
         dataset = {"output": tmp_path / "out", "group": r"^p\d+", "splits": {"cv": settings}}
+        dataset["manifest"] = manifest
         with single_job(build_config(tmp_path / "masks", {}, dataset)[0]) as job:
             return stage.make_splits(job)
 
@@ -52,6 +53,32 @@ def test_old_samples_keep_their_folds_even_after_an_absence(tmp_path, make):
     write_scans(tmp_path / "masks", range(2))
     assert "p0_0" not in second and make(folds=3).folds["cv"] == first | second
     assert make(folds=3, extend=False).folds["cv"] != first | second
+
+
+def test_validation_parts_outlast_an_absence_but_not_a_new_share(tmp_path, make):
+    def validating(share):
+        division = make(folds=2, validation=share).divisions["cv"]
+        return {(fold, sample) for fold in "01" for sample in division.fold_lists(fold)["val"]}
+
+    first = validating(0.3)
+    write_scans(tmp_path / "masks", range(6, 12))
+    second = validating(0.3)
+    patient = min(first)[1].partition("_")[0]
+    for path in (tmp_path / "masks").glob(f"{patient}_*"):
+        path.unlink()
+    assert first < second and validating(0.3) < second
+    write_scans(tmp_path / "masks", range(6))
+    assert validating(0.3) == second and len(validating(0.5)) == 12
+
+
+def test_a_new_column_to_balance_makes_a_new_split_and_an_edited_one_a_new_quality(tmp_path, make):
+    first = make(folds=2).folds["cv"]
+    manifest = tmp_path / "m.csv"
+    for high in (10.5, 20.5):
+        rows = (f"{sample},{high if fold == '0' else 0.5}\n" for sample, fold in first.items())
+        manifest.write_text("id,score\n" + "".join(rows))
+        (column,) = make(manifest, folds=2, balance="score").quality["cv"]["balance"]
+        assert column["value"] == pytest.approx((high - 0.5) / 6)
 
 
 def test_a_new_pin_moves_only_its_own_group(tmp_path, make):

@@ -7,13 +7,18 @@ from typing import Any
 import numpy as np
 
 from ioulab.api.arguments import build_config
+from ioulab.config.project import Dataset
+from ioulab.config.split import Split
 from ioulab.errors import input_error
 from ioulab.ordering import natural_key
 from ioulab.pipeline.run import single_job
+from ioulab.pipeline.split_inputs import census_for_split
 from ioulab.readers.class_counts import COUNT_TABLE_EXTENSIONS, read_class_counts
+from ioulab.readers.manifest_columns import PLACE_HEADINGS
 from ioulab.readers.naming import folded
 from ioulab.readers.samples import describe_samples
 from ioulab.splits.census import Census
+from ioulab.splits.columns import name_and_kind
 from ioulab.store.folder import exists
 from ioulab.store.manifests import Manifest
 from ioulab.store.masks import KIND, StoredMask, read_all
@@ -26,7 +31,7 @@ from ioulab.tasks.registry import reads_label_maps, task_for
 _TABLE_SETTINGS = {"group", "manifest", "ignore", "cluster", "encoding"}
 
 
-def census_of_source(source: Any, settings: Mapping[str, Any]) -> Census:
+def census_of_source(source: Any, settings: Mapping[str, Any], split: Split) -> Census:
     """`settings` are the keys of a dataset, as `ioulab.evaluate` takes them."""
     config, arrays = build_config(source, {}, settings)
     ((name, dataset),) = config.datasets.items()
@@ -34,18 +39,16 @@ def census_of_source(source: Any, settings: Mapping[str, Any]) -> Census:
     if is_semantic and path.lower().endswith(COUNT_TABLE_EXTENSIONS):
         if unused := [k for k, v in settings.items() if v and k not in _TABLE_SETTINGS]:
             raise input_error(unused[0], "does not apply to a table of counts", "leave it out.")
-        return _census_of_table(
-            path, dataset.group, dataset.manifest, settings.get("ignore"), dataset.encoding
-        )
+        return _census_of_table(dataset, settings.get("ignore"), split)
     if not is_semantic and dataset.detection.subset is None:
         # An evaluation takes a YOLO dataset's `val`, but a new split is of all its images.
         detection = dataset.detection.model_copy(update={"subset": "all"})
         datasets = {name: dataset.model_copy(update={"detection": detection})}
         config = config.model_copy(update={"datasets": datasets})
     with single_job(config, arrays=arrays) as job:
-        if masks := is_semantic and not arrays and _stored_masks_at(path):
-            return census_of_masks(job, masks)
-        return task_for(job).census()
+        masks = _stored_masks_at(path) if is_semantic and not arrays else None
+        census = census_of_masks(job, masks) if masks else task_for(job).census()
+    return census_for_split(census, split, dataset.manifest, dataset.encoding)
 
 
 def _stored_masks_at(path: str) -> dict[str, StoredMask] | None:
@@ -62,10 +65,20 @@ def _stored_masks_at(path: str) -> dict[str, StoredMask] | None:
     return None
 
 
-def _census_of_table(
-    path: str, group: str | None, manifest: str | None, ignore: Any, encoding: str | None
-) -> Census:
-    table = read_class_counts(path, None if manifest else group, encoding)
+def _census_of_table(dataset: Dataset, ignore: Any, split: Split) -> Census:
+    """Without a manifest, the table's own columns may hold the groups, places and balance."""
+    path, group, manifest, encoding = (
+        dataset.truth.path,
+        dataset.group,
+        dataset.manifest,
+        dataset.encoding,
+    )
+    described_by = [name_and_kind(request)[0] for request in split.balance]
+    described_by += [*split.coordinates, *PLACE_HEADINGS] if split.needs_places else []
+    if manifest:
+        table = read_class_counts(path, encoding=encoding)
+    else:
+        table = read_class_counts(path, group, encoding, described_by)
     groups = table.groups
     if manifest or (group and not table.is_grouped_by(group)):
         info = describe_samples(table.ids, group, manifest, encoding)
@@ -80,4 +93,5 @@ def _census_of_table(
         names, counts = [names[column] for column in kept], counts[:, kept]
     # Sorting makes the folds independent of the order of the rows.
     order = sorted(range(len(table.ids)), key=lambda row: natural_key(table.ids[row]))
-    return Census(table.ids, names, counts, groups).take(order)
+    census = Census(table.ids, names, counts, groups).take(order)
+    return census_for_split(census, split, manifest or (path if described_by else None), encoding)

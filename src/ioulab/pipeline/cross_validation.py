@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 from ioulab.config.project import Dataset, Model
 from ioulab.config.source import Source
-from ioulab.config.split import repeat_names
+from ioulab.config.split import is_holdout, repeat_names
 from ioulab.digests import digest_bytes, digest_json
 from ioulab.errors import InputError, Problem, input_error, refuse
 from ioulab.job.folders import folder_name
@@ -16,19 +16,19 @@ from ioulab.job.locks import exclusive
 from ioulab.phrases import some_names
 from ioulab.pipeline.shell import make_folder_for, run_command
 from ioulab.pipeline.split import make_splits, split_folder, take_census
-from ioulab.pipeline.split_files import is_holdout, list_folder
+from ioulab.pipeline.split_files import list_folder
 from ioulab.readers.files import list_files
 from ioulab.readers.folds import read_folds
 from ioulab.readers.pairing import pair_samples
 from ioulab.readers.samples import listed_id
-from ioulab.splits.census import fold_names
+from ioulab.splits.division import TEST, Division, fold_names
 from ioulab.store.folder import read_file, write_file
 
 Found = TypeVar("Found")
 
 
 def with_a_model_per_repeat(dataset: Dataset) -> Dataset:
-    """Each repeat predicts every sample once, so is scored as a model of its own."""
+    """Each repeat predicts every sample once, so is scored as a separate model."""
     models = {}
     for name, model in dataset.models.items():
         repeats = (
@@ -40,10 +40,11 @@ def with_a_model_per_repeat(dataset: Dataset) -> Dataset:
         if "{repeat}" not in model.path:
             cause = f"predicts the repeated split {model.split}"
             raise input_error(f"model {name}", cause, "put {repeat} in its path.")
-        for own, split in zip(repeat_names(name, len(repeats)), repeats, strict=True):
-            if own in dataset.models:
-                raise input_error(f"model {own}", f"is named like a repeat of {name}", "rename it.")
-            models[own] = model.model_copy(update={"split": split})
+        for repeat, split in zip(repeat_names(name, len(repeats)), repeats, strict=True):
+            if repeat in dataset.models:
+                cause = f"is named like a repeat of {name}"
+                raise input_error(f"model {repeat}", cause, "rename it.")
+            models[repeat] = model.model_copy(update={"split": split})
     return dataset.model_copy(update={"models": models})
 
 
@@ -65,7 +66,7 @@ def folds_of(dataset: Dataset, model: str) -> list[str]:
 
 @dataclass(frozen=True)
 class CrossValidation:
-    """The `OutOfFold` that the pipeline hands to a task."""
+    """Tells a task where a cross-validated model's predictions are; see `job.OutOfFold`."""
 
     job: Job
 
@@ -85,7 +86,7 @@ class CrossValidation:
 def _out_of_fold_files(
     job: Job, model: str, find: Callable[[Source], Mapping[str, Found]], may_lack: float
 ) -> dict[str, Found]:
-    ids, placed = take_census(job).ids, _placed(job, model)
+    ids, placed = take_census(job).ids, _division(job, model).folds
     files: dict[str, Found] = {}
     problems: list[Problem] = []
     for fold in fold_names(placed.values()):
@@ -95,8 +96,8 @@ def _out_of_fold_files(
         except InputError as error:
             problems += error.problems
             continue
-        own = [sample for sample in ids if placed.get(sample) == fold]
-        matches, faults = _pair_fold(source.path, own, ids, found, may_lack)
+        tested = [sample for sample in ids if placed.get(sample) == fold]
+        matches, faults = _pair_fold(source.path, tested, ids, found, may_lack)
         files |= {sample: found[name] for sample, name in matches.items()}
         problems += faults
     refuse(problems)
@@ -105,14 +106,17 @@ def _out_of_fold_files(
 
 def run_fold(job: Job, model: str, fold: str) -> bool:
     """Run a model's command for one fold, unless nothing that it depends on has changed."""
-    settings, placed = job.dataset.models[model], _placed(job, model)
+    settings, division = job.dataset.models[model], _division(job, model)
     base, repeat = base_and_repeat(job.dataset, model)
-    lists = list_folder(split_folder(job, base) / "lists", fold, repeat)
+    folder = list_folder(split_folder(job, base) / "lists", fold, repeat)
     output = fold_source(job.dataset, model, fold).path
-    tested = [sample for sample in placed if placed[sample] == fold]
+    lists = division.fold_lists(fold)
+    tested = lists[TEST]
     census = take_census(job)
-    truth = [list(placed), census.digests, digest_bytes(census.counts.ravel())]
-    key = digest_json([settings.command, settings.workdir, output, tested, truth])
+    truth = [list(division.folds), census.digests, digest_bytes(census.counts.ravel())]
+    inputs = [settings.command, settings.workdir, output, tested, truth]
+    # Where nothing is withheld, the training list follows from those.
+    key = digest_json([*inputs, lists] if division.withheld.get(fold) else inputs)
     record = f"{job.folder(model)}/folds/{folder_name(fold)}"
     with exclusive(job.out, f"folds/{job.folder(model)}/{folder_name(fold)}"):
         before = stamps_at(output)
@@ -121,8 +125,7 @@ def run_fold(job: Job, model: str, fold: str) -> bool:
         write_file(f"{job.stores}/{record}", "unfinished")
         make_folder_for(output)
         values = {
-            "train": str(lists / "train.txt"),
-            "test": str(lists / "test.txt"),
+            **{role: str(folder / f"{role}.txt") for role in lists},
             "output": output,
             "fold": fold,
             "repeat": str(repeat or 0),
@@ -155,6 +158,7 @@ def _planned_folds(dataset: Dataset, split: Any) -> dict[str, list[str]]:
 
 
 def base_and_repeat(dataset: Dataset, model: str) -> tuple[str, int | None]:
+    """The split that a model names, and the repeat of it: cv.1 gives ("cv", 1)."""
     split = str(dataset.models[model].split)
     base, _, repeat = split.rpartition(".")
     if split in dataset.splits:
@@ -162,30 +166,32 @@ def base_and_repeat(dataset: Dataset, model: str) -> tuple[str, int | None]:
     return base, int(repeat) if repeat.isdecimal() else None
 
 
-def _placed(job: Job, model: str) -> dict[str, str]:
+def _division(job: Job, model: str) -> Division:
     folds_of(job.dataset, model)  # refuses a split that does not suit
-    return make_splits(job).folds[str(job.dataset.models[model].split)]
+    return make_splits(job).divisions[str(job.dataset.models[model].split)]
 
 
 def fold_source(dataset: Dataset, model: str, fold: str) -> Model:
+    """The model's settings, with the path of its predictions for one fold."""
     settings, (_, repeat) = dataset.models[model], base_and_repeat(dataset, model)
     path = settings.path.replace("{repeat}", str(repeat or 0)).replace("{fold}", fold)
     return settings.model_copy(update={"path": path})
 
 
 def _pair_fold(
-    path: str, own: list[str], ids: Sequence[str], found: Collection[str], may_lack: float
+    path: str, tested: list[str], ids: Sequence[str], found: Collection[str], may_lack: float
 ) -> tuple[dict[str, str], list[Problem]]:
-    """The names in `found` of a fold's own samples. It may hold the other samples too."""
+    """The name in `found` of each sample that a fold tests. `found` may hold other samples too."""
     overall = pair_samples(ids, found)
     # A folder of just this fold may have names that are unique only within the fold.
-    pairing = pair_samples(own, found) if overall.problems and len(found) <= len(own) else overall
-    matches = {sample: pairing.matches[sample] for sample in own if sample in pairing.matches}
+    is_just_this_fold = overall.problems and len(found) <= len(tested)
+    pairing = pair_samples(tested, found) if is_just_this_fold else overall
+    matches = {sample: pairing.matches[sample] for sample in tested if sample in pairing.matches}
     problems = [Problem(f"{path}: {p.subject}", p.cause, p.remedy) for p in pairing.problems]
-    lacking = [sample for sample in own if sample not in matches]
-    foreign = sorted(overall.matches.keys() - set(own))
+    lacking = [sample for sample in tested if sample not in matches]
+    foreign = sorted(overall.matches.keys() - set(tested))
     # Such a model was trained on other folds, so has seen some of what it would be scored on.
-    if foreign and len(lacking) > may_lack * len(own):
+    if foreign and len(lacking) > may_lack * len(tested):
         cause = (
             f"lacks {some_names(lacking)} of its fold, but holds {some_names(foreign)} of others"
         )

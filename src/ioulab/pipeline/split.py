@@ -12,14 +12,17 @@ from ioulab.errors import InputError, Problem, input_error, refuse
 from ioulab.job.job import Job, remembered
 from ioulab.job.locks import exclusive
 from ioulab.pipeline.split_files import (
-    Repeats,
-    folds_csv,
+    classes_csv,
+    divisions_csv,
     read_pins,
     read_repeats,
     write_changed,
     write_lists,
 )
-from ioulab.splits.census import Census, make_folds
+from ioulab.pipeline.split_inputs import census_for_split
+from ioulab.splits.census import Census
+from ioulab.splits.division import Division
+from ioulab.splits.folding import make_folds
 from ioulab.splits.quality import assess_repeats
 from ioulab.store.folder import read_file, write_file
 from ioulab.tasks.registry import task_for
@@ -33,9 +36,14 @@ _FORMAT = 1
 class Splits:
     """A dataset's splits by name. The repeats of one are named NAME.0, NAME.1 and so on."""
 
-    folds: dict[str, dict[str, str]] = field(default_factory=dict)
+    divisions: dict[str, Division] = field(default_factory=dict)
     quality: dict[str, dict[str, Any]] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
+
+    @property
+    def folds(self) -> dict[str, dict[str, str]]:
+        """The fold in which each sample is scored."""
+        return {name: division.kept for name, division in self.divisions.items()}
 
 
 def split_folder(job: Job, name: str) -> Path:
@@ -59,22 +67,24 @@ def make_splits(job: Job) -> Splits:
             problems += error.problems
             continue
         names = repeat_names(name, len(repeats))
-        for own, folds, quality in zip(names, repeats, qualities, strict=True):
-            if own != name and own in job.dataset.splits:
-                raise input_error(f"split {own}", f"is named like a repeat of {name}", "rename it.")
-            splits.folds[own] = folds
-            splits.quality[own] = quality | {"repeat_of": name if own != name else None}
-            splits.warnings.extend(f"Split {own}: {warning}" for warning in quality["warnings"])
+        for repeat, division, quality in zip(names, repeats, qualities, strict=True):
+            if repeat != name and repeat in job.dataset.splits:
+                cause = f"is named like a repeat of {name}"
+                raise input_error(f"split {repeat}", cause, "rename it.")
+            splits.divisions[repeat] = division
+            splits.quality[repeat] = quality | {"repeat_of": name if repeat != name else None}
+            splits.warnings.extend(f"Split {repeat}: {warning}" for warning in quality["warnings"])
     refuse(dict.fromkeys(problems))
     return splits
 
 
 @remembered
-def make_split(job: Job, name: str) -> tuple[list[dict[str, str]], list[dict[str, Any]]]:
+def make_split(job: Job, name: str) -> tuple[list[Division], list[dict[str, Any]]]:
     """One split's folds and their quality, for each of its repeats."""
-    census = take_census(job)
+    census, dataset, settings = take_census(job), job.dataset, job.dataset.splits[name]
     try:
-        return _update(job, name, job.dataset.splits[name], census)
+        census = census_for_split(census, settings, dataset.manifest, dataset.encoding)
+        return _update(job, name, settings, census)
     except InputError as error:
         named = (Problem(f"split {name}: {p.subject}", p.cause, p.remedy) for p in error.problems)
         raise InputError(*named) from None
@@ -82,56 +92,80 @@ def make_split(job: Job, name: str) -> tuple[list[dict[str, str]], list[dict[str
 
 def _update(
     job: Job, name: str, settings: Split, census: Census
-) -> tuple[list[dict[str, str]], list[dict[str, Any]]]:
+) -> tuple[list[Division], list[dict[str, Any]]]:
     location = f"{job.stores}/{job.split_folder(name)}/state.json"
     encoding = job.dataset.encoding
     given, warnings = (
         read_repeats(settings.file, census.ids, encoding) if settings.file else ([], [])
     )
     pins = read_pins(settings.pins, census.ids, encoding)
-    key = digest_json([_digest(census), settings.model_dump(), given, warnings, pins, __version__])
-    # A change to any of these asks for another split, not for an extension of the last.
-    recipe = digest_json(
-        [
-            settings.model_dump(include={"method", "seed", "objective", "file"}),
-            list(settings.parts.items()),
-            job.dataset.group,
-            census.groups is None,
-        ]
+    from_file = [(division.folds, division.withheld) for division in given]
+    key = digest_json(
+        [_digest(census), settings.model_dump(), from_file, warnings, pins, __version__]
     )
+    recipe = _recipe(settings, job.dataset.group, census)
     with exclusive(job.out, job.split_folder(name)):
         state = _read_state(location)
         if state.get("key") != key:
             extends = settings.extend and not given and state.get("recipe") == recipe
-            earlier = state["placed"] if extends else []
+            earlier = _divisions(state) if extends else []
+            if state.get("validation") != settings.validation:
+                earlier = [Division(division.folds) for division in earlier]
             repeats = given or make_folds(census, settings, pins, earlier)
+            remembered_repeats = _with_absent_samples(repeats, earlier)
             state = {
                 "format": _FORMAT,
                 "key": key,
                 "recipe": recipe,
-                "placed": _remembering(earlier, repeats),
+                "validation": settings.validation,
+                "placed": [division.folds for division in remembered_repeats],
+                "withheld": [division.withheld for division in remembered_repeats],
                 "quality": assess_repeats(census, repeats, settings, warnings),
             }
             write_file(location, json.dumps(state))
-        repeats = [
-            {sample: placed[sample] for sample in census.ids if sample in placed}
-            for placed in state["placed"][: len(state["quality"])]
-        ]
+        repeats = [division.among(census.ids) for division in _divisions(state)]
+        repeats = repeats[: len(state["quality"])]
         _publish(split_folder(job, name), repeats, state["quality"])
     return repeats, state["quality"]
 
 
+def _recipe(settings: Split, group: str | None, census: Census) -> str:
+    """A change to any of these asks for another split, not for an extension of the last."""
+    chosen = settings.model_dump(include={"method", "seed", "objective", "file"})
+    # These are left out unless they are used, so that stored splits keep their recipes.
+    if settings.balance:
+        chosen["balance"] = sorted(settings.balance)
+    if settings.blocks and census.places:
+        size = census.places.measure("blocks", settings.blocks)
+        chosen["blocks"] = [size, settings.coordinates, settings.crs]
+    return digest_json([chosen, list(settings.parts.items()), group, census.groups is None])
+
+
 def _digest(census: Census) -> str:
+    columns = [(column.name, column.categories) for column in census.columns]
     described = [census.ids, census.class_names, census.groups, census.digests, census.footprints]
-    return digest_json([*described, digest_bytes(census.counts.ravel())])
+    arrays = [census.counts, *(column.values for column in census.columns)]
+    arrays += [census.places.corners] if census.places else []
+    return digest_json([*described, columns, digest_bytes(*(array.ravel() for array in arrays))])
 
 
-def _remembering(earlier: Repeats, repeats: Repeats) -> list[dict[str, str]]:
-    """Absent samples keep their folds, so that one which is gone for a night returns to its own."""
-    placed = [dict(folds) for folds in (*earlier, *repeats[len(earlier) :])]
-    for before, now in zip(placed, repeats, strict=False):
-        before.update(now)
-    return placed
+def _divisions(state: dict[str, Any]) -> list[Division]:
+    withheld = state.get("withheld") or [{}] * len(state["placed"])
+    return list(map(Division, state["placed"], withheld))
+
+
+def _with_absent_samples(
+    repeats: Sequence[Division], earlier: Sequence[Division]
+) -> list[Division]:
+    """Remember what is gone, so that a sample that is absent for a night returns to its place."""
+    merged = []
+    for now, before in zip(repeats, earlier, strict=False):
+        absent = before.among(sample for sample in before.folds if sample not in now.folds)
+        withheld = {
+            fold: {**absent.withheld.get(fold, {}), **roles} for fold, roles in now.withheld.items()
+        }
+        merged.append(Division({**before.folds, **now.folds}, withheld))
+    return [*merged, *repeats[len(merged) :], *earlier[len(merged) :]]
 
 
 def _read_state(location: str) -> dict[str, Any]:
@@ -151,7 +185,9 @@ def _read_state(location: str) -> dict[str, Any]:
     )
 
 
-def _publish(folder: Path, repeats: Repeats, qualities: Sequence[dict[str, Any]]) -> None:
+def _publish(
+    folder: Path, repeats: Sequence[Division], qualities: Sequence[dict[str, Any]]
+) -> None:
     current = write_lists(folder / "lists", repeats)
     for stale in set((folder / "lists").rglob("*.txt")) - current:
         stale.unlink()
@@ -159,4 +195,5 @@ def _publish(folder: Path, repeats: Repeats, qualities: Sequence[dict[str, Any]]
         if emptied.is_dir() and not any(emptied.iterdir()):
             emptied.rmdir()
     write_changed(folder / "quality.json", json.dumps({"format": _FORMAT, "repeats": qualities}))
-    write_changed(folder / FOLDS_FILE, folds_csv(repeats))
+    write_changed(folder / "classes.csv", classes_csv(qualities))
+    write_changed(folder / FOLDS_FILE, divisions_csv(repeats))

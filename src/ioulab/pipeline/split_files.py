@@ -2,26 +2,34 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from ioulab.errors import input_error
 from ioulab.job.folders import folder_name
 from ioulab.phrases import some_names
-from ioulab.readers.folds import folds_of_samples, read_folds
+from ioulab.readers.folds import (
+    DROPPED_FROM,
+    ROLE_PREFIX,
+    division_of_samples,
+    folds_of_samples,
+    read_divisions,
+    read_folds,
+)
 from ioulab.report.tables import to_csv
-from ioulab.splits.census import fold_names
+from ioulab.splits.class_table import class_rows
+from ioulab.splits.division import Division
 from ioulab.store.folder import read_file, write_file
-
-Repeats = Sequence[Mapping[str, str]]  # each sample's fold, for each repeat
 
 
 def read_repeats(
     location: str, ids: Sequence[str], encoding: str | None = None
-) -> tuple[list[dict[str, str]], list[str]]:
+) -> tuple[list[Division], list[str]]:
     """The folds that a file gives these samples, and a warning if it lists others too."""
-    listed = read_folds(location, encoding)
-    repeats = [folds_of_samples(folds, ids, location) for folds in listed]
-    others = len(listed[0]) - len(repeats[0])
-    warning = f"{others:,} of the {len(listed[0]):,} ids in {location} are not in the dataset."
+    listed = read_divisions(location, encoding)
+    repeats = [division_of_samples(division, ids, location) for division in listed]
+    total = len(listed[0].folds)
+    others = total - len(repeats[0].folds)
+    warning = f"{others:,} of the {total:,} ids in {location} are not in the dataset."
     return repeats, [warning] if others else []
 
 
@@ -43,16 +51,34 @@ def read_pins(
     return pins
 
 
-def folds_csv(repeats: Repeats) -> str:
-    if len(repeats) == 1:
-        return to_csv([("id", "fold"), *repeats[0].items()])
-    rows = ((*row, repeat) for repeat, folds in enumerate(repeats) for row in folds.items())
-    return to_csv([("id", "fold", "repeat"), *rows])
+def folds_csv(repeats: Sequence[Mapping[str, str]]) -> str:
+    """The fold file of a split that withholds nothing, from each sample's fold in each repeat."""
+    return divisions_csv([Division(folds) for folds in repeats])
 
 
-def is_holdout(names: Sequence[str]) -> bool:
-    """Whether one part is the training set, so that the parts are not held out in turn."""
-    return any(name.lower().startswith("train") for name in names)
+def divisions_csv(repeats: Sequence[Division]) -> str:
+    """`id,fold`, then `repeat` if there are several, then what a buffer or validation withholds.
+
+    For cross-validation that is each sample's role while each fold is tested. In a holdout a
+    dropped sample has no fold, so that code which looks only at that column leaves it out too.
+    """
+    first = repeats[0]
+    withholds = any(division.withheld for division in repeats)
+    notes_drops = withholds and first.is_holdout
+    tested = first.names if withholds and not first.is_holdout else []
+    header = ["id", "fold", *["repeat"] * (len(repeats) > 1), *[DROPPED_FROM] * notes_drops]
+    rows: list[list[Any]] = [header + [ROLE_PREFIX + fold for fold in tested]]
+    for repeat, division in enumerate(repeats):
+        for sample, fold in division.folds.items():
+            is_kept = sample in division.kept
+            row = [sample, fold if is_kept else "", *[repeat] * (len(repeats) > 1)]
+            row += ["" if is_kept else fold] * notes_drops
+            rows.append(row + [division.role(sample, name) for name in tested])
+    return to_csv(rows)
+
+
+def classes_csv(qualities: Sequence[Mapping[str, Any]]) -> str:
+    return to_csv(class_rows(qualities))
 
 
 def list_folder(folder: Path, fold: str, repeat: int | None) -> Path:
@@ -60,11 +86,11 @@ def list_folder(folder: Path, fold: str, repeat: int | None) -> Path:
     return _repeat_folder(folder, repeat) / f"fold-{folder_name(fold)}"
 
 
-def write_lists(folder: Path, repeats: Repeats) -> set[Path]:
-    """Write fold-K/train.txt and test.txt for each fold, or for a holdout a list for each part."""
+def write_lists(folder: Path, repeats: Sequence[Division]) -> set[Path]:
+    """Write train.txt, test.txt and any val.txt in each fold-K, or each part of a holdout."""
     written = set()
-    for repeat, folds in enumerate(repeats):
-        for path, ids in _lists(folder, folds, repeat if len(repeats) > 1 else None):
+    for repeat, division in enumerate(repeats):
+        for path, ids in _lists(folder, division, repeat if len(repeats) > 1 else None):
             write_changed(path, "".join(f"{sample}\n" for sample in ids))
             written.add(path)
     return written
@@ -81,16 +107,14 @@ def _repeat_folder(folder: Path, repeat: int | None) -> Path:
 
 
 def _lists(
-    folder: Path, folds: Mapping[str, str], repeat: int | None
+    folder: Path, division: Division, repeat: int | None
 ) -> Iterator[tuple[Path, list[str]]]:
-    if broken := [sample for sample in folds if "\n" in sample or "\r" in sample]:
+    if broken := [sample for sample in division.folds if "\n" in sample or "\r" in sample]:
         raise input_error(repr(broken[0]), "has a line break in its id", "rename the sample.")
-    names = fold_names(folds.values())
-    for name in names:
-        own = [sample for sample, fold in folds.items() if fold == name]
-        if is_holdout(names):
-            yield _repeat_folder(folder, repeat) / f"{folder_name(name)}.txt", own
-        else:
-            others = [sample for sample, fold in folds.items() if fold != name]
-            yield list_folder(folder, name, repeat) / "train.txt", others
-            yield list_folder(folder, name, repeat) / "test.txt", own
+    if division.is_holdout:
+        for part, ids in division.part_lists().items():
+            yield _repeat_folder(folder, repeat) / f"{folder_name(part)}.txt", ids
+        return
+    for fold in division.names:
+        for role, ids in division.fold_lists(fold).items():
+            yield list_folder(folder, fold, repeat) / f"{role}.txt", ids

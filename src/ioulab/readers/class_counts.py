@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from functools import cache
 
@@ -25,7 +25,7 @@ from ioulab.readers.text import typed_file
 
 COUNT_TABLE_EXTENSIONS = (*TABLE_EXTENSIONS, ".txt")
 
-_NO_CLASS = "remove the column, or if it holds groups, name it with --group."
+_NO_CLASS = "remove the column, or name it with --group or --balance."
 # pandas writes row numbers without a heading, and calls them this when it reads them back.
 _ROW_NUMBER = re.compile(r"unnamed\d+")
 _DESCRIPTION = re.compile(r"(patient|subject|video|sequence|scene|case|image|sample)id")
@@ -45,14 +45,20 @@ class CountTable:
 
 
 def read_class_counts(
-    location: str, group: str | None = None, encoding: str | None = None
+    location: str,
+    group: str | None = None,
+    encoding: str | None = None,
+    other_headings: Collection[str] = (),
 ) -> CountTable:
-    """Read counts. A column named `group`, or as that argument says, holds each sample's group."""
+    """Read counts. A column named `group`, or as that argument says, holds each sample's group.
+
+    Columns with one of the `other_headings` describe the samples too, and are no classes.
+    """
     text = table_text(typed_file(location), headings.SAMPLE, encoding)
     group = group if group and re.fullmatch(r"[\w -]+", group) else "group"
-    table = _read_plain(text, group) or _read_any(
-        parse_sheet(text, location, headings.SAMPLE), group
-    )
+    other_keys = set(map(column_key, other_headings))
+    table = _read_plain(text, {*other_keys, *map(column_key, _group_headings(group))})
+    table = table or _read_any(parse_sheet(text, location, headings.SAMPLE), group, other_keys)
     refuse(
         Problem(location, f"lists {sample} {times} times", "keep one row for each sample.")
         for sample, times in Counter(table.ids).items()
@@ -81,7 +87,7 @@ def _not_classes(names: list[str], location: str) -> Iterator[Problem]:
             yield Problem(location, f"has two columns named {name}", "add them up, or rename one.")
 
 
-def _read_plain(text: str, group: str) -> CountTable | None:
+def _read_plain(text: str, other_keys: set[str]) -> CountTable | None:
     """A table as a program writes it, without a Python object for each of millions of cells."""
     header, *lines = text.rstrip("\n").split("\n")
     delimiter = find_delimiter(text, ["id"])
@@ -90,7 +96,7 @@ def _read_plain(text: str, group: str) -> CountTable | None:
         first != "id"
         or not (lines and names and all(names))
         or any(_ROW_NUMBER.fullmatch(column_key(name)) for name in names)
-        or not set(map(column_key, _group_headings(group))).isdisjoint(map(column_key, names))
+        or not other_keys.isdisjoint(map(column_key, names))
         or '"' in text
         or _MAYBE_THOUSANDS.search(text)
         or any(line.count(delimiter) != len(names) for line in lines)
@@ -107,7 +113,7 @@ def _read_plain(text: str, group: str) -> CountTable | None:
     return CountTable(ids, names, counts) if is_sound and is_plain else None
 
 
-def _read_any(sheet: Sheet, group: str) -> CountTable:
+def _read_any(sheet: Sheet, group: str, other_keys: set[str]) -> CountTable:
     id_column, group_column = sheet.require(*headings.SAMPLE), sheet.find(*_group_headings(group))
     classes = [
         column
@@ -115,6 +121,7 @@ def _read_any(sheet: Sheet, group: str) -> CountTable:
         if name
         and not _ROW_NUMBER.fullmatch(column_key(name))
         and column not in (id_column, group_column)
+        and column_key(name) not in other_keys
     ]
     if not classes or not sheet.rows:
         remedy = "give a row for each sample, and a column of counts for each class."

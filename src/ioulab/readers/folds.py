@@ -17,9 +17,14 @@ from ioulab.readers.pairing import pair_samples
 from ioulab.readers.samples import listed_id
 from ioulab.readers.spreadsheet import Sheet, parse_sheet, table_text
 from ioulab.readers.text import text_of, typed_file
+from ioulab.splits.division import BUFFER, TEST, TRAIN, VAL, Division
+
+# The columns in which a fold file says what a buffer or a validation part withholds.
+ROLE_PREFIX, DROPPED_FROM = "role_in_fold_", "dropped_from"
 
 _NO_FOLD = {"", "na", "n/a", "#n/a", "nan", "null", "none"}
 _ROLE_HEADINGS = ("split", "subset", "set", "partition", "role", "phase")
+_ROLE_HEADING = re.compile(ROLE_PREFIX.replace("_", r"[\W_]") + "(.+)", re.IGNORECASE)
 _LEAK = "this is a leak; remove them from one list."
 # The apostrophe that keeps a spreadsheet from running a cell as a formula.
 _TEXT_MARK = re.compile(r"^'(?=\s*[=+\-@])")
@@ -32,18 +37,32 @@ class _Entry(NamedTuple):
     sample: str
     fold: str
     repeat: str = "0"
+    withheld: Sequence[tuple[str, str]] = ()  # (fold, role), as in `Division.withheld`
 
 
 def read_folds(location: str, encoding: str | None = None) -> list[dict[str, str]]:
     """Each listed sample's fold, for each repeat. A sample with a blank fold is not listed."""
+    return [dict(division.folds) for division in read_divisions(location, encoding)]
+
+
+def read_divisions(location: str, encoding: str | None = None) -> list[Division]:
+    """Like `read_folds`, with what the file withholds from training."""
     repeats: dict[str, dict[str, str]] = {}
+    withheld: dict[str, dict[str, dict[str, str]]] = {}
     spellings: dict[str, str] = {}
     problems = []
-    for where, sample, typed, repeat in _entries(location, encoding):
+
+    def fold_named(typed: str) -> str:
+        return spellings.setdefault(name_key(_plain(typed)), _plain(typed))
+
+    for where, sample, typed, repeat, roles in _entries(location, encoding):
         if typed.lower() in _NO_FOLD:
             continue
-        fold = spellings.setdefault(name_key(_plain(typed)), _plain(typed))
+        fold = fold_named(typed)
         first = repeats.setdefault(_plain(repeat), {}).setdefault(sample, fold)
+        for name, role in roles:
+            by_fold = withheld.setdefault(_plain(repeat), {})
+            by_fold.setdefault(fold_named(name), {})[sample] = role
         if not sample:
             problems.append(Problem(where, "has no id", "name the sample, or remove the row."))
         elif first != fold:
@@ -55,17 +74,32 @@ def read_folds(location: str, encoding: str | None = None) -> list[dict[str, str
     refuse(problems)
     if not repeats:
         raise input_error(location, "puts no sample in a fold", "give a table of id,fold.")
-    return list(repeats.values())
+    return [Division(folds, withheld.get(repeat, {})) for repeat, folds in repeats.items()]
+
+
+def division_of_samples(listed: Division, ids: Sequence[str], location: str) -> Division:
+    """A file's division under the ids that the dataset uses."""
+    name_of = _listed_names(listed.folds, ids, location)
+    withheld = {
+        fold: {sample: roles[name] for sample, name in name_of.items() if name in roles}
+        for fold, roles in listed.withheld.items()
+    }
+    return Division({sample: listed.folds[name] for sample, name in name_of.items()}, withheld)
 
 
 def folds_of_samples(folds: Mapping[str, str], ids: Sequence[str], location: str) -> dict[str, str]:
     """The folds of those of `ids` that are listed, by id or by the path of a mask or an image."""
+    return dict(division_of_samples(Division(folds), ids, location).folds)
+
+
+def _listed_names(folds: Mapping[str, str], ids: Sequence[str], location: str) -> dict[str, str]:
+    """What the file calls each of the samples that it lists."""
     present = set(ids)
     listed: dict[str, str] = {}
     problems = []
     for name, fold in folds.items():
         sample = name if name in present else listed_id(name)
-        if (first := listed.setdefault(sample, fold)) != fold:
+        if (first := folds[listed.setdefault(sample, name)]) != fold:
             cause = f"puts {sample} in fold {fold} and in fold {first}"
             problems.append(Problem(location, cause, "keep each sample in one fold."))
     pairing = pair_samples(ids, listed)
@@ -115,11 +149,38 @@ def _table_entries(text: str, location: str) -> Iterator[_Entry]:
         fold_column, repeat_column = sheet.require(*headings.FOLD), sheet.find(*headings.REPEAT)
         # Beside the folds, a lone other column can only hold the ids.
         id_column = 1 - fold_column if len(sheet.header) == 2 else sheet.require(*headings.SAMPLE)
+    dropped_column, role_columns = sheet.find(DROPPED_FROM), _role_columns(sheet)
     for number in _held_out_rows(sheet, id_column, fold_column, repeat_column):
         row = sheet.rows[number]
         sample, fold = (_TEXT_MARK.sub("", row[column]) for column in (id_column, fold_column))
         repeat = "0" if repeat_column is None else row[repeat_column]
-        yield _Entry(sheet.where(number), sample, fold, repeat)
+        where = sheet.where(number)
+        withheld = _withheld(where, fold, {name: row[at] for name, at in role_columns.items()})
+        if dropped_column is not None and row[dropped_column].lower() not in _NO_FOLD:
+            fold = row[dropped_column]
+            withheld = [(fold, BUFFER)]
+        yield _Entry(where, sample, fold, repeat, withheld)
+
+
+def _role_columns(sheet: Sheet) -> dict[str, int]:
+    """By the fold that each is about."""
+    found = (_ROLE_HEADING.fullmatch(heading) for heading in sheet.header)
+    return {match[1]: column for column, match in enumerate(found) if match}
+
+
+def _withheld(where: str, fold: str, cells: Mapping[str, str]) -> list[tuple[str, str]]:
+    """From a row's role in each fold. If its fold was edited, those roles no longer hold."""
+    if fold.lower() in _NO_FOLD:
+        return []
+    for name, cell in cells.items():
+        is_tested = name_key(_plain(name)) == name_key(_plain(fold))
+        if cell.lower() not in (allowed := (TEST,) if is_tested else (TRAIN, VAL, BUFFER)):
+            raise input_error(
+                where,
+                f"is in fold {fold}, and has the role '{cell[:40]}' in fold {name}",
+                f"write {' or '.join(allowed)}, or remove the columns of roles.",
+            )
+    return [(name, cell.lower()) for name, cell in cells.items() if cell.lower() in (VAL, BUFFER)]
 
 
 def _held_out_rows(

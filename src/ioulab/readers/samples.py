@@ -19,7 +19,7 @@ _LIKE_A_GROUP = re.compile("(patient|subject|video|sequence)(id|name)?$")
 _LIKE_AN_INSTRUCTION = {"weight", "sampleweight", "exclude", "include", "ignore", "skip"}
 _NO_GROUP = {"na", "n/a", "#n/a", "nan", "null", "none", "unknown", "?", "-"}
 _TOP_FOLDER = "."
-_BLANK = "(blank)"
+BLANK = "(blank)"
 # A column with more values than this is a note or a measurement, not a way to slice.
 _MOST_SLICE_VALUES = 50
 
@@ -48,7 +48,7 @@ def describe_samples(
     rows = rows_of_samples(sheet, id_column, ids)
     groups, group_column = _declared_groups(sheet, rows, ids, group)
     columns = {
-        heading: _one_spelling([sheet.rows[row][index] or _BLANK for row in rows])
+        heading: one_spelling([sheet.rows[row][index] or BLANK for row in rows])
         for index, heading in enumerate(sheet.header)
         if heading and index not in (id_column, group_column)
     }
@@ -147,10 +147,10 @@ def _listed_groups(sheet: Sheet, column: int, rows: list[int]) -> list[str]:
         for row in rows
         if not sheet.rows[row][column]
     )
-    return _one_spelling([sheet.rows[row][column] for row in rows])
+    return one_spelling([sheet.rows[row][column] for row in rows])
 
 
-def _one_spelling(cells: list[str]) -> list[str]:
+def one_spelling(cells: list[str]) -> list[str]:
     """Rain and rain are one value, spelt as it first is."""
     first: dict[str, str] = {}
     spelling = {cell: first.setdefault(name_key(cell), cell) for cell in dict.fromkeys(cells)}

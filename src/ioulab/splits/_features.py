@@ -1,8 +1,12 @@
 """What annealing balances: columns that sum to zero, and should do so within each fold too."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
+from ioulab.config.split import Objective
 from ioulab.splits._units import Counts, Units, sum_rows
+from ioulab.splits.columns import NUMBER, Column
 
 # However rare a class is, its imbalance weighs at least this much of the commonest one's.
 _LEAST_CLASS_WEIGHT = 0.25
@@ -16,6 +20,46 @@ _LANDMARKS = 64
 _SIMILARITY_WEIGHT = 3.0
 # Samples count as alike if they are closer than all but this share of pairs.
 _ALIKE_SHARE = 0.1
+
+# Samples whose number is unknown are shared out too, but that matters less than the numbers.
+_UNKNOWN_WEIGHT = 0.5
+
+
+def features_to_balance(
+    units: Units, objective: Objective | None, columns: Sequence[Column], rng: np.random.Generator
+) -> Counts:
+    features = [share_features(units, per_sample=objective == "counts")]
+    if objective == "similarity":
+        features.append(similarity_features(units, rng))
+    features += (column_features(units, column) for column in columns)
+    return np.hstack(features) if len(features) > 1 else features[0]
+
+
+def column_features(units: Units, column: Column) -> Counts:
+    """What each unit holds of a column beyond the average. It weighs as much as the largest class.
+
+    A fold has the dataset's mean, or its share of each category, when these sum to zero in it.
+    """
+    unit_count = len(units.sizes)
+    if column.kind != NUMBER:
+        return _excess(units, column.category_counts(units.unit_of_sample, unit_count))
+    is_unknown = np.isnan(column.values)
+    filled = np.where(is_unknown, np.nanmean(column.values), column.values)
+    totals = sum_rows(
+        np.transpose([filled - filled.min(), is_unknown]), units.unit_of_sample, unit_count
+    )
+    features = [_excess(units, totals[:, :1])]
+    if is_unknown.any():
+        features.append(_UNKNOWN_WEIGHT * _excess(units, totals[:, 1:]))
+    return np.hstack(features)
+
+
+def _excess(units: Units, totals: Counts) -> Counts:
+    """Totals less those of as many average samples, scaled so that a typical row has length 1."""
+    excess = totals - np.outer(units.sizes, totals.sum(0) / units.sizes.sum())
+    spread = np.sqrt(np.einsum("uf,uf->", excess, excess) / len(excess))
+    # Where all units are alike, only rounding errors are left.
+    return excess / (spread if spread > 1e-13 * totals.max() else np.inf)
 
 
 def share_features(units: Units, per_sample: bool = False) -> Counts:

@@ -5,13 +5,15 @@ from dataclasses import KW_ONLY, dataclass, field
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from ioulab.array_types import Indices
 from ioulab.config.split import DEFAULT_FOLDS, Method, Split
 from ioulab.errors import input_error
-from ioulab.splits._units import Units
+from ioulab.splits.arrays import census_of_arrays
 from ioulab.splits.counts import as_counts
-from ioulab.splits.methods import assign, split_settings
+from ioulab.splits.division import TEST, TRAIN
+from ioulab.splits.folding import make_repeat
+from ioulab.splits.methods import split_settings
 
 
 @dataclass(eq=False)
@@ -20,6 +22,12 @@ class BalancedKFold:
 
     The folds balance `counts` if it is given, and otherwise `y`. Either may be masks, a table of
     counts or of multi-label indicators, or one label a sample. Groups are never divided.
+    `balance`, `coordinates`, `crs`, `blocks` and `buffer` are as in `ioulab.splits.split`; the
+    samples in the buffer round a fold are missing from its training indices.
+
+    >>> labels = np.array(["cat", "cat", "cat", "cat", "dog", "dog"])
+    >>> [labels[test].tolist() for _, test in BalancedKFold(2).split(labels, labels)]
+    [['cat', 'cat', 'dog'], ['cat', 'cat', 'dog']]
     """
 
     n_splits: int = DEFAULT_FOLDS
@@ -29,6 +37,11 @@ class BalancedKFold:
     random_state: int = 0
     ignore: int | Collection[int] = ()
     counts: Any = field(default=None, repr=False)
+    balance: Any = field(default=None, repr=False)
+    coordinates: Any = field(default=None, repr=False)
+    crs: Any = field(default=None, repr=False)
+    blocks: float | str | None = None
+    buffer: float | str | None = None
 
     def __post_init__(self) -> None:
         self._settings()
@@ -36,9 +49,7 @@ class BalancedKFold:
     def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
         return self.n_splits * self.n_repeats
 
-    def split(
-        self, X: Any, y: Any = None, groups: Any = None
-    ) -> Iterator[tuple[NDArray[np.int64], NDArray[np.int64]]]:
+    def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[tuple[Indices, Indices]]:
         """Yield the training and the test indices of each fold of each repeat."""
         data = y if self.counts is None else self.counts
         if data is None:
@@ -51,13 +62,25 @@ class BalancedKFold:
                 f"has counts for {len(counts):,} samples, but X has {samples:,}",
                 "give one row a sample; inside another cross-validation, balance y instead.",
             )
-        units = Units.of(counts, settings.parts, groups)
+        census = census_of_arrays(
+            counts,
+            settings,
+            groups=groups,
+            balance=self.balance,
+            coordinates=self.coordinates,
+            crs=self.crs,
+        )
         for repeat in range(self.n_repeats):
-            folds = assign(units, settings, repeat)
-            for fold in range(self.n_splits):
-                yield np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)
+            division = make_repeat(census, settings, repeat)
+            for lists in map(division.fold_lists, division.names):
+                yield np.array(lists[TRAIN], np.int64), np.array(lists[TEST], np.int64)
 
     def _settings(self) -> Split:
         return split_settings(
-            folds=self.n_splits, repeats=self.n_repeats, method=self.method, seed=self.random_state
+            folds=self.n_splits,
+            repeats=self.n_repeats,
+            method=self.method,
+            seed=self.random_state,
+            blocks=self.blocks,
+            buffer=self.buffer,
         )

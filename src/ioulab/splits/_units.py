@@ -26,7 +26,7 @@ def sum_rows(values: NDArray[Any], owner: NDArray[np.integer], owners: int) -> C
 
 @dataclass(frozen=True, eq=False)
 class Units:
-    """A request that can be met. Every method maps one, and a generator, to each unit's fold."""
+    """The units to place, and the folds to fill. A method returns a fold number for each unit."""
 
     sample_counts: Counts
     unit_of_sample: NDArray[np.int64]
@@ -38,7 +38,7 @@ class Units:
         cls,
         counts: Counts,
         parts: Mapping[str, float],
-        groups: Sequence[Any] | NDArray[Any] | None = None,
+        groups: Sequence[str] | None = None,
         pins: Folds | None = None,
     ) -> "Units":
         """Gather samples into groups, and refuse a request that no split can meet."""
@@ -117,19 +117,13 @@ def _neediest(wanting: NDArray[np.float64], samples: int) -> Folds:
 
 
 def _number_groups(
-    groups: Sequence[Any] | NDArray[Any] | None, samples: int
+    groups: Sequence[str] | None, samples: int
 ) -> tuple[Sequence[Any], NDArray[np.int64]]:
     """The groups in order of first appearance, and each sample's number among them."""
     if groups is None:
         return range(samples), np.arange(samples)
-    if len(groups) != samples:
-        raise input_error(
-            "groups", f"has {len(groups):,} entries for {samples:,} samples", "give one a sample."
-        )
-    # As text, because tensors hash by identity and NaN differs from itself.
-    texts = map(str, groups.tolist() if hasattr(groups, "tolist") else groups)
     numbers: dict[str, int] = {}
-    unit_of_sample = [numbers.setdefault(group, len(numbers)) for group in texts]
+    unit_of_sample = [numbers.setdefault(group, len(numbers)) for group in groups]
     return list(numbers), np.array(unit_of_sample, np.int64)
 
 
@@ -143,7 +137,7 @@ def _pin_units(
         Problem(
             f"group {groups[unit]}",
             f"has samples pinned to fold {folds[pin]} and to fold {folds[unit_pins[unit]]}",
-            "a group stays whole, so pin it to one fold, or do not extend a split that divides it.",
+            "a group or block stays whole; pin it to one fold, or extend no split that divides it.",
         )
         for unit, pin in zip(unit_of_sample[torn], pins[torn], strict=True)
     )

@@ -1,16 +1,15 @@
-"""Splits of samples that have ids."""
+"""All that making and judging a split needs to know of a dataset."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ioulab.array_types import Indices
 from ioulab.config.split import Split
-from ioulab.errors import Problem, refuse
-from ioulab.ordering import natural_key
-from ioulab.splits._units import FREE, Units
-from ioulab.splits.methods import assign
+from ioulab.splits.columns import Column
+from ioulab.splits.places import Places
 
 # West, south, east and north, after the name of the coordinate system.
 Footprint = tuple[str, float, float, float, float]
@@ -18,70 +17,53 @@ Footprint = tuple[str, float, float, float, float]
 
 @dataclass(frozen=True, eq=False)
 class Census:
-    """All that making and judging a split needs to know of a dataset."""
-
     ids: Sequence[str]
     class_names: Sequence[str]
     counts: NDArray[np.float64]  # pixels or objects; samples by classes
-    groups: Sequence[str] | None = None  # only if the user declared them
+    groups: Sequence[str] | None = None  # only if the user declared groups or asked for blocks
     digests: Mapping[str, str] = field(default_factory=dict)  # equal for identical masks
     footprints: Mapping[str, Footprint] = field(default_factory=dict)  # of rasters on a map
     counts_objects: bool = False
+    # These depend on the settings of one split.
+    columns: Sequence[Column] = ()
+    places: Places | None = None
+    buffer: float = 0.0  # in the unit of `places`
 
-    def take(self, rows: Sequence[int]) -> "Census":
+    def take(self, rows: Sequence[int] | Indices) -> "Census":
         """Those samples, in that order."""
-        if list(rows) == list(range(len(self.ids))):
+        rows = np.asarray(rows, np.int64)
+        if np.array_equal(rows, np.arange(len(self.ids))):
             return self
-        groups = None if self.groups is None else [self.groups[row] for row in rows]
-        ids = [self.ids[row] for row in rows]
-        return replace(self, ids=ids, counts=self.counts[list(rows)], groups=groups)
-
-
-def make_folds(
-    census: Census,
-    settings: Split,
-    pins: Mapping[str, str] | None = None,
-    earlier: Sequence[Mapping[str, str]] = (),
-) -> list[dict[str, str]]:
-    """Each sample's fold in each repeat.
-
-    Samples stay in the fold that they have in `pins`, or else in that repeat of `earlier`.
-    """
-    if census.counts_objects and settings.method == "anneal" and not settings.objective:
-        settings = settings.model_copy(update={"objective": "counts"})
-    names, pins = list(settings.parts), pins or {}
-    group_of = dict(zip(census.ids, census.groups or census.ids, strict=True))
-    pinned_groups = {group_of[sample] for sample in pins}
-    unpinned = [sample for sample in census.ids if group_of[sample] not in pinned_groups]
-    repeats = []
-    for repeat in range(settings.repeats):
-        before = earlier[repeat] if repeat < len(earlier) else {}
-        kept = {**{sample: before[sample] for sample in unpinned if sample in before}, **pins}
-        units = Units.of(census.counts, settings.parts, census.groups, _pins(census, kept, names))
-        folds = assign(units, settings, repeat).tolist()
-        repeats.append({s: names[fold] for s, fold in zip(census.ids, folds, strict=True)})
-    return repeats
-
-
-def fold_names(folds: Iterable[str]) -> list[str]:
-    """The distinct names in natural order, with training before validation before test."""
-    return sorted(set(folds), key=_fold_key)
-
-
-def _fold_key(name: str) -> tuple[int, tuple[str, str]]:
-    role = next((i for i, r in enumerate(("train", "val", "test")) if r in name.lower()), 3)
-    return role, natural_key(name)
-
-
-def _pins(census: Census, kept: Mapping[str, str], names: list[str]) -> NDArray[np.int64]:
-    numbers = {name.casefold(): number for number, name in enumerate(names)}
-    refuse(
-        Problem(
-            f"fold {fold}",
-            f"has pinned samples, but the folds asked for are {', '.join(names[:20])}",
-            "ask for the same folds as the file has.",
+        return replace(
+            self,
+            ids=[self.ids[row] for row in rows],
+            counts=self.counts[rows],
+            groups=None if self.groups is None else [self.groups[row] for row in rows],
+            columns=[column.take(rows) for column in self.columns],
+            places=self.places and self.places.take(rows),
         )
-        for fold in fold_names(kept.values())
-        if fold.casefold() not in numbers
+
+    def at(self, places: Places, settings: Split) -> "Census":
+        """With those places, and with the blocks and the buffer that the settings ask for."""
+        census = replace(self, places=places, buffer=places.measure("buffer", settings.buffer or 0))
+        if settings.blocks is None:
+            return census
+        groups = places.blocks(places.measure("blocks", settings.blocks))
+        if self.groups is not None:
+            groups = _joined(self.groups, groups)
+        return replace(census, groups=groups)
+
+
+def _joined(groups: Sequence[str], blocks: Sequence[str]) -> list[str]:
+    """The smallest sets that divide no group and no block, each named after its first group."""
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    group_nodes, block_nodes = (np.unique(n, return_inverse=True)[1] for n in (groups, blocks))
+    nodes = 2 * len(groups)
+    links = coo_array(
+        (np.ones(len(groups)), (group_nodes, len(groups) + block_nodes)), (nodes,) * 2
     )
-    return np.array([numbers[kept[s].casefold()] if s in kept else FREE for s in census.ids])
+    sets = connected_components(links, directed=False)[1][group_nodes].tolist()
+    names: dict[int, str] = {}
+    return [names.setdefault(joined, group) for joined, group in zip(sets, groups, strict=True)]

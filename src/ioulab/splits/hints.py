@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from ioulab.splits._leaks import likely_groups
+from ioulab.splits.leaks import likely_groups
 
 _STRETCHES, _IDS_IN_A_STRETCH = 16, 64
 

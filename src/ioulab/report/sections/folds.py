@@ -14,7 +14,12 @@ from ioulab.report.row_chart import Mark, Row, row_chart
 from ioulab.report.sections.parts import Section, bullets, figure, named, side_by_side
 from ioulab.report.wording import UNDEFINED, counted, listed, number, percentage
 
-_LEAKS = {"groups": "Group", "identical": "Identical masks", "overlapping": "Overlapping rasters"}
+_LEAKS = {
+    "groups": "Group",
+    "identical": "Identical masks",
+    "overlapping": "Overlapping rasters",
+    "near": "Within the buffer:",
+}
 _MOST_CLASSES, _MOST_FOLDS, _MOST_LEAKS = 16, 30, 10
 
 
@@ -68,7 +73,7 @@ def _chart(findings: Findings, spreads: Sequence[FoldSpread]) -> Markup:
 
 
 def _balance(quality: Mapping[str, Any]) -> Markup:
-    from ioulab.splits.quality import MEASURE_TITLES
+    from ioulab.splits.quality import separation_sentences, titled_measures
 
     sizes = sorted(set(quality["sizes"]))
     size = f"{sizes[0]:,}" + (f" to {sizes[-1]:,}" if len(sizes) > 1 else "")
@@ -77,13 +82,15 @@ def _balance(quality: Mapping[str, Any]) -> Markup:
         f"{counted(len(quality['folds']), 'fold')} of {size} samples, {source}. "
         "Lower is better, except for coverage. Ranges hold 95% of random splits."
     )
+    # The report may be public, where no sample is named.
+    caption = " ".join([caption, *separation_sentences(quality, names_samples=False)])
     rows = (
         [
-            MEASURE_TITLES[name],
+            title,
             tag("b", _significant(measure["value"])),
             _random(measure.get("random") or {}),
         ]
-        for name, measure in quality["measures"].items()
+        for title, measure in titled_measures(quality)
     )
     measures = table(["Measure", "This split", "Random splits"], rows)
     return side_by_side(
@@ -133,8 +140,11 @@ def _share_patch(share: float, overall: float) -> Patch:
 
 
 def _leaks(quality: Mapping[str, Any]) -> Markup | None:
+    from ioulab.splits.leaks import leak_title
+
     leaks = [
-        f"{_LEAKS.get(kind, kind)} {leak['name']}: in folds {listed(list(map(str, leak['folds'])))}"
+        f"{_LEAKS.get(kind, kind)} {leak_title(kind, leak)}: "
+        f"in folds {listed(list(map(str, leak['folds'])))}"
         for kind, found in quality.get("leaks", {}).items()
         for leak in found
     ]

@@ -1,0 +1,97 @@
+"""What a split reads from a manifest: columns to balance, and where the samples lie."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from ioulab.array_types import Floats
+from ioulab.errors import input_error
+from ioulab.phrases import some_names
+from ioulab.readers import headings
+from ioulab.readers.headings import column_key
+from ioulab.readers.numbers import is_number, number_parser
+from ioulab.readers.samples import BLANK, one_spelling, rows_of_samples
+from ioulab.readers.spreadsheet import Sheet, read_sheet
+from ioulab.splits.columns import CATEGORY, NUMBER, Column, name_and_kind
+from ioulab.splits.systems import LONGITUDE_LATITUDE, UNKNOWN_SYSTEM, as_boxes
+
+_UNKNOWN = {"", "na", "n/a", "#n/a", "nan", "null", "none", "?", "-"}
+_LONGITUDE, _LATITUDE = ("longitude", "lon", "lng", "long"), ("latitude", "lat")
+# The headings of each coordinate, for each usual way to give a place. Boxes say more than points.
+_USUAL_COORDINATES = (
+    (("west",), ("south",), ("east",), ("north",)),
+    (("minx",), ("miny",), ("maxx",), ("maxy",)),
+    (_LONGITUDE, _LATITUDE),
+    (("easting",), ("northing",)),
+    (("x",), ("y",)),
+)
+_SYSTEM = ("crs", "epsg", "srid")
+PLACE_HEADINGS = (
+    *(name for way in _USUAL_COORDINATES for names in way for name in names),
+    *_SYSTEM,
+)
+
+
+def read_manifest(location: str, ids: Sequence[str], encoding: str | None) -> Sheet:
+    """The manifest, with the row of each of those samples in their order."""
+    sheet = read_sheet(location, headings.SAMPLE, encoding=encoding)
+    rows = rows_of_samples(sheet, sheet.require(*headings.SAMPLE), ids)
+    return replace(sheet, rows=[sheet.rows[r] for r in rows], lines=[sheet.lines[r] for r in rows])
+
+
+def balance_column(sheet: Sheet, request: str) -> Column:
+    """A column that is mostly numbers must be all numbers, so that a typing error shows."""
+    name, kind = name_and_kind(request)
+    index = _named_column(sheet, name)
+    cells = sheet.column(index)
+    known = {cell for cell in cells if cell.lower() not in _UNKNOWN}
+    if not known:
+        raise input_error(sheet.location, f"has no value under {name}", "fill in the column.")
+    numbers = {cell for cell in known if is_number(cell.removesuffix("%"))}
+    if kind == CATEGORY or (kind != NUMBER and 2 * len(numbers) <= len(known)):
+        texts = one_spelling([cell or BLANK for cell in cells])
+        return Column.of(sheet.header[index], np.array(texts), CATEGORY)
+    parse = number_parser(cell.removesuffix("%") for cell in numbers)
+
+    def number(cell: str) -> float:
+        if cell not in known:
+            return np.nan
+        if cell not in numbers:
+            raise ValueError(f"is not a number (for categories, balance {name}:{CATEGORY})")
+        return parse(cell[:-1]) / 100 if cell.endswith("%") else parse(cell)
+
+    return Column.of(sheet.header[index], np.array(sheet.parsed(index, number)), kind)
+
+
+def listed_places(sheet: Sheet, names: Sequence[str]) -> tuple[list[str], Floats] | None:
+    """Each sample's coordinate system and box, from the named columns or else the usual ones."""
+    columns = [_named_column(sheet, name) for name in names] or _usual_columns(sheet)
+    if not columns:
+        return None
+    keys = [column_key(sheet.header[column]) for column in columns]
+    if keys[0] in (*_LATITUDE, "northing", "y") and len(columns) == 2:
+        columns, keys = columns[::-1], keys[::-1]
+    boxes = as_boxes(np.transpose(sheet.numbers(columns)))
+    system_column = sheet.find(*_SYSTEM)
+    # Beside longitudes, a column of systems describes the rasters and not the coordinates.
+    if keys[0] in _LONGITUDE:
+        return [LONGITUDE_LATITUDE] * len(boxes), boxes
+    if system_column is None:
+        return [UNKNOWN_SYSTEM] * len(boxes), boxes
+    return sheet.column(system_column), boxes
+
+
+def _usual_columns(sheet: Sheet) -> list[int]:
+    for way in _USUAL_COORDINATES:
+        columns = [column for names in way if (column := sheet.find(*names)) is not None]
+        if len(columns) == len(way):
+            return columns
+    return []
+
+
+def _named_column(sheet: Sheet, name: str) -> int:
+    if (index := sheet.find(name)) is None:
+        cause = f"has no column named {name}; its headings are {some_names(sheet.header, 20)}"
+        raise input_error(sheet.location, cause, "name one of them.")
+    return index
