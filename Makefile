@@ -6,7 +6,7 @@ INSTALL := $(UV) pip install --quiet --compile-bytecode --python .venv/bin/pytho
 	--constraints requirements.lock
 GROUPS := --group test --group lint --group bench
 
-.PHONY: demo test test-install lint format parity bench lock
+.PHONY: demo test test-install lint format parity bench bench-training lock
 
 demo: .venv/.runtime
 	$(RUN) ioulab demo demo
@@ -32,15 +32,21 @@ format: .venv/.development
 	$(RUN) ruff format .
 	.venv/bin/snakefmt Snakefile workflow
 
-parity: .venv/.development
+parity: .venv/.development .venv-torchvision/.ready
+	.venv-torchvision/bin/python -m tests.training.record
+	$(RUN) pytest tests/training/test_detection.py
 	bash tests/parity/run.sh
 
 bench: .venv/.development
 	$(RUN) benchmarks.evaluators $(ARGS)
 
+bench-training: .venv-torchvision/.ready
+	.venv-torchvision/bin/python -m benchmarks.training $(ARGS)
+
 lock: .venv/.uv
-	$(UV) pip compile --quiet pyproject.toml --universal --python-version 3.11 --extra all \
-		$(GROUPS) --no-annotate --no-header --output-file requirements.lock
+	echo torch | $(UV) pip compile --quiet pyproject.toml --universal --python-version 3.11 \
+		--extra all --extra torch $(GROUPS) --excludes - \
+		--no-annotate --no-header --output-file requirements.lock
 
 .venv/.uv:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and \
@@ -53,9 +59,16 @@ lock: .venv/.uv
 	$(INSTALL) --editable .
 	touch $@
 
-# PyTorch is only an oracle for the losses. It stays out of the lock, and goes through pip, so
-# that a CPU build from the user's own pip settings can stand in for the large default one.
+# PyTorch stays out of the lock, and goes through pip first, so that a CPU build from the user's
+# own pip settings can stand in for the large default one.
 .venv/.development: .venv/.uv pyproject.toml requirements.lock
 	$(RUN) pip install --quiet torch==2.13.0
-	$(INSTALL) --editable '.[all]' $(GROUPS)
+	$(INSTALL) --editable '.[all,torch]' $(GROUPS)
 	touch .venv/.runtime $@
+
+# torchmetrics' MeanAveragePrecision needs torchvision, which fits only its own build of PyTorch.
+.venv-torchvision/.ready: pyproject.toml requirements.lock
+	$(PYTHON) -m venv .venv-torchvision
+	.venv-torchvision/bin/pip install --quiet --constraint requirements.lock \
+		torch==2.14.1 torchvision==0.29.1 --editable '.[torch]'
+	touch $@

@@ -46,10 +46,12 @@ _MODULES = {
     "split": "ioulab.api.split",
 }
 _SUBPACKAGES = ("geometry", "losses", "splits")
+# Left out of `dir`, so that tools which look at every name do not import PyTorch.
+_WITH_EXTRAS = ("torch",)
 
 
 def __getattr__(name: str) -> Any:
-    if name in _SUBPACKAGES:
+    if name in (*_SUBPACKAGES, *_WITH_EXTRAS):
         return importlib.import_module(f"ioulab.{name}")
     if name in _MODULES:
         return getattr(importlib.import_module(_MODULES[name]), name)

@@ -25,6 +25,7 @@ dependencies:
       - numba>=0.61
       - numcodecs>=0.14
       - numpy>=2.0
+      - pandas>=2.2
       - pillow>=11
       - pooch>=1.8
       - psutil>=6

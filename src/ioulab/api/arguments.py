@@ -1,7 +1,7 @@
 """The arguments of a one-shot evaluation, as a config and the arrays that go with it."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +10,7 @@ from ioulab.config.source import Source
 from ioulab.config.validation import KeyPath, validate
 from ioulab.errors import input_error
 from ioulab.job.job import INSTANCES, TRUTH, Side
-from ioulab.readers.arrays_in_memory import samples_of
+from ioulab.readers.arrays_in_memory import TASKS_BY_KEY, first_sample, is_objects, samples_of
 from ioulab.readers.files import split_extension
 
 # Stands for a side whose samples are still to come.
@@ -49,14 +49,24 @@ def name_models(truth: Any, prediction: Any) -> dict[str, Any]:
         return name_paths([(None, prediction)])
     if isinstance(prediction, list | tuple) and prediction and all(map(is_source, prediction)):
         return name_paths([(None, source) for source in prediction])
-    if isinstance(prediction, Mapping):
-        truth_has_ids = is_source(truth) or isinstance(truth, Mapping)
-        holds_sets = all(
-            is_source(v) or isinstance(v, Mapping | Iterator) for v in prediction.values()
-        )
-        if holds_sets or not truth_has_ids:
+    holds_objects = is_objects(first_sample(prediction))
+    if isinstance(prediction, Mapping) and not holds_objects:
+        truth_has_ids = is_source(truth) or (isinstance(truth, Mapping) and not is_objects(truth))
+        if all(map(_holds_samples, prediction.values())) or not truth_has_ids:
             return {str(name): value for name, value in prediction.items()}
     return {"prediction": prediction}
+
+
+def implied_task(sides: Iterable[Any]) -> str | None:
+    """The task for what every dictionary of objects holds, judged by the first of each side."""
+    entries = [entry for entry in map(first_sample, sides) if is_objects(entry)]
+    shared = (task for key, task in TASKS_BY_KEY.items() if all(key in own for own in entries))
+    return next(shared, "boxes") if entries else None
+
+
+def _holds_samples(value: Any) -> bool:
+    is_set = is_source(value) or isinstance(value, Mapping | Iterator)
+    return is_set or is_objects(first_sample(value))
 
 
 def build_config(

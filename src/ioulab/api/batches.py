@@ -7,7 +7,7 @@ from typing import Any
 from ioulab.api.arguments import name_models
 from ioulab.errors import InputError, input_error
 from ioulab.job.job import INSTANCES, TRUTH, Side, side_name
-from ioulab.readers.arrays_in_memory import given_ids, sample_dimension, samples_of
+from ioulab.readers.arrays_in_memory import given_ids, is_objects, sample_dimension, samples_of
 from ioulab.tasks.task import Batch
 
 _IN_A_TUPLE = ("truth", "prediction", "ids")
@@ -19,7 +19,7 @@ _ENDED = object()
 class Batches:
     """The sides that come in batches. Iterating gives each batch's samples by side and id, once.
 
-    The first batch is read at once, since it names the models.
+    The first batch is read at once, since it names the models. It is `first` until iterating.
     """
 
     def __init__(
@@ -28,7 +28,7 @@ class Batches:
         """Each item is what a batch holds for each side, and its ids if it has any."""
         if (first := next(items, None)) is None:
             raise _no_batches()
-        self.sides = list(first[0])
+        self.sides, self.first = list(first[0]), first[0]
         self._items = itertools.chain(iter([first]), items)
         self._batched, self._in_pairs = batched, in_pairs
 
@@ -55,7 +55,7 @@ class Batches:
         return together
 
     def __iter__(self) -> Iterator[Batch]:
-        seen = dict.fromkeys(self.sides, 0)
+        seen, self.first = dict.fromkeys(self.sides, 0), {}
         for number, (by_side, ids) in enumerate(self._items):
             if unknown := [side_name(side) for side in by_side if side not in seen]:
                 cause = f"has '{unknown[0]}', which the first batch does not"
@@ -95,7 +95,9 @@ def _unpacked(number: int, item: Any) -> tuple[dict[Side, Any], Any]:
 
 def _names_its_samples(value: Any) -> bool:
     """A dictionary does, and so does an xarray with labels along its dimension of samples."""
-    return isinstance(value, Mapping) or sample_dimension(value) in getattr(value, "coords", ())
+    if isinstance(value, Mapping):
+        return not is_objects(value)
+    return sample_dimension(value) in getattr(value, "coords", ())
 
 
 def _sample_ids(

@@ -1,15 +1,17 @@
 """`ioulab.evaluate`."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
-from ioulab.api.arguments import IN_BATCHES, build_config, name_models
+from ioulab.api.arguments import IN_BATCHES, build_config, implied_task, name_models
 from ioulab.api.batches import Batches
 from ioulab.config.cluster import Cluster
 from ioulab.config.validation import validate
 from ioulab.job.job import INSTANCES, TRUTH, Side
 from ioulab.pipeline.run import run_pipeline
+from ioulab.readers.arrays_in_memory import first_sample
+from ioulab.readers.swapped import warn_if_swapped
 from ioulab.results import Results
 
 
@@ -31,7 +33,8 @@ def evaluate(
 
     Args:
         truth: A path; an array (NumPy, PyTorch, or lazy xarray or Dask); a list of arrays; or a
-            mapping from sample id to array.
+            mapping from sample id to array. For objects, a dictionary of `boxes` or `masks`,
+            `labels` and `scores` may stand for each array.
             Or a generator of batches in any of these forms, of which only one is held at a time.
         prediction: The same, or for several models a list of paths or a mapping from name.
             Without it, `truth` is an iterable of `(truth, prediction)` or `(truth, prediction,
@@ -73,11 +76,19 @@ def evaluate(
         sides.update(name_models(truth, prediction).items())
         iterators = {side: value for side, value in sides.items() if isinstance(value, Iterator)}
         batches = Batches.of_sides(iterators, batched) if iterators else None
+    sides |= batches.first if batches else {}
+    settings.setdefault("task", implied_task(sides.values()))
+    _check_order(sides, settings.get("truth_options") or {})
     sides |= dict.fromkeys(batches.sides if batches else (), IN_BATCHES)
     models = {side: value for side, value in sides.items() if isinstance(side, str)}
     settings["instances"] = sides[INSTANCES]
     config, arrays = build_config(sides[TRUTH], models, settings, batched)
     return run_pipeline(config, batches, arrays=arrays)
+
+
+def _check_order(sides: Mapping[Side, Any], truth_options: Mapping[str, Any]) -> None:
+    predictions = (first_sample(value) for side, value in sides.items() if isinstance(side, str))
+    warn_if_swapped(first_sample(sides[TRUTH]), next(predictions, None), truth_options)
 
 
 def _placed(

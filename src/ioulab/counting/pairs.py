@@ -46,7 +46,7 @@ def count_many_packed(pairs: Sequence[tuple[RunLengths, RunLengths]]) -> list[Ro
         values, lengths = zip(*side, strict=True)
         sides += np.concatenate(values), np.concatenate(lengths), offsets_of([*map(len, values)])
     ends, keys, counts = _merge_many(*sides)
-    table = SampleTable(ends, _as_rows(keys, counts))
+    table = SampleTable(ends, rows_of_keys(keys, counts))
     # A pair with too many distinct labels for the kernel's table has been left without rows.
     found = (table.rows(index) for index in range(len(pairs)))
     return [
@@ -62,7 +62,7 @@ def _count(merge: Callable[..., bool], truth: RunLengths, prediction: RunLengths
     keys, counts = table
     slots = (counts != 0).nonzero()[0]
     slots = slots[keys[slots].argsort()]
-    return _as_rows(keys[slots], counts[slots])
+    return rows_of_keys(keys[slots], counts[slots])
 
 
 def pooled_pairs(rows: Rows) -> Rows:
@@ -78,10 +78,11 @@ def pooled_pairs(rows: Rows) -> Rows:
         keys = np.unique(every_key)
         counts = np.zeros(len(keys), np.int64)
         np.add.at(counts, np.searchsorted(keys, every_key), every_count)
-    return _as_rows(keys, counts)
+    return rows_of_keys(keys, counts)
 
 
-def _as_rows(keys: NDArray[np.int64], counts: NDArray[np.int64]) -> Rows:
+def rows_of_keys(keys: NDArray[np.int64], counts: NDArray[np.int64]) -> Rows:
+    """A key is `(truth << 32) + prediction + 2**31`, which sorts as the pair does."""
     return {
         "truth": (keys >> 32).astype(np.int32),
         "prediction": ((keys & 0xFFFFFFFF) - 2**31).astype(np.int32),

@@ -18,6 +18,14 @@ def offsets_of(sizes: ArrayLike) -> NDArray[np.int64]:
     return np.concatenate([[0], np.cumsum(sizes, dtype=np.int64)])
 
 
+def same_rows(first: Rows, second: Rows) -> bool:
+    """NaN equals NaN here."""
+    return first.keys() == second.keys() and all(
+        np.array_equal(column, second[name], equal_nan=column.dtype.kind == "f")
+        for name, column in first.items()
+    )
+
+
 @dataclass(frozen=True, eq=False)
 class SampleTable:
     """The rows of many samples end to end: sample `i` has rows `offsets[i]:offsets[i + 1]`."""

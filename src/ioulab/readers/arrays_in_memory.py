@@ -9,6 +9,9 @@ from ioulab.errors import input_error
 from ioulab.ordering import natural_key
 from ioulab.readers.channels import ends_in_channels, is_one_hot
 
+# What a dictionary of objects may hold, and the task that scores it.
+TASKS_BY_KEY = {"polygons": "polygons", "boxes": "boxes", "masks": "instances"}
+
 _SAMPLE_DIMENSIONS = ("sample", "batch", "image", "frame", "id", "time")
 # Fewer rows than this are a toy batch of narrow masks, not a picture with channels.
 _LEAST_SIDE = 16
@@ -18,18 +21,35 @@ def samples_of(value: Any, name: str, batched: bool | None = None) -> dict[str, 
     """Masks by id, from a mapping, a list of arrays, or one array. Lazy arrays stay lazy.
 
     Unless `batched` says otherwise, an array of three or more axes is a batch along the first,
-    and an xarray is one if it has a dimension such as `sample`.
+    and an xarray is one if it has a dimension such as `sample`. A dictionary of an image's
+    objects may stand for a mask.
     """
-    if isinstance(value, Mapping):
+    if is_objects(value):
+        samples = {"0": value}
+    elif isinstance(value, Mapping):
         samples = {str(key): _as_array(mask, name) for key, mask in value.items()}
         samples = {key: samples[key] for key in sorted(samples, key=natural_key)}
-    elif isinstance(value, list | tuple) and all(getattr(mask, "shape", ()) for mask in value):
+    elif isinstance(value, list | tuple) and all(map(_is_sample, value)):
         samples = {str(index): mask for index, mask in enumerate(value)}
     else:
         samples = _unstack(_as_array(value, name), name, batched)
     if not samples:
         raise input_error(name, "holds no masks", "pass at least one.")
     return samples
+
+
+def is_objects(value: Any) -> bool:
+    """Whether it is one image's objects, in a dictionary such as torchmetrics takes."""
+    has_labels = isinstance(value, Mapping) and "labels" in value
+    return has_labels and any(key in value for key in TASKS_BY_KEY)
+
+
+def first_sample(value: Any) -> Any:
+    """A quick look at what a side or a batch holds. An empty dictionary shows nothing."""
+    if isinstance(value, Mapping | list | tuple) and not is_objects(value):
+        samples = value.values() if isinstance(value, Mapping) else value
+        return next((own for own in samples if not isinstance(own, Mapping) or own), None)
+    return value[0] if len(getattr(value, "shape", ())) > 2 and value.shape[0] else value
 
 
 def sample_dimension(array: Any) -> Any:
@@ -49,8 +69,12 @@ def given_ids(ids: Any, samples: int, subject: str = "ids") -> list[str]:
     return names
 
 
+def _is_sample(value: Any) -> bool:
+    return isinstance(value, Mapping) or bool(getattr(value, "shape", ()))
+
+
 def _as_array(value: Any, name: str) -> Any:
-    if hasattr(value, "shape"):
+    if hasattr(value, "shape") or isinstance(value, Mapping):
         return value
     try:
         return np.asarray(value)

@@ -17,9 +17,9 @@ _PROBE_BYTES = 2**25
 # An axis this short is not the side of an image.
 _FEW_CHANNELS = 32
 # Colours, or ids beside types. Volumes this thin are far rarer.
-_VERY_FEW_CHANNELS = 4
+VERY_FEW_CHANNELS = 4
 # A smaller binary volume may be one-hot by chance.
-_LEAST_ONE_HOT_PIXELS = 8
+LEAST_ONE_HOT_PIXELS = 8
 _ALLOWED_COUNTS = {
     "argmax": range(2, 2**30),
     "overlapping": range(1, MAX_OVERLAPPING_CHANNELS + 1),
@@ -69,7 +69,7 @@ def choose_reading(raster: Raster, source: Source, subject: str) -> ChannelReadi
     if named is None and (raster.is_volume or sum(size > 1 for size in raster.shape) < 3):
         return ChannelReading("labels")
     # A wrong guess here cannot pass unseen: it leaves a shape that the other side does not have.
-    has_scores = source.threshold is None and _starts_with_fractions(raster)
+    has_scores = source.threshold is None and starts_with_fractions(raster)
     if named is None and not has_scores:
         return ChannelReading("labels", notes=_doubts_about_depth(raster, subject))
     axis = _channel_axis(raster, source, subject)
@@ -95,7 +95,7 @@ def _first_block(raster: Raster, axis: int) -> NDArray[Any]:
     return raster.window(axis, 0, min(raster.shape[axis], max(1, _PROBE_BYTES // row_bytes)))
 
 
-def _starts_with_fractions(raster: Raster) -> bool:
+def starts_with_fractions(raster: Raster) -> bool:
     return raster.dtype.kind == "f" and first_fraction(first_values(raster)) is not None
 
 
@@ -111,7 +111,7 @@ def _doubts_about_depth(raster: Raster, subject: str) -> tuple[str, ...]:
         size, sides = shape[axis], [shape[other] for other in (other_end, *middle)]
         if size > _FEW_CHANNELS:
             continue
-        is_short, is_very_few = 2 * size <= min(sides), size <= _VERY_FEW_CHANNELS
+        is_short, is_very_few = 2 * size <= min(sides), size <= VERY_FEW_CHANNELS
         start = f"has the shape {shape}, whose {place} axis of {size}"
         if is_one_hot(_first_block(raster, middle[0]), axis):
             remedy = (
@@ -132,7 +132,7 @@ def _doubts_about_depth(raster: Raster, subject: str) -> tuple[str, ...]:
 def is_one_hot(block: NDArray[Any], axis: int) -> bool:
     values = np.moveaxis(np.ma.getdata(block), axis, -1)
     count = values.shape[-1]
-    if not 1 < count <= _FEW_CHANNELS or values.size < count * _LEAST_ONE_HOT_PIXELS:
+    if not 1 < count <= _FEW_CHANNELS or values.size < count * LEAST_ONE_HOT_PIXELS:
         return False
     if np.count_nonzero(values[(0,) * (values.ndim - 1)]) != 1:  # most arrays end here, unread
         return False
@@ -141,7 +141,7 @@ def is_one_hot(block: NDArray[Any], axis: int) -> bool:
 
 
 def ends_in_channels(shape: tuple[int, ...]) -> bool:
-    return 1 < shape[-1] <= _VERY_FEW_CHANNELS and 2 * shape[-1] <= min(shape[:-1])
+    return 1 < shape[-1] <= VERY_FEW_CHANNELS and 2 * shape[-1] <= min(shape[:-1])
 
 
 def _channel_axis(raster: Raster, source: Source, subject: str) -> int | None:

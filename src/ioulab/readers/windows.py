@@ -30,7 +30,7 @@ def raster_mask(raster: Raster, source: Source, subject: str, kind: str) -> Mask
         raster = one_channel(with_metadata_applied(raster, source, subject), source, subject)
         how, channel_axis, doubts = choose_reading(raster, source, subject)
         notes = (*raster.notes, *doubts, *_emptied_by_threshold(raster, source.threshold))
-    axes = _without_singletons([a for a in range(len(raster.shape)) if a != channel_axis], raster)
+    axes = spatial_axes(raster.shape, channel_axis)
     shape = tuple(raster.shape[axis] for axis in axes) or (1,)
     levels = source.levels if isinstance(source, GradedSource) else ()
     rule = LabelRule(subject, how, source.threshold, levels)
@@ -79,11 +79,11 @@ def _check_raster(raster: Raster, source: Source, subject: str) -> None:
         )
 
 
-def _without_singletons(axes: list[int], raster: Raster) -> list[int]:
-    """Drop axes of length one, as in (1, H, W) and (H, W, 1), while more than two remain."""
-    kept = list(axes)
-    for axis in axes:
-        if len(kept) > 2 and raster.shape[axis] == 1:
+def spatial_axes(shape: tuple[int, ...], channel_axis: int | None) -> list[int]:
+    """Axes of length one, as in (1, H, W) and (H, W, 1), are dropped while more than two remain."""
+    kept = [axis for axis in range(len(shape)) if axis != channel_axis]
+    for axis in list(kept):
+        if len(kept) > 2 and shape[axis] == 1:
             kept.remove(axis)
     return kept
 

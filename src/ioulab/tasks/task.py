@@ -66,13 +66,9 @@ class Task(ABC):
         Faults of single files are left to `count`.
         """
 
+    @abstractmethod
     def receive(self, batches: Iterable[Batch]) -> Mapping[Side, Mapping[str, Any]]:
         """Go through the batches once, and return what stands for each sample in `Job.arrays`."""
-        received: dict[Side, dict[str, Any]] = {}
-        for batch in batches:
-            for side, samples in batch.items():
-                received.setdefault(side, {}).update(samples)
-        return received
 
     @abstractmethod
     def count(self, model: str) -> Counted:

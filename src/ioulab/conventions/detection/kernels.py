@@ -16,7 +16,7 @@ Counts = NDArray[np.int32]
 Weights = NDArray[np.uint8] | Counts
 
 # How a curve is integrated.
-EXACT, SAMPLED, TRAPEZOID, TRAPEZOID_RAMP, SAMPLED_EXACTLY = range(5)
+EXACT, SAMPLED, TRAPEZOID, TRAPEZOID_RAMP, SAMPLED_EXACTLY, SAMPLED_FLOAT32 = range(6)
 _BOTH = 1 << IGNORED_SHIFT | 1  # the two bits of the lowest threshold
 
 
@@ -133,9 +133,9 @@ def _integrate(
 ) -> None:
     """From the curve's end, each rise of the envelope adds a slab as wide as its recall."""
     envelope = np.zeros(len(area))
-    step = 1 / steps
+    step = np.float64(np.float32(1 / steps)) if method == SAMPLED_FLOAT32 else 1 / steps
     # A sample at the very recall counts; a trapezoid there already sees the next precision.
-    is_sampled = method in (SAMPLED, SAMPLED_EXACTLY)
+    is_sampled = method in (SAMPLED, SAMPLED_EXACTLY, SAMPLED_FLOAT32)
     on_grid, less = (1.0, 0.0) if is_sampled else (0.0, 0.5)
     for peak in range(len(hits)):
         for column in range(len(area)):
@@ -145,6 +145,8 @@ def _integrate(
             nearest = np.rint(recall * steps)
             # NumPy makes its grid by multiplying, which does not always give the quotient.
             point = nearest / steps if method == SAMPLED_EXACTLY else nearest * step
+            if method == SAMPLED_FLOAT32:  # PyTorch makes the upper half of its grid from the end
+                point = np.float32(point if 2 * nearest < steps else 1 - (steps - nearest) * step)
             slab = nearest - less + (1.0 if point < recall else on_grid if point == recall else 0.0)
             before = envelope[column]
             envelope[column] = precision if precision > before else before

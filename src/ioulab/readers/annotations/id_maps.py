@@ -61,23 +61,36 @@ class _IdRule:
     is_by_component: bool
 
 
-def read_instance_maps(inputs: Mapping[str, Any], request: Request) -> Annotations:
-    """Maps by sample id, as files or arrays. 0 is background."""
-    settings, source = request.settings, request.source
-    class_channel = None if source.channel is None else settings.class_channel
-    rule = _IdRule(
+def _rule_of(request: Request) -> _IdRule:
+    settings = request.settings
+    class_channel = None if request.source.channel is None else settings.class_channel
+    return _IdRule(
         request.is_truth,
         frozenset(label for label in request.void if isinstance(label, int)),
         settings.id_divisor if class_channel is None else None,
         class_channel,
         settings.components in ("both", "truth" if request.is_truth else "prediction"),
     )
+
+
+def read_instance_maps(
+    inputs: Mapping[str, Any], request: Request
+) -> tuple[list[Image], SampleTable]:
+    """Maps by sample id, as files or arrays. 0 is background."""
+    rule, source = _rule_of(request), request.source
     maps = []
     for sample_id, content in inputs.items():
         stamp = content.stamp if isinstance(content, SourceFile) else ""
         image = Image(sample_id, file=name_of(content, source, sample_id), stamp=stamp)
         maps.append(IdMap(image, content, source, functools.partial(_instances, rule)))
-    images, objects = read_maps(maps, request)
+    return read_maps(maps, request)
+
+
+def describe_instance_maps(
+    images: list[Image], objects: SampleTable, request: Request
+) -> Annotations:
+    """What follows only from all of a side's maps together, such as which classes are things."""
+    rule = _rule_of(request)
     labels, is_whole = objects["label"], objects["flags"] & WHOLE_CLASS != 0
     if rule.class_channel is not None:
         codes = np.unique(labels[labels != VOID_CODE]).tolist()
@@ -237,7 +250,8 @@ def _read(files: Files, beside: Files, request: Request) -> Annotations:
     # The lister of label maps also knows their layouts and the files that belong together.
     listing = list_masks(request.source, instances=True, encoding=request.encoding)
     maps = {sample_id: entry.examine() for sample_id, entry in listing.entries.items()}
-    return read_instance_maps(maps, request).noting(*listing.notes)
+    images, objects = read_instance_maps(maps, request)
+    return describe_instance_maps(images, objects, request).noting(*listing.notes)
 
 
 ID_MAPS = Format(

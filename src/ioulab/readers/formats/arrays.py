@@ -1,10 +1,12 @@
 """Arrays that a Python caller holds: NumPy, xarray, Dask, Zarr, torch and Pillow."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from ioulab.config.source import Source
+from ioulab.counting.on_device import is_tensor, to_numpy
 from ioulab.errors import input_error
 from ioulab.readers.formats.labelled import coordinate_of, described
 from ioulab.readers.raster import Raster
@@ -13,9 +15,11 @@ from ioulab.readers.raster import Raster
 def open_array(array: Any, source: Source, name: str) -> Raster:
     if hasattr(array, "dims") and hasattr(array, "variable"):
         return _open_xarray(array, source)
-    if hasattr(array, "detach"):  # torch, perhaps on a GPU or in a float type that NumPy lacks
-        array = array.detach().cpu()
-        return Raster.of((array.float() if "bfloat" in str(array.dtype) else array).numpy())
+    if is_tensor(array):
+        return Raster.of(to_numpy(array))
+    if isinstance(array, Mapping):
+        remedy = "objects need task='boxes' or task='instances', or ioulab.torch.DetectionMetric."
+        raise input_error(name, "is a dictionary, and not a label map", remedy)
     if hasattr(array, "__cuda_array_interface__") and hasattr(array, "get"):
         return Raster.of(array.get())
     if isinstance(array, np.ma.MaskedArray):

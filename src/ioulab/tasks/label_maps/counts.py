@@ -148,11 +148,15 @@ def further_measures(job: Job, space: LabelSpace, pairs: Sequence[CountedShard])
         {unit: file for known in facts[::-1] for unit, file in known.get("units", {}).items()},
         frozenset(axes for known in facts for axes in known.get("dimensions", ())),
     )
+    return requested_measures(setup)
+
+
+def requested_measures(setup: Setup) -> list[Measure]:
     measures = [measure for kind in MEASURES if (measure := kind.requested(setup))]
     refused = dict.fromkeys(m.option for m in measures if m.needs_one_class_a_pixel)
-    if refused and space.overlaps:
+    if refused and setup.space.overlaps:
         raise input_error(
-            job.dataset.truth.path,
+            setup.dataset.truth.path,
             f"has channels that overlap, but {', '.join(refused)} need one class a pixel",
             "turn them off, or evaluate each channel as a binary mask.",
         )

@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 from ioulab.config.detection import READING_SETTINGS
@@ -14,6 +15,7 @@ from ioulab.job.job import TRUTH, Job, Side, remembered, side_name
 from ioulab.job.locks import exclusive
 from ioulab.labels.presets import ClassSet
 from ioulab.readers.annotations.classes import ObjectClasses, declared_classes, void_labels
+from ioulab.readers.annotations.in_memory import annotations_of_held, hold
 from ioulab.readers.annotations.model import Annotations, Request
 from ioulab.readers.annotations.sizes import list_sizes
 from ioulab.readers.annotations.sources import list_source, read_source
@@ -56,7 +58,7 @@ def decoded(job: Job, side: Side) -> int:
 
 
 @remembered
-def _declared(job: Job) -> ClassSet | None:
+def declared_of(job: Job) -> ClassSet | None:
     return declared_classes(job.dataset)
 
 
@@ -70,18 +72,22 @@ def truth_of(job: Job) -> Annotations:
 
 @remembered
 def classes_of(job: Job) -> ObjectClasses:
-    return ObjectClasses(job.dataset, _declared(job), truth_of(job).header, job.dataset.truth.path)
+    return ObjectClasses(
+        job.dataset, declared_of(job), truth_of(job).header, job.dataset.truth.path
+    )
 
 
 @remembered
 def annotations_of(job: Job, side: Side, source: Source) -> Annotations:
     """Read the files unless the store is current. Of id maps, only changed ones are opened."""
-    if side in job.arrays:
-        from ioulab.readers.annotations.id_maps import read_instance_maps
-
-        maps = read_instance_maps(job.arrays[side], _request(job, side, source, None))
-        return maps.changed(is_one_file=list(job.arrays[side]) == ["0"])
-    return _update(job, side, source, job.store(side, _sources(job, side)[source]))
+    location = job.store(side, _sources(job, side)[source])
+    if side not in job.arrays:
+        return _update(job, side, source, location)
+    request = _request(job, side, source, None)
+    annotations = annotations_of_held(list(hold(job.arrays[side], request).values()), request)
+    if not job.is_scratch:  # `compare` and `explain` read the store; no file has the empty stamp
+        save_annotations(job, location, annotations, {"rule": _rule(job, side), "stamp": ""})
+    return annotations
 
 
 def _sources(job: Job, side: Side) -> dict[Source, str]:
@@ -149,17 +155,32 @@ def _rule(job: Job, side: Side) -> str:
             job.dataset.detection.model_dump_json(include=READING_SETTINGS),
             str(job.dataset.task == "boxes"),
             *["polygons"] * (job.dataset.task == "polygons"),
-            *sorted(map(repr, _void(job))),
+            *sorted(map(repr, _void(job.dataset, declared_of(job)))),
             *filter(None, [job.dataset.encoding]),
         ]
     )
     return versioned(settings, VERSION)
 
 
-def _void(job: Job) -> frozenset[int | str]:
+def _void(dataset: Dataset, declared: ClassSet | None) -> frozenset[int | str]:
     """A preset's void classes are not ids of instances."""
-    has_classes = job.dataset.detection.id_divisor is not None
-    return void_labels(job.dataset, _declared(job) if has_classes else None)
+    has_classes = dataset.detection.id_divisor is not None
+    return void_labels(dataset, declared if has_classes else None)
+
+
+def request_for(
+    dataset: Dataset, declared: ClassSet | None, source: Source, *, is_truth: bool
+) -> Request:
+    """To read a side in this process."""
+    return Request(
+        source,
+        is_truth=is_truth,
+        wants_masks=scores_masks(dataset),
+        wants_polygons=dataset.task == "polygons",
+        settings=dataset.detection,
+        void=_void(dataset, declared),
+        encoding=dataset.encoding,
+    )
 
 
 def _request(job: Job, side: Side, source: Source, previous: Annotations | None) -> Request:
@@ -168,14 +189,8 @@ def _request(job: Job, side: Side, source: Source, previous: Annotations | None)
         chunks = job.runner.map(f"read {side_name(side)}", calls, reads=source.path)
         return [result for chunk in chunks for result in chunk]
 
-    return Request(
-        source,
-        is_truth=side is TRUTH,
-        wants_masks=scores_masks(job.dataset),
-        wants_polygons=job.dataset.task == "polygons",
-        settings=job.dataset.detection,
-        void=_void(job),
-        encoding=job.dataset.encoding,
+    return replace(
+        request_for(job.dataset, declared_of(job), source, is_truth=side is TRUTH),
         map=on_workers,
         true_shapes=dict if side is TRUTH else functools.partial(_true_shapes, job),
         previous=previous,

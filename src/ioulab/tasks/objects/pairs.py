@@ -74,16 +74,17 @@ def _out_of_fold(job: Job, model: str) -> Aligned:
 def _check_missing(job: Job, model: str, aligned: Aligned) -> tuple[int, list[str]]:
     """How many images have no prediction, and warnings.
 
-    Detectors write nothing for an image in which they found nothing, but they always write a map.
+    Detectors write nothing for an image in which they found nothing, but they always write a map,
+    and in memory they give a dictionary.
     """
     images = truth_of(job).header.images
     absent = [images[row] for row in np.flatnonzero(~aligned.is_predicted)]
     if job.dataset.missing != "error" or not absent:
         return len(absent), []
-    if aligned.header.format == "id-maps":
+    if aligned.header.format in ("id-maps", "dictionaries"):
         remedy = "add the predictions, or choose --missing empty or --missing skip."
         cause = f"has no prediction in {job.source(model).path}"
-        refuse(Problem(image.file or image.id, cause, remedy) for image in absent)
+        refuse(Problem(image.file or f"image {image.id}", cause, remedy) for image in absent)
     if aligned.header.format == "coco-results" and 2 * len(absent) < len(images):
         return 0, []
     warning = (

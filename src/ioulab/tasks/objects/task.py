@@ -1,16 +1,19 @@
 """Objects as a `Task`."""
 
 import contextlib
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 from ioulab.errors import InputError
 from ioulab.job.job import TRUTH, Side
+from ioulab.readers.annotations.in_memory import HeldImage
 from ioulab.readers.source_file import SourceFile
 from ioulab.splits.census import Census
 from ioulab.tasks.census import census_of
 from ioulab.tasks.counted import Counted
 from ioulab.tasks.objects import ingest, matches
-from ioulab.tasks.task import Prepared, Share, Task, TruthClasses, Workload
+from ioulab.tasks.objects.batches import hold_batches
+from ioulab.tasks.task import Batch, Prepared, Share, Task, TruthClasses, Workload
 
 # One file may hold every image. In COCO's, an image's annotations take about this much.
 _FILE_BYTES_PER_IMAGE = 4000
@@ -27,6 +30,9 @@ class ObjectTask(Task):
 
     def ingest(self, side: Side) -> int:
         return ingest.decoded(self.job, side)
+
+    def receive(self, batches: Iterable[Batch]) -> Mapping[Side, Mapping[str, HeldImage]]:
+        return hold_batches(self.job, batches)
 
     def count(self, model: str) -> Counted:
         return matches.count(self.job, model)
