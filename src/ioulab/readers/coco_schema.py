@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain, count
 from operator import attrgetter
@@ -12,8 +12,10 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
+from ioulab.array_types import Floats
 from ioulab.readers.files import SourceFile
 from ioulab.readers.json_files import json_bytes, parsing_json
+from ioulab.readers.json_records import numeric_columns
 
 Id = int | str
 Number = Annotated[int, msgspec.Meta(ge=-(2**53), le=2**53)]
@@ -173,11 +175,40 @@ def decode_coco(
     """`fields` are the entries' lists of numbers to gather."""
     data = json_bytes(file, encoding)
     remedy = "give COCO annotations, or a list of COCO results."
+    if (columns := numeric_columns(data)) and (content := _of_plain_results(columns, fields)):
+        return content
     with parsing_json(file, data, "COCO's JSON", remedy):
         whole = msgspec.json.decode(data, type=Document | list[msgspec.Raw], strict=False)
         if isinstance(whole, Document):
             return Content.of(whole, [whole.annotations], fields)
         return Content.of(Document([]), _pieces(whole), fields)
+
+
+def _of_plain_results(columns: Mapping[str, Floats], fields: Sequence[str]) -> Content | None:
+    """None unless each result has whole ids, a score and lists of numbers, and nothing else."""
+    dimensions = {
+        name: own.ndim for name, own in columns.items() if name in Result.__struct_fields__
+    }
+    lists = {name: columns[name] for name in fields if name in columns}
+    if dimensions != {"image_id": 1, "category_id": 1, "score": 1} | dict.fromkeys(lists, 2):
+        return None
+    ids = np.stack([columns["image_id"], columns["category_id"]])
+    if np.abs(ids).max() >= 2**53 or (ids != np.rint(ids)).any():
+        return None
+    image_of_row, categories = ids.astype(np.int64)
+    image_ids, images = np.unique(image_of_row, return_inverse=True)
+    rows = {name: lists.get(name, np.empty((len(images), 0))) for name in fields}
+    return Content(
+        Document([]),
+        image_ids.tolist(),
+        file_names=[None] * len(image_ids),
+        class_names={},
+        images=images,
+        categories=categories,
+        scores=columns["score"].copy(),
+        lists={n: NumberLists(np.full(len(r), r.shape[1]), r.flatten()) for n, r in rows.items()},
+        segmentations=[msgspec.Raw()] * len(images),
+    )
 
 
 def _pieces(entries: list[msgspec.Raw]) -> Iterator[list[Result]]:

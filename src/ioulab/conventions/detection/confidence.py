@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ioulab.array_types import Flags, Floats, Indices
 from ioulab.conventions._sums import ExactSum
@@ -61,17 +62,24 @@ def sweep_confidence(
     for label in np.flatnonzero(among).tolist():
         span = slice(offsets[label], offsets[label + 1])
         bits = outcomes[span] >> levels & (1 << IGNORED_SHIFT | 1)
-        # Hits and false detections, at each level, among the first so many of the ranking.
-        running = np.pad(np.cumsum([bits == 1, bits == 0], axis=2), ((0, 0), (0, 0), (1, 0)))
-        kept = running[..., np.searchsorted(-confidences[span], -thresholds, "right")]
+        above = np.searchsorted(-confidences[span], -thresholds, "right")
+        kept = np.stack([_hits_and_false(own, above) for own in bits], axis=1)
         pooled += kept
         ends = np.flatnonzero(np.diff(confidences[span], append=-np.inf))  # of equal confidences
         by_class[int(labels[label])] = {
             "truths": int(truths[label]),
             **_as_lists(kept[:, 0]),
-            "best": _best(confidences[span][ends], running[:, 0, ends + 1], int(truths[label])),
+            "best": _best(
+                confidences[span][ends], _hits_and_false(bits[0], ends + 1), int(truths[label])
+            ),
         }
     return Totals(pooled=pooled, truths=int(truths[among].sum()), classes=by_class)
+
+
+def _hits_and_false(bits: NDArray[np.uint32], ranks: Indices) -> Indices:
+    """How many of each are among the first so many of the ranking. Most detections are false."""
+    hits, others = (np.searchsorted(np.flatnonzero(own), ranks) for own in (bits == 1, bits != 0))
+    return np.stack([hits, ranks - others])
 
 
 def confidence_details(

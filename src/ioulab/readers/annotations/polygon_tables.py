@@ -26,9 +26,14 @@ _REMEDY = "write each shape as in POLYGON ((0 0, 4 0, 4 3, 0 0)), in double quot
 
 def _read(files: Files, beside: Files, request: Request) -> Annotations:
     sheet = sheet_of(files[0], (*_WKT_HEADINGS, *IMAGE, "x1"), encoding=request.encoding)
-    crs = ""
+    crs, notes = "", []
     if (column := _wkt_column(sheet)) is not None:
         shapes, crs = _from_wkt(sheet, column)
+        if blank := [row for row, cell in enumerate(sheet.column(column)) if not cell]:
+            notes.append(
+                f"{len(blank):,} rows have no polygon, and are taken to name images without "
+                f"objects; the first is {sheet.where(blank[0])}."
+            )
     elif None not in map(sheet.find, _CORNERS):
         corners = np.array(sheet.numbers(list(map(sheet.require, _CORNERS)))).T
         shapes = shapely.polygons(corners.reshape(-1, 4, 2))
@@ -44,13 +49,17 @@ def _read(files: Files, beside: Files, request: Request) -> Annotations:
     )
     is_named = request.is_truth and request.settings.class_field
     column = (sheet.require if is_named else sheet.find)(*class_fields(request))
-    return annotations_of_shapes(
-        "polygon-table",
-        *(*images_named(names), shapes, sheet.where, request),
-        labels=[""] * len(shapes) if column is None else sheet.column(column),
-        scores=np.full(len(shapes), np.nan) if request.is_truth else _scores(sheet),
-        flags=flags_of(sheet),
-    ).changed(crs=crs)
+    return (
+        annotations_of_shapes(
+            "polygon-table",
+            *(*images_named(names), shapes, sheet.where, request),
+            labels=[""] * len(shapes) if column is None else sheet.column(column),
+            scores=np.full(len(shapes), np.nan) if request.is_truth else _scores(sheet),
+            flags=flags_of(sheet),
+        )
+        .changed(crs=crs)
+        .noting(*notes)
+    )
 
 
 def _wkt_column(sheet: Sheet) -> int | None:
