@@ -32,6 +32,8 @@ def check(
     encoding: options.Encoding = None,
     missing: options.Missing = None,
     resize: options.Resize = None,
+    align: options.Align = None,
+    burn: options.Burn = None,
     threshold: options.Threshold = None,
     truth_threshold: options.TruthThreshold = None,
     channels: options.Channels = None,

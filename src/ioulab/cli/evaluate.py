@@ -24,6 +24,8 @@ def evaluate(
     encoding: options.Encoding = None,
     missing: options.Missing = None,
     resize: options.Resize = None,
+    align: options.Align = None,
+    burn: options.Burn = None,
     threshold: options.Threshold = None,
     truth_threshold: options.TruthThreshold = None,
     channels: options.Channels = None,
@@ -62,6 +64,9 @@ def evaluate(
         str | None, Option(metavar="NAMES", help="The per-class table's columns, such as iou,f1.")
     ] = None,
     errors: Annotated[bool, Option("--errors", help="Say what kind each error is.")] = False,
+    error_raster: Annotated[
+        bool, Option("--error-raster", help="Write a GeoTIFF of where each map is wrong.")
+    ] = False,
     images: Annotated[
         str | None, Option(metavar="DIR", help="The photographs, to draw the pictures over.")
     ] = None,

@@ -61,6 +61,12 @@ Missing = Annotated[
 Resize = Annotated[
     str | None, _option("--resize", "nearest", "Resize each prediction to its truth.")
 ]
+Align = Annotated[
+    str | None, _option("--align", "truth", "Reproject each predicted map onto its truth's grid.")
+]
+Burn = Annotated[
+    str | None, _option("--burn", "centre|all-touched", "Which pixels a true polygon takes.")
+]
 Task = Annotated[
     str | None,
     _option("--task", "TASK", "semantic (the default), boxes, polygons, instances or panoptic."),
@@ -129,6 +135,7 @@ Json = Annotated[bool, _option("--json", None, "Print JSON and nothing else on s
 _PLAIN_KEYS = (
     *("classes", "binary", "allow_strays", "group", "manifest", "missing", "resize", "task"),
     *("objects", "instances", "pixiou", "proposals", "errors", "images", "encoding"),
+    *("align", "error_raster"),
     *("lesions", "spacing", "headline", "columns"),
 )
 _READING_KEYS = ("threshold", "channels", "suffix")
@@ -146,7 +153,9 @@ def dataset_settings(parameters: Mapping[str, Any], **others: Any) -> dict[str, 
         **{key: flag(key) for key in _PLAIN_KEYS},
         **{key: listed(flag(key)) for key in ("ignore", "exclude")},
         **{key: _label_map(flag(key)) for key in ("truth_map", "prediction_map")},
-        truth_options=given(**{key: flag(f"truth_{key}") for key in _READING_KEYS}),
+        truth_options=given(
+            **{key: flag(f"truth_{key}") for key in _READING_KEYS}, burn=flag("burn")
+        ),
         prediction_options=given(**{key: flag(key) for key in _READING_KEYS}),
         boundary=given(width=flag("boundary_width")) or flag("boundary"),
         surface=given(tolerance=_label_map(flag("tolerance"))) or flag("surface"),

@@ -1,9 +1,9 @@
 """The config file as a whole."""
 
 import re
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, ValidationInfo, field_validator, model_validator
+from pydantic import Field, NonNegativeInt, ValidationInfo, field_validator, model_validator
 
 from ioulab.config.base import Location, Names, Settings, as_tuple, is_url
 from ioulab.config.boundary import Boundary
@@ -14,7 +14,7 @@ from ioulab.config.detection import Detection
 from ioulab.config.nightly import Gate, Refresh
 from ioulab.config.ranking import Ranking
 from ioulab.config.source import Source
-from ioulab.config.spacing import Length, Spacing
+from ioulab.config.spacing import Length, Spacing, or_length
 from ioulab.config.split import Split
 from ioulab.config.structures import Lesions
 from ioulab.config.surface import Surface
@@ -23,6 +23,8 @@ from ioulab.limits import MAX_PROPOSALS
 
 TaskName = Literal["semantic", "boxes", "instances", "panoptic", "polygons"]
 Missing = Literal["error", "empty", "skip", "worst"]
+
+_MAP_FILE = re.compile(r"\.(tiff?|vrt|zarr|(geo)?json|gpkg|shp)$", re.IGNORECASE)
 
 
 class Model(Source):
@@ -63,6 +65,15 @@ class Dataset(ClassSettings):
     worst score, which an invalid prediction then gets too."""
     resize: Literal["nearest"] | None = None
     """Resize each prediction to its truth, where unequal sizes would be an error."""
+    align: Literal["truth"] | None = None
+    """Reproject georeferenced predictions onto the truth's grid, and score the ground where both
+    have data. Without it, grids that differ are an error."""
+    block_size: Annotated[int | Length, or_length(NonNegativeInt)] | None = None
+    """The side of the blocks that give a single map its intervals: pixels, or a length such as
+    2km. By default there are about 64 blocks, and with 0 none."""
+    error_raster: bool | None = None
+    """Write a GeoTIFF of where each map is right and wrong. By default `errors` implies it for up
+    to 100 samples."""
     boundary: Boundary | None = None
     """Also compute the scores that look only near contours."""
     objects: bool = False
@@ -152,11 +163,24 @@ class Dataset(ClassSettings):
             keys = ("resize", "instances", "pixiou", "surface", "lesions", "spacing", "cases")
             asked = [key for key in keys if getattr(self, key)]
             asked += ["proposals"] * self.proposals
+            asked += [key for key in ("align", "block_size", "error_raster") if getattr(self, key)]
             asked += ["missing: worst"] * (self.missing == "worst")
             if self.boundary and isinstance(self.boundary.width, Length):
                 asked.append(f"a boundary width in {self.boundary.width.unit}")
             if asked:
                 raise ValueError(f"{asked[0]} applies only to the task 'semantic'")
+        return self
+
+    @model_validator(mode="after")
+    def _find_tiles(self) -> Self:
+        """A folder that is aligned with one scene holds its tiles. Only the names are looked at."""
+        has_scene = any(_MAP_FILE.search(model.path) for model in self.models.values())
+        is_folder = not (_MAP_FILE.search(self.truth.path) or self.truth.path.startswith("array:"))
+        if self.align and has_scene and is_folder and not self.truth.layout:
+            object.__setattr__(self, "truth", self.truth.model_copy(update={"layout": "tiles"}))
+        for name, model in self.models.items():
+            if model.layout == "tiles" and not self.align:
+                raise ValueError(f"model {name!r} has the layout tiles, which needs 'align: truth'")
         return self
 
     @model_validator(mode="after")

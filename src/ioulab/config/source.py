@@ -16,6 +16,12 @@ from pydantic import (
 from ioulab.config.base import Location, Settings
 
 _TABLE = re.compile(r"\.(csv|tsv|xls[xmb]?|ods)(\.zip)?$", re.IGNORECASE)
+_BURN_SPELLINGS = {"center": "centre", "all_touched": "all-touched", "touched": "all-touched"}
+
+Layout = Literal["file-per-sample", "file-per-class", "slices", "numbered-parts", "tiles"]
+Burn = Literal["centre", "all-touched"]
+# The settings that only polygons have.
+POLYGON_SETTINGS = frozenset({"class_field", "burn", "fill", "grid"})
 
 
 class Source(Settings):
@@ -31,13 +37,14 @@ class Source(Settings):
     prefix: str | None = None
     """Read only files whose names start like this, and leave it out of the sample id."""
 
-    layout: Literal["file-per-sample", "file-per-class", "slices", "numbered-parts"] | None = None
+    layout: Layout | None = None
     """What makes a sample, by default one file. `file-per-class`: binary masks named for their
-    classes. `slices`: a folder's files, stacked. `numbered-parts`: x_mask with x_mask_1."""
+    classes. `slices`: a folder's files, stacked. `numbered-parts`: x_mask with x_mask_1. `tiles`:
+    the files are pieces of one map, and where they overlap the last counts."""
 
     labels: tuple[str, ...] | dict[str, Annotated[int, Field(gt=0, lt=2**30)]] | None = None
-    """The label of each class that class files, a run-length table or COCO JSON name: a list,
-    counted from 1, or a mapping. By default COCO's ids, or else alphabetical order."""
+    """The label of each class that class files, a run-length table, COCO JSON or polygons name: a
+    list, counted from 1, or a mapping. By default COCO's ids, or else alphabetical order."""
 
     sizes: "tuple[PositiveInt, PositiveInt] | Source | None" = None
     """For a run-length table without them, the images' sizes: WIDTHxHEIGHT, or the path of images
@@ -67,8 +74,9 @@ class Source(Settings):
     implies `geometry: ignore`. `false` confirms that they are in the other side's order."""
 
     key: str | None = None
-    """The array to read from an .npz, .mat or HDF5 file or a Zarr group that holds several, or the
-    part of a SemanticKITTI label: `semantic`, `instance` or `panoptic`."""
+    """The array to read from an .npz, .mat or HDF5 file or a Zarr group that holds several, the
+    layer of a GeoPackage, or the part of a SemanticKITTI label: `semantic`, `instance` or
+    `panoptic`."""
 
     nodata: Literal["void", "label", "void-even-zero"] = "void"
     """Whether the pixels that a file marks as no data are void, or labels like any other. Under
@@ -85,6 +93,19 @@ class Source(Settings):
     """For a MinIsWhite TIFF: `keep` the stored values (the default), or `invert` them so that
     black is 0."""
 
+    class_field: str | Literal[False] | None = None
+    """For polygons, the field that holds each one's label or class name. `false` gives them all
+    the label 1. By default a field with a usual name such as `class` is taken."""
+
+    burn: Burn | None = None
+    """A polygon takes the pixels whose `centre` it holds (the default), or `all-touched`."""
+
+    fill: Annotated[int, Field(gt=-(2**31), lt=2**30)] | Literal["void"] | None = None
+    """The label outside every polygon, by default 0. With `void`, only the polygons are scored."""
+
+    grid: "Source | None" = None
+    """The rasters on whose grids polygons are burned; by default the first model's predictions."""
+
     @model_validator(mode="before")
     @classmethod
     def _from_bare_path(cls, value: Any) -> Any:
@@ -95,6 +116,11 @@ class Source(Settings):
     def _from_width_by_height(cls, value: Any) -> Any:
         size = re.fullmatch(r"(\d+) ?[x×] ?(\d+)", value) if isinstance(value, str) else None
         return size.groups() if size else value
+
+    @field_validator("burn", mode="before")
+    @classmethod
+    def _one_spelling(cls, value: Any) -> Any:
+        return _BURN_SPELLINGS.get(str(value), value)
 
     @model_validator(mode="after")
     def _one_rule_for_channels(self) -> Self:
@@ -130,5 +156,5 @@ class Source(Settings):
     @property
     def reading_rule(self) -> str:
         """Every setting that changes the labels read from a file, for use in cache keys."""
-        choosing_files = {"path", "suffix", "prefix", "sizes"}  # these show in the files' stamps
-        return self.model_dump_json(include=set(Source.model_fields) - choosing_files)
+        in_stamps = {"path", "suffix", "prefix", "sizes", *POLYGON_SETTINGS}  # of the files
+        return self.model_dump_json(include=set(Source.model_fields) - in_stamps)

@@ -7,7 +7,7 @@ from itertools import combinations
 from ioulab.config.uncertainty import Uncertainty
 from ioulab.conventions.roster import Roster
 from ioulab.conventions.scorer import Scorer, Values, class_values
-from ioulab.conventions.uncertainty import TIE, Bootstrap, Difference, Interval
+from ioulab.conventions.uncertainty import TIE, BlockBootstrap, Bootstrap, Difference, Interval
 from ioulab.conventions.weightings import Weighting
 from ioulab.digests import digest_bytes
 from ioulab.document import Comparison, Rankings
@@ -20,7 +20,10 @@ _MOST_MODELS_FOR_ALL_PAIRS = 40
 
 
 class Resampler:
-    """Bootstraps several models, each on its own samples and each pair on those they share."""
+    """Bootstraps several models, each on its own samples and each pair on those they share.
+
+    Of a single scene the `blocks` are resampled, if every model has a scorer for them.
+    """
 
     def __init__(
         self,
@@ -28,6 +31,7 @@ class Resampler:
         roster: Roster,
         settings: Uncertainty,
         scales: Mapping[str, Scale],
+        blocks: Mapping[str, Scorer] | None = None,
     ) -> None:
         self.scorers, self.roster, self.settings = scorers, roster, settings
         self.scales = scales
@@ -38,6 +42,10 @@ class Resampler:
             if (key := digest_bytes(chosen)) not in by_samples:
                 by_samples[key] = Bootstrap(roster, chosen, settings, scales)
             self.bootstraps[model] = by_samples[key]
+        self._blocks = blocks if blocks and blocks.keys() == scorers.keys() else {}
+        if self._blocks:
+            shared = BlockBootstrap(self._blocks.values(), settings, scales)
+            self.bootstraps = dict.fromkeys(scorers, shared)
         self.same_samples = len(by_samples) <= 1
         self.observed: dict[str, Mapping[str, float]] = {}
         self.draws: dict[str, Values] = {}
@@ -45,9 +53,13 @@ class Resampler:
     def score(self, model: str, weightings: Sequence[Weighting]) -> list[Values]:
         """A model's scores under some weightings. The same pass over its counts resamples them."""
         scorer, bootstrap = self.scorers[model], self.bootstraps[model]
-        resamples = bootstrap.weighting(self.roster.positions(scorer.sample_ids))
-        values = scorer.under([*weightings, resamples] if bootstrap.enabled else weightings)
-        self.draws[model] = values.pop() if bootstrap.enabled else {}
+        if self._blocks:
+            values = scorer.under(weightings)
+            _, self.draws[model] = bootstrap.values(self._blocks[model])
+        else:
+            resamples = bootstrap.weighting(self.roster.positions(scorer.sample_ids))
+            values = scorer.under([*weightings, resamples] if bootstrap.enabled else weightings)
+            self.draws[model] = values.pop() if bootstrap.enabled else {}
         scores = scorer.scores().items()
         self.observed[model] = {name: own.value for name, own in scores if not own.not_applicable}
         return values

@@ -56,6 +56,7 @@ class Entrant:
     resized: int = 0
     split: str | None = None  # of its out-of-fold predictions, which mean nothing on other folds
     missing_as: MissingAs | None = None
+    blocks: Scorer | None = None  # of a single scene, with its blocks as samples
 
 
 @dataclass(frozen=True)
@@ -81,7 +82,8 @@ def summarise(entrants: Mapping[str, Entrant], roster: Roster, evaluation: Evalu
     described = {n: d for scorer in scorers.values() for n, d in scorer.descriptions().items()}
     conventions = [name for name, description in described.items() if description.is_convention]
     scales = {name: description.scale for name, description in described.items()}
-    resampler = Resampler(scorers, roster, evaluation.uncertainty, scales)
+    blocks = {model: own.blocks for model, own in entrants.items() if own.blocks}
+    resampler = Resampler(scorers, roster, evaluation.uncertainty, scales, blocks)
     models = {
         model: _model_results(model, entrant, roster, resampler, conventions)
         for model, entrant in entrants.items()

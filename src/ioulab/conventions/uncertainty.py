@@ -11,9 +11,10 @@ from scipy import special
 
 from ioulab.array_types import Flags, Floats
 from ioulab.config.uncertainty import Uncertainty
-from ioulab.conventions.roster import Codes, Roster
+from ioulab.conventions.roster import Codes, Partition, Roster
 from ioulab.conventions.scorer import Scorer, Values
 from ioulab.conventions.weightings import MOST_UNITS_IN_ONE_BLOCK, Resamples, Weighting
+from ioulab.ordering import in_natural_order
 from ioulab.scales import Scale
 
 # Two or three folders are more often "train" and "val" than independent scenes.
@@ -171,6 +172,18 @@ class Bootstrap:
         if interval is None or self._chance_of_unanimity > 1 - self.settings.level:
             return None
         return interval[0] > TIE or interval[1] < -TIE
+
+
+class BlockBootstrap(Bootstrap):
+    """The resamples of one scene's blocks, for scorers that have those blocks as their samples."""
+
+    def __init__(
+        self, scorers: Iterable[Scorer], settings: Uncertainty, scales: Mapping[str, Scale]
+    ) -> None:
+        blocks = in_natural_order({block for scorer in scorers for block in scorer.sample_ids})
+        roster = Roster(blocks, Partition.of(["scene"] * len(blocks)))
+        super().__init__(roster, np.ones(len(blocks), bool), settings, scales)
+        self.unit, self.samples = "blocks", 1
 
 
 def paired_differences(

@@ -24,9 +24,11 @@ def tile_spans(shape: tuple[int, ...]) -> list[tuple[int, int]]:
 
 def add_rows(partial: Sequence[Rows], keys: Sequence[str]) -> Rows:
     """Add up the rows that agree in their key columns; the result is sorted by those."""
-    if len(partial) == 1:
-        return partial[0]
-    columns = SampleTable.of(partial).columns
+    return partial[0] if len(partial) == 1 else summed_by(SampleTable.of(partial).columns, keys)
+
+
+def summed_by(columns: Rows, keys: Sequence[str]) -> Rows:
+    """The same for one table, in which a key may repeat."""
     _, first, inverse = np.unique(
         np.stack([columns[key] for key in keys], axis=1),
         axis=0,

@@ -60,6 +60,7 @@ class Measure(ABC):
     makes_up_labels: ClassVar[bool] = False  # its rows may name classes that neither mask has
     option: ClassVar[str] = ""  # the flag that has it counted
     needs_one_class_a_pixel: ClassVar[bool] = True
+    uses_grid: ClassVar[bool] = False  # whether its counts depend on where the truth lies
 
     space: LabelSpace | None = None  # None if it counts raw labels, and so outlives the classes
     width: float = 0

@@ -99,7 +99,9 @@ def _check_model(
     warnings: list[str] = []
     if truths is not None:
         files: dict[Side, _Files] = {TRUTH: truths, model: _files_of(job, model, warnings)}
-        if most is not None and len(truths) > most:
+        # Tiles pair by place, so no choice of names would keep the pairs whole.
+        has_tiles = "tiles" in (job.dataset.truth.layout, job.source(model).layout)
+        if most is not None and len(truths) > most and not has_tiles:
             job, of_pairing = _thinned(job, model, files, most, findings)
             warnings += of_pairing
         for side, listed in files.items():
@@ -169,7 +171,8 @@ def _describe(job: Job, side: Side, files: _Files, findings: Checkup) -> None:
         parts.append(f"values {some_names(list(map(describe_raw, values_in(masks.values()))), 12)}")
     findings.facts.setdefault(subject, "; ".join(parts))
     by_place = {str(file): file for file in files.values()}
-    used = {by_place[mask.file]: mask.histogram[:, 0].tolist() for mask in masks.values()}
+    of_one_file = (mask for mask in masks.values() if mask.file in by_place)  # unlike a mosaic
+    used = {by_place[mask.file]: mask.histogram[:, 0].tolist() for mask in of_one_file}
     if job.source(side).channels is None and (clash := palette_clash(used)):
         findings.warnings.append(
             f"The palettes of the {subject} differ from file to file, and their indices are what "

@@ -12,6 +12,7 @@ from ioulab.report.tables import to_csv
 from ioulab.store.folder import write_file
 from ioulab.store.history import read_history
 from ioulab.tasks.counted import Counted
+from ioulab.tasks.label_maps.error_rasters import ERROR_RASTERS_FOLDER
 
 REPORT_FILE = "report.html"
 REPORT_FILES = (REPORT_FILE, "tables.md", "tables.tex", "scores.csv")
@@ -41,7 +42,12 @@ def write_report(
     if tables := [rows for inspector in inspectors.values() if (rows := inspector.object_rows())]:
         files[OBJECTS_FILE] = itertools.chain([to_csv([OBJECT_COLUMNS]).encode()], *tables)
     replace_report(job.out, files)
-    return list(files)
+    rasters = [name for own in inspectors.values() for name in own.write_error_rasters()]
+    for stale in set((job.out / ERROR_RASTERS_FOLDER).rglob("*.tif")) - {
+        job.out / n for n in rasters
+    }:
+        stale.unlink()
+    return [*files, *rasters]
 
 
 def replace_report(folder: Path, files: Mapping[str, str | Iterable[bytes]]) -> None:

@@ -59,7 +59,9 @@ def score(
     folds = {name: Partition.of([*map(own.get, roster.ids)]) for name, own in splits.folds.items()}
     entrants = {
         model: Entrant(
-            own.scorer, own.missing, own.resized, job.dataset.models[model].split, own.missing_as
+            *(own.scorer, own.missing, own.resized, job.dataset.models[model].split),
+            own.missing_as,
+            own.inspector.blocks() if own.inspector else None,
         )
         for model, own in counted.items()
     }

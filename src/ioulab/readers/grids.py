@@ -16,6 +16,10 @@ GRID_REMEDY = (
     "resample the prediction onto the truth's grid or copy the truth's header to it; if the pixels "
     "already correspond as stored, declare 'geometry: ignore' for both sources."
 )
+MAP_REMEDY = (
+    "declare 'align: truth' (--align truth) to reproject the prediction onto the truth's grid; if "
+    "the pixels already correspond as stored, declare 'geometry: ignore' for both sources."
+)
 # In pixels. Headers are stored in single precision and rewritten by every tool on the way.
 _TOLERANCE = 0.1
 _MAP_DIRECTIONS = {
@@ -105,7 +109,7 @@ def grids_disagree(a: str, b: str) -> str | None:
     for name in filter(lines[1].__contains__, lines[0]):
         if cause := _displacement(*_in_one_unit(lines[0][name], lines[1][name])):
             return f"along {name}, {cause}"
-    maps = _as_map(truth), _as_map(prediction)
+    maps = as_map(truth), as_map(prediction)
     if maps[0] and maps[1] and (cause := _other_system(maps[0], maps[1])):
         return cause
     if truth.get("space") == prediction.get("space"):
@@ -129,7 +133,7 @@ def _in_one_unit(truth: Facts, prediction: Facts) -> tuple[Facts, Facts]:
     return truth, prediction | {k: np.multiply(prediction[k], factor) for k in ("centre", "edges")}
 
 
-def _as_map(grid: Facts) -> Facts | None:
+def as_map(grid: Facts) -> Facts | None:
     """A GeoTIFF's grid, or the same for an array whose two coordinates place it on a map."""
     if grid.get("space") == "map":
         return grid

@@ -7,7 +7,7 @@ from typing import Protocol
 
 from ioulab.errors import Problem
 from ioulab.phrases import some_names
-from ioulab.readers.grids import GRID_REMEDY, Facts, facts_of, grids_disagree
+from ioulab.readers.grids import GRID_REMEDY, MAP_REMEDY, Facts, as_map, facts_of, grids_disagree
 
 Shape = tuple[int, ...]
 
@@ -42,7 +42,8 @@ def mismatches(truth: Outline, other: Outline, resize: bool) -> Iterator[Problem
         cause = f"{sized}, so its axes look transposed"
         yield Problem(other.file, cause, _transposing_remedy(truth, other))
     elif off_grid := grids_disagree(truth.grid, other.grid):
-        yield Problem(other.file, f"is off the grid of {truth.file}: {off_grid}", GRID_REMEDY)
+        remedy = MAP_REMEDY if all(map(as_map, facts)) else GRID_REMEDY
+        yield Problem(other.file, f"is off the grid of {truth.file}: {off_grid}", remedy)
     elif truth.shape != other.shape and not resize:
         yield Problem(other.file, sized, size_remedy(truth.shape, other.shape))
 

@@ -2,9 +2,12 @@
 
 import functools
 from importlib.util import find_spec
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+from ioulab.errors import missing_extra
 
 UNCHECKED_PROJECTION = (
     "has a projection without an EPSG code, which is not compared with the other side's; install "
@@ -15,6 +18,37 @@ UNCHECKED_PROJECTION = (
 @functools.cache
 def can_compare_projections() -> bool:
     return find_spec("rasterio") is not None
+
+
+def need_geo_extra(feature: object) -> None:
+    if not (can_compare_projections() and find_spec("pyogrio")):
+        raise missing_extra(str(feature), "geo")
+
+
+@functools.lru_cache
+def are_one_system(first: str | None, second: str | None) -> bool:
+    """Whether two systems have the same definition, however each is spelt."""
+    if first == second or not (first and second) or (_is_code(first) and _is_code(second)):
+        return first == second
+    return bool(parsed_system(first) == parsed_system(second))
+
+
+@functools.lru_cache
+def parsed_system(system: str) -> Any:
+    """A rasterio CRS."""
+    from rasterio import Env
+    from rasterio.crs import CRS
+
+    with Env():
+        return CRS.from_user_input(system)
+
+
+def system_of(crs: Any) -> str | None:
+    """The text for a rasterio CRS. None unless it places coordinates on a planet."""
+    if not (crs and (crs.is_projected or crs.is_geographic)):
+        return None
+    code = crs.to_epsg(confidence_threshold=100)
+    return f"EPSG:{code}" if code else str(crs.to_wkt())
 
 
 def place_alike(first: str, second: str, points: NDArray[np.float64], tolerance: float) -> bool:
@@ -34,11 +68,7 @@ def place_alike(first: str, second: str, points: NDArray[np.float64], tolerance:
 
 
 def describe_system(system: str) -> str:
-    if _is_code(system):
-        return system
-    from rasterio.crs import CRS
-
-    return f"the projection '{CRS.from_wkt(system).to_proj4()}'"
+    return system if _is_code(system) else f"the projection '{parsed_system(system).to_proj4()}'"
 
 
 def _is_code(system: str) -> bool:

@@ -19,7 +19,12 @@ class _WithSidecars(FileGroup):
 def with_sidecars(entry: Entry, names: Sequence[str], listed: Mapping[str, Entry]) -> Entry:
     """The entry, joined to any of these files that are listed under their lower-case names."""
     found = tuple(listed[name] for name in names if name in listed)
-    return GroupEntry(entry.name, str(entry), (entry, *found), _WithSidecars) if found else entry
+    return joined_with(entry, found) if found else entry
+
+
+def joined_with(entry: Entry, others: Sequence[Entry]) -> Entry:
+    """A file that is read as itself, but whose stamp also changes with the others'."""
+    return GroupEntry(entry.name, str(entry), (entry, *others), _WithSidecars)
 
 
 def sidecars_of(file: SourceFile) -> tuple[SourceFile, ...]:

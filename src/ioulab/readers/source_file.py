@@ -159,3 +159,8 @@ class RefusedFile(SourceFile):
 
     def _open(self) -> IO[bytes]:
         raise InputError(self.problem)
+
+
+def refused(file: SourceFile, problem: Problem) -> RefusedFile:
+    """The file as one that cannot be read, and that no stored mask can stand for."""
+    return RefusedFile(file.name, file.location, 0, file.modified, problem.cause, problem=problem)

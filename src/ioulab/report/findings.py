@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
+from ioulab.report.maps import left_out_notices, map_methods
 from ioulab.report.quantities import label, quantity
 from ioulab.report.wording import SIGNIFICANCE, counted, listed, number, span
 from ioulab.version import __version__
@@ -258,7 +259,7 @@ class Findings:
             f"{models}: {counted(count, 'prediction')} resized ({self.setting('resize')})."
             for count, models in self._models_by("resized").items()
         ]
-        return notices
+        return [*notices, *left_out_notices(self.models)]
 
     def cautions(self) -> list[str]:
         return [*self.notices(), *self.document["warnings"]]
@@ -291,6 +292,7 @@ class Findings:
         if self._models_by("resized"):
             rule = self.setting("resize")
             sentences.append(f"Predictions were resized to the truth by the {rule} rule.")
+        sentences += map_methods(self.models)
         if self.has_intervals:
             settings = self.document["uncertainty"]
             kinds = {own["resampled"]["unit"] for own in self.models.values() if own["intervals"]}

@@ -7,6 +7,7 @@ from markupsafe import Markup
 
 from ioulab.report.findings import Findings
 from ioulab.report.markup import joined, tag
+from ioulab.report.sections.areas import area_section
 from ioulab.report.sections.causes import cause_section
 from ioulab.report.sections.classes import class_section
 from ioulab.report.sections.comparison import comparison_section
@@ -30,6 +31,7 @@ def render_page(findings: Findings, gallery: Gallery, history: History) -> str:
         score_section(findings),
         cause_section(findings),
         class_section(findings),
+        area_section(findings),
         distance_section(findings),
         convention_section(findings),
         comparison_section(findings),

@@ -7,6 +7,7 @@ from ioulab.report.wording import counted
 
 # Only what is known to be harmless is kept, so a new setting is private until it is listed.
 _PUBLIC_SETTINGS = (
+    *("align", "block_size"),
     *("task", "binary", "ignore", "exclude", "missing", "resize", "headline", "columns"),
     *("boundary", "objects", "pixiou", "surface", "proposals", "errors", "error_width"),
 )

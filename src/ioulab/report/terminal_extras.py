@@ -1,14 +1,15 @@
-"""The terminal's tables of distances, lesions and a challenge's ranks."""
+"""The terminal's tables of distances, lesions, areas and a challenge's ranks."""
 
 from collections.abc import Iterator, Sequence
 
 from ioulab.report.distances import heading, in_own_unit, score_groups
 from ioulab.report.findings import Findings
+from ioulab.report.maps import area_table
 from ioulab.report.sections.ranks import rank_sentence, rank_table
 
 # Its headings, its rows, and a sentence to follow it.
 PlainTable = tuple[Sequence[str], Sequence[Sequence[str]], str]
-_MOST_COLUMNS = 4
+_MOST_COLUMNS, _MOST_AREAS = 4, 24
 
 
 def further_tables(findings: Findings) -> Iterator[PlainTable]:
@@ -22,6 +23,11 @@ def further_tables(findings: Findings) -> Iterator[PlainTable]:
                 for model in findings.models
             ]
             yield [title, *(heading(findings, name) for name in names)], rows, ""
+    best = next(iter(findings.models))
+    if (areas := area_table(findings.models[best], findings.class_names)) is not None:
+        (_, *headings), rows = areas
+        if len(rows) <= _MOST_AREAS:
+            yield [f"{best} by area", *(text.lower() for text in headings)], rows, ""
     if settings.get("ranking") and (challenge := findings.document["challenge"]):
         headings, rows = rank_table(challenge)
         yield [text.lower() for text in headings], rows, rank_sentence(findings)

@@ -65,6 +65,14 @@ class Inspector(ABC):
         """The model's lines of objects.csv, if it has any."""
         return None
 
+    def blocks(self) -> Scorer | None:
+        """For a single scene, a scorer whose samples are its spatial blocks."""
+        return None
+
+    def write_error_rasters(self) -> list[str]:
+        """Write any that are wanted, and return their names below the output folder."""
+        return []
+
     def warnings(self) -> list[str]:
         if not self.job.dataset.images:
             return []

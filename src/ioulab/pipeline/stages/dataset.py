@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ioulab.job.folders import folder_name
-from ioulab.job.job import Job, Side
+from ioulab.job.job import TRUTH, Job, Side
 from ioulab.measures import MEASURES, LabelPairs
 from ioulab.pipeline.cases import CASES_FILE
 from ioulab.pipeline.cross_validation import (
@@ -33,7 +33,7 @@ from ioulab.tasks.counted import Counted
 from ioulab.tasks.task import Prepared, Share
 
 # The dataset's settings that only choose what is shown.
-SHOWING = {"headline", "ranking", "cases", "columns", "images"}
+SHOWING = {"headline", "ranking", "cases", "columns", "images", "block_size", "error_raster"}
 
 
 class DatasetStage(Stage):
@@ -72,10 +72,15 @@ class Ingest(DatasetStage):
         self.side = side
 
     def needs(self) -> Sequence[Stage]:
-        """A cross-validated model waits for its command's runs, or else just for its split."""
+        """A cross-validated model waits for its command's runs, or else just for its split.
+
+        An aligned one waits for the truth's grids, as a split does already.
+        """
         dataset = self.job.dataset
-        if not (isinstance(self.side, str) and dataset.models[self.side].split):
+        if not isinstance(self.side, str):
             return ()
+        if not dataset.models[self.side].split:
+            return [Ingest(self.job, TRUTH)] if dataset.align else ()
         if not dataset.models[self.side].command:
             return [Split(self.job, base_and_repeat(dataset, self.side)[0])]
         return [PredictFold(self.job, self.side, fold) for fold in folds_of(dataset, self.side)]

@@ -8,7 +8,8 @@ from xml.etree import ElementTree
 
 import numpy as np
 
-from ioulab.readers.grids import describe_grid
+from ioulab.array_types import Floats
+from ioulab.readers.grids import describe_grid, with_facts
 from ioulab.readers.projections import UNCHECKED_PROJECTION, can_compare_projections
 from ioulab.readers.raster import Raster
 from ioulab.readers.source_file import SourceFile
@@ -58,7 +59,7 @@ def north_up(raster: Raster, page: Any, row_axis: int) -> Raster:
     matrix, scale, tie = map(page.tags.valueof, (_TRANSFORMATION, _PIXEL_SCALE, _TIE_POINT))
     if matrix is not None:
         matrix = np.reshape(matrix, (4, 4))
-        steps, corner = matrix[:2, 1::-1].T.copy(), matrix[:2, 3]
+        steps, corner = matrix[:2, 1::-1].T, matrix[:2, 3]
     else:
         tie = np.ravel(tie)
         steps = np.array([[0.0, -scale[1]], [scale[0], 0.0]])
@@ -66,15 +67,30 @@ def north_up(raster: Raster, page: Any, row_axis: int) -> Raster:
     entries = np.reshape(page.tags.valueof(_GEO_KEYS, ()), (-1, 4))[1:].tolist()
     keys = {key: value for key, elsewhere, _, value in entries if not elsewhere}
     centre = corner + (0 if keys.get(_RASTER_TYPE) == _PIXEL_IS_POINT else steps.sum(axis=0) / 2)
-    shape, flipped = (page.imagelength, page.imagewidth), []
+    system, notes = _system(page, keys)
+    shape = page.imagelength, page.imagewidth
+    return on_map(raster, shape, centre, steps, system, row_axis).noting(*notes)
+
+
+def on_map(
+    raster: Raster,
+    shape: tuple[int, int],
+    centre: Floats,
+    steps: Floats,
+    system: str | None,
+    row_axis: int,
+) -> Raster:
+    """The same from the (x, y) of the first stored pixel's centre, and of a step down and right."""
+    steps, flipped = steps.copy(), []
     for axis, is_reversed in enumerate((steps[0, 1] > 0, steps[1, 0] < 0)):
         if is_reversed:
             centre = centre + (shape[axis] - 1) * steps[axis]
             steps[axis] *= -1
             flipped.append(row_axis + axis)
-    system, notes = _system(page, keys)
     grid = describe_grid("map", shape, centre, steps, reoriented=bool(flipped), system=system)
-    return replace(raster, grid=grid, flipped=tuple(flipped)).noting(*notes)
+    if 1 in shape:  # a grid leaves out such an axis, which the last tile of a row may have
+        grid = with_facts(grid, thin={"shape": shape, "edges": (steps.T * shape).T.tolist()})
+    return replace(raster, grid=grid, flipped=tuple(flipped))
 
 
 def _system(page: Any, keys: dict[int, int]) -> tuple[str | None, tuple[str, ...]]:

@@ -10,6 +10,7 @@ from ioulab.readers.formats import (
     pictures,
     semantic_kitti,
     tiff,
+    vrt,
     zarr_stores,
 )
 from ioulab.readers.formats.format import Format
@@ -31,6 +32,7 @@ FORMATS: tuple[Format, ...] = (
     matlab.MATLAB,
     hdf5.HDF5,
     semantic_kitti.SEMANTIC_KITTI,
+    vrt.VRT,
 )
 MASK_EXTENSIONS = tuple(extension for known in FORMATS for extension in known.extensions)
 _HEAD_BYTES = 256

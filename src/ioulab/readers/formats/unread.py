@@ -57,9 +57,10 @@ UNREAD = (
         rb"RIFF....WEBP|....jP  |P[1-6]\s",
     ),
     Unread(
-        "a GDAL mosaic or vector layer",
-        (".vrt", ".shp", ".gpkg", ".geojson"),
-        "make a GeoTIFF of it, with gdal_translate for a mosaic or gdal_rasterize for polygons.",
+        "a vector layer in the place of a raster",
+        (".shp", ".gpkg", ".geojson"),
+        "give polygons as the truth, apart from any rasters; score them as objects with --task "
+        "polygons; or make a GeoTIFF of them with gdal_rasterize.",
     ),
 )
 UNREAD_EXTENSIONS = tuple(extension for unread in UNREAD for extension in unread.extensions)

@@ -4,13 +4,15 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
-from ioulab.config.source import Source
+from ioulab.config.source import POLYGON_SETTINGS, Source
 from ioulab.errors import InputError, input_error
 from ioulab.readers.files import describe_contents, list_entries, one_file, split_extension
 from ioulab.readers.formats.registry import FORMATS, MASK_EXTENSIONS
 from ioulab.readers.formats.unread import UNREAD_EXTENSIONS, unread_by_name
+from ioulab.readers.formats.vrt import VRT, VrtEntry
 from ioulab.readers.layouts.assembled import MaskListing
 from ioulab.readers.layouts.siblings import left_out_notes
+from ioulab.readers.layouts.vector_files import VECTOR_SIDECARS, holds_polygons, vector_files
 from ioulab.readers.naming import files_by_id, id_from_name
 from ioulab.readers.sidecars import with_sidecars
 from ioulab.readers.source_file import Entry
@@ -18,7 +20,9 @@ from ioulab.readers.spreadsheet import TABLE_EXTENSIONS
 
 _GENERAL = tuple(ending for known in FORMATS if known.is_general for ending in known.extensions)
 _ONLY_MASKS = tuple(ending for ending in MASK_EXTENSIONS if ending not in _GENERAL)
-_SIDECARS = tuple(ending for known in FORMATS for ending in known.sidecars)
+_SIDECARS_OF = {ending: known.sidecars for known in FORMATS for ending in known.extensions}
+_SIDECARS_OF |= VECTOR_SIDECARS
+_SIDECARS = tuple({ending for endings in _SIDECARS_OF.values() for ending in endings})
 _DOCUMENTS = (".json", *TABLE_EXTENSIONS)  # one such file holds all samples
 _DOCUMENTS_TO_OPEN = 5
 _LISTED = (*MASK_EXTENSIONS, *_SIDECARS, *_DOCUMENTS, *UNREAD_EXTENSIONS)
@@ -34,17 +38,23 @@ def list_masks(
     others = [f for f in files if not (f.name.lower().endswith(_ONLY_MASKS) or f.is_store)]
     left_out: list[Entry] = []
     if is_one_file and not files[0].name.lower().endswith(_DOCUMENTS):
-        others = list(_sidecars_beside(files[0]))
+        files, others = _with_mosaics(files), list(_sidecars_beside(files[0]))
     elif others:
         files, left_out = _mask_files(files, others, source)
+    if not (files or instances):
+        files, left_out = vector_files(others), []
     if not files:
         return _list_without_masks(others, source, encoding)
     _refuse_label_studio(files[0], source)
     if sidecars := {f.name.lower(): f for f in others if f.name.lower().endswith(_SIDECARS)}:
         files = [with_sidecars(file, _sidecar_names(file.name), sidecars) for file in files]
     listing = _list_files(files, left_out, source, instances)
-    settings = {"sizes", "run_order"} | (set() if source.layout == "file-per-class" else {"labels"})
-    unused = _unused(source, "a source of mask files", settings)
+    if holds_polygons(files[0]):
+        what, settings = "polygons", {"threshold", "channels", "channel", "transpose"}
+    else:
+        labels = set() if source.layout == "file-per-class" else {"labels"}
+        what, settings = "mask files", {*labels, *POLYGON_SETTINGS}
+    unused = _unused(source, f"a source of {what}", {"sizes", "run_order", *settings})
     return MaskListing(listing.entries, [*listing.notes, *unused])
 
 
@@ -62,10 +72,14 @@ def _mask_files(
     masks = [file for file in files if file.name not in other_names]
     general = [file for file in others if file.name.lower().endswith(_GENERAL)]
     unread = [file for file in others if file.name.lower().endswith(UNREAD_EXTENSIONS)]
-    # A few such files beside masks of another format are weights or a table of colours.
+    # A few such files beside masks of another format are weights, a table of colours or a mosaic.
     if general and (not masks or named(general) > named(masks)):
-        return sorted([*masks, *general], key=lambda file: file.name), unread
+        return _with_mosaics(sorted([*masks, *general], key=lambda file: file.name)), unread
     return masks, general + unread
+
+
+def _with_mosaics(files: list[Entry]) -> list[Entry]:
+    return [VrtEntry(f) if f.name.lower().endswith(VRT.extensions) else f for f in files]
 
 
 def _list_files(
@@ -148,8 +162,8 @@ def _unused(source: Source, what: str, settings: set[str]) -> Iterator[str]:
 def _sidecar_names(name: str) -> list[str]:
     stem, extension = split_extension(name.lower())
     stem += ".ome" * extension.startswith(".ome.")
-    fitting = (known for known in FORMATS if extension.endswith(known.extensions))
-    return [stem + ending for known in fitting for ending in known.sidecars]
+    fitting = (endings for known, endings in _SIDECARS_OF.items() if extension.endswith(known))
+    return [stem + ending for endings in fitting for ending in endings]
 
 
 def _sidecars_beside(file: Entry) -> Iterator[Entry]:

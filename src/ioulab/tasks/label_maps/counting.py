@@ -69,6 +69,7 @@ def count_shard(order: CountOrder) -> CountedShard | Unfinished[CountedShard]:
         masks = (pair.truth, pair.prediction, pair.instances if measure.space else None)
         parts = [rule, *(mask.digest if mask else "" for mask in masks)]
         parts += map(repr, _spacing(sample_id, pair, measure))
+        parts += ["aligned"] * pair.is_aligned + [pair.truth.grid] * measure.uses_grid
         keys[sample_id] = digest_texts(parts)
     update = TableUpdate(order.store, order.earlier, keys)
     pieces = [piece for id_ in update.stale for piece in _cut(id_, pairs[id_], measure)]

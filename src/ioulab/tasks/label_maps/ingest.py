@@ -5,14 +5,16 @@ import functools
 import itertools
 import logging
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
+from ioulab.config.source import Source
 from ioulab.digests import digest_texts
-from ioulab.errors import InputError, Problem, input_error
+from ioulab.errors import InputError, input_error
 from ioulab.job.job import INSTANCES, TRUTH, Job, Reference, Side, remembered, side_name
 from ioulab.job.locks import exclusive
 from ioulab.ordering import in_natural_order, natural_key
+from ioulab.readers.layouts.vector_files import holds_polygons
 from ioulab.readers.masks import MaskListing, list_masks
 from ioulab.readers.pairing import pair_samples
 from ioulab.store.cuts import cut_shards, earlier_shards, place_in_natural_order
@@ -21,11 +23,19 @@ from ioulab.store.manifests import Manifest, ShardEntry
 from ioulab.store.masks import KIND, content_digest, open_store, read_column
 from ioulab.store.parts import part_location
 from ioulab.store.variables import DamagedStoreError
+from ioulab.tasks.label_maps.burning import burned
 from ioulab.tasks.label_maps.ingest_shard import (
     IngestedShard,
     ShardInputs,
     ShardOrder,
     ingest_shard,
+)
+from ioulab.tasks.label_maps.ingested import Ingested
+from ioulab.tasks.label_maps.placing import (
+    aligned,
+    needs_placing,
+    refuse_unplaceable,
+    without_overlaps,
 )
 from ioulab.tasks.task import Prepared, Share
 
@@ -36,48 +46,43 @@ logger = logging.getLogger(__name__)
 # Arrays in the client's memory travel with their shard's task.
 _ARRAY_BYTES_PER_SHARD = 2**28
 _TRUTH_IDS = "truth ids"
-
-
-@dataclass(frozen=True)
-class Ingested:
-    store: Manifest
-    stored_ids: Sequence[str]  # in the order of the store
-    unreadable: Mapping[str, Sequence[Problem]] = field(default_factory=dict)
-    unsettled: Sequence[str] = ()  # ids whose files may still be being written
-    decoded: int = 0
-
-    @property
-    def sample_ids(self) -> Sequence[str]:
-        return [*self.stored_ids, *self.unreadable] if self.unreadable else self.stored_ids
-
-    @property
-    def digest(self) -> str:
-        return str(self.store.facts["digest"])
-
-    @property
-    def values(self) -> list[int]:
-        """Every raw label that occurs."""
-        return sorted({value for shard in self.store.shards for value in shard.facts["values"]})
+# The store of a side's files as they are, where `masks` has them on the truth's grid.
+_UNPLACED = "unplaced"
 
 
 @remembered
 def ingest(job: Job, side: Side) -> Ingested:
     """Decode the files that are new or changed, and publish the new state of the store."""
-    if job.is_ingested:
-        with exclusive(job.out, job.folder(side)), contextlib.suppress(DamagedStoreError):
-            store = open_store(job.store(side, "masks"), job.runner.cluster.chunk_size)
-            if store and store.facts["complete"]:
-                return Ingested(store, read_column(store, "sample", job.runner.map))
-    return _update(job, side)
+    published = _as_published(job, side, "masks") if job.is_ingested else None
+    return published or _update(job, side)
+
+
+def find_placements(job: Job, model: str) -> MaskListing:
+    """What each of an aligned model's masks was made from. It must have been ingested."""
+    files = _as_published(job, model, _UNPLACED)
+    return aligned(job, model, files, ingest(job, TRUTH)) if files else MaskListing({})
+
+
+def _as_published(job: Job, side: Side, name: str) -> Ingested | None:
+    with exclusive(job.out, job.folder(side)), contextlib.suppress(DamagedStoreError):
+        store = open_store(job.store(side, name), job.runner.cluster.chunk_size)
+        if store and store.facts["complete"]:
+            return Ingested(store, read_column(store, "sample", job.runner.map))
+    return None
 
 
 def prepare_ingest(job: Job, side: Side, share: Share) -> Prepared:
+    """Only files are decoded in shares. What is burned or placed must first see them all."""
+    listing = find_inputs(job, side)
+    if _are_polygons(listing):
+        return Prepared({})
+    location = job.store(side, _UNPLACED if needs_placing(job, side) else "masks")
     with exclusive(job.out, job.folder(side)):  # since opening may migrate it
-        before = open_store(job.store(side, "masks"), job.runner.cluster.chunk_size)
-    outcomes = _ingest_shards(job, side, _plan(job, side, before, None, share))
+        before = open_store(location, job.runner.cluster.chunk_size)
+    plan = _plan(job, side, location, listing, before, None, share)
+    outcomes = _ingest_shards(job, side, location, plan)
     shards = [outcome.shard for outcome in outcomes if outcome.shard]
-    decoded = sum(outcome.decoded for outcome in outcomes)
-    return Prepared({job.store(side, "masks"): shards}, decoded)
+    return Prepared({location: shards}, sum(outcome.decoded for outcome in outcomes))
 
 
 def with_repair(job: Job, work: Callable[[], Result]) -> Result:
@@ -88,7 +93,7 @@ def with_repair(job: Job, work: Callable[[], Result]) -> Result:
             return work()
         except DamagedStoreError as damage:
             sides: list[Side] = [*Reference, *job.dataset.models]
-            owners = [s for s in sides if damage.location.startswith(job.store(s, "masks"))]
+            owners = [s for s in sides if damage.location.startswith(_mask_stores(job, s))]
             if damage.location in repaired or not owners:
                 remedy = "check the disk or bucket, and that the workers can reach it."
                 raise input_error(damage.location, "cannot be read back", remedy) from None
@@ -115,14 +120,64 @@ def find_inputs(job: Job, side: Side) -> MaskListing:
     return list_masks(job.source(side), instances=side is INSTANCES, encoding=job.dataset.encoding)
 
 
+def find_grids(job: Job) -> tuple[Source, MaskListing] | None:
+    """The rasters that give their grids to a truth of polygons. None for any other truth."""
+    return _grids_for(job) if _are_polygons(find_inputs(job, TRUTH)) else None
+
+
+def _grids_for(job: Job) -> tuple[Source, MaskListing]:
+    if source := job.dataset.truth.grid:
+        return source, list_masks(source, encoding=job.dataset.encoding)
+    for model, source in job.dataset.models.items():
+        if not source.split:
+            return source, find_inputs(job, model)
+    raise input_error(
+        job.dataset.truth.path,
+        "holds polygons, and no prediction gives them a grid of pixels",
+        "declare the truth's 'grid' (--set truth.grid=PATH): the images, or any rasters like them.",
+    )
+
+
+def _are_polygons(listing: MaskListing) -> bool:
+    return holds_polygons(next(iter(listing.entries.values()), None))
+
+
+def _mask_stores(job: Job, side: Side) -> tuple[str, str]:
+    return job.store(side, "masks"), job.store(side, _UNPLACED)
+
+
 def _update(job: Job, side: Side, damaged: str | None = None) -> Ingested:
-    location, name = job.store(side, "masks"), side_name(side)
+    listing, (masks, unplaced) = find_inputs(job, side), _mask_stores(job, side)
+    if side is TRUTH and _are_polygons(listing):
+        return _store(job, side, masks, burned(job, listing, *_grids_for(job)), damaged)
+    if not needs_placing(job, side):
+        return _store(job, side, masks, listing, damaged)
+    refuse_unplaceable(job, side, listing)
+    files = _store(job, side, unplaced, listing, damaged)
+    if side is TRUTH:
+        placed = without_overlaps(files)
+    else:
+        placed = aligned(job, side, files, ingest(job, TRUTH))
+    placed = replace(placed, notes=[*listing.notes, *placed.notes])
+    stored = _store(job, side, masks, placed, damaged, files.unsettled)
+    return replace(stored, decoded=files.decoded)
+
+
+def _store(
+    job: Job,
+    side: Side,
+    location: str,
+    listing: MaskListing,
+    damaged: str | None,
+    unsettled: Sequence[str] = (),
+) -> Ingested:
+    name = side_name(side)
     with exclusive(job.out, job.folder(side)):
         before = open_store(location, job.runner.cluster.chunk_size)
-        plan = _plan(job, side, before, damaged)
-        outcomes = _ingest_shards(job, side, plan)
+        plan = _plan(job, side, location, listing, before, damaged)
+        outcomes = _ingest_shards(job, side, location, plan)
         unreadable = {id_: faults for own in outcomes for id_, faults in own.unreadable.items()}
-        unsettled = [sample_id for own in outcomes for sample_id in own.unsettled]
+        unsettled = [*unsettled, *(sample_id for own in outcomes for sample_id in own.unsettled)]
         ids = plan.ids
         if left_out := {sample_id for own in outcomes for sample_id in own.left_out}:
             ids = [sample_id for sample_id in ids if sample_id not in left_out]
@@ -148,28 +203,34 @@ class _IngestPlan:
     notes: Sequence[str]
 
 
-def _ingest_shards(job: Job, side: Side, plan: _IngestPlan) -> list[IngestedShard]:
+def _ingest_shards(job: Job, side: Side, location: str, plan: _IngestPlan) -> list[IngestedShard]:
     return job.runner.map(
         f"ingest {side_name(side)}",
         [functools.partial(ingest_shard, order) for order in plan.orders],
         sizes=[len(order.inputs.ids) for order in plan.orders],
         reads=job.source(side).path,
-        writes=job.store(side, "masks"),
+        writes=location,
     )
 
 
 def _plan(
-    job: Job, side: Side, before: Manifest | None, damaged: str | None, share: Share = range
+    job: Job,
+    side: Side,
+    location: str,
+    listing: MaskListing,
+    before: Manifest | None,
+    damaged: str | None,
+    share: Share = range,
 ) -> _IngestPlan:
-    listing = find_inputs(job, side)
     entries = listing.entries
     ids, anchors = _in_order_of_truth(job, side, entries)
     spans = cut_shards(anchors, _most_in_a_shard(job, side, entries))
-    earlier = earlier_shards(_reusable(job, side, before), spans, place_in_natural_order(anchors))
+    reusable = _reusable(job, location, before)
+    earlier = earlier_shards(reusable, spans, place_in_natural_order(anchors))
     wanted = share(len(spans))
     order = functools.partial(
         ShardOrder,
-        store=job.store(side, "masks"),
+        store=location,
         source=job.source(side),
         sharing=job.runner.sharing(len(wanted)),
         settled_before=job.settled_before,
@@ -186,9 +247,8 @@ def _plan(
     return _IngestPlan(ids, ids is anchors, orders, listing.notes)
 
 
-def _reusable(job: Job, side: Side, before: Manifest | None) -> list[ShardEntry]:
+def _reusable(job: Job, location: str, before: Manifest | None) -> list[ShardEntry]:
     """The stored shards. If the job verifies them, those with a damaged part are left out."""
-    location = job.store(side, "masks")
     shards = [*(before.shards if before else ()), *job.prepared.get(location, ())]
     if not job.verifies:
         return shards

@@ -1,18 +1,21 @@
 """A second look at a model's label maps: its most telling samples, which the workers draw."""
 
 import functools
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
 from ioulab.conventions.reduction import Batch, Shards
+from ioulab.conventions.scorer import Scorer
 from ioulab.counting.runs import VOID
 from ioulab.counting.tables import SampleTable
+from ioulab.job.job import Job
 from ioulab.labels.space import LabelSpace
 from ioulab.measures.error_causes import CAUSES, CauseRule
 from ioulab.readers.grids import facts_of
+from ioulab.readers.projections import can_compare_projections
 from ioulab.report.pictures.label_maps import Focus, MaskPainter
 from ioulab.report.pictures.picture import Picture
 from ioulab.report.pictures.scans import upright
@@ -20,13 +23,18 @@ from ioulab.report.wording import counted
 from ioulab.store.masks import StoredMask
 from ioulab.store.parts import TileReader
 from ioulab.tasks.inspector import Inspector, Shot, Wanted
+from ioulab.tasks.label_maps.error_rasters import write_error_rasters
 from ioulab.tasks.label_maps.ingest import with_repair
+from ioulab.tasks.label_maps.map_details import block_scorer, is_map, map_details
 from ioulab.tasks.label_maps.pairing import pair_with_truth
 from ioulab.tasks.label_maps.pairs import OpenPair, PairedShard, Readers
 from ioulab.tasks.label_maps.thresholds import threshold_details
 
 # A pair is held whole to be drawn, at 12 bytes a run.
 MOST_RUNS_DRAWN = 2**24
+_MOST_ERROR_RASTERS_UNASKED = 100
+
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +43,20 @@ class MaskInspector(Inspector):
     shards: Shards
 
     def details(self) -> Mapping[str, Any]:
-        return with_repair(self.job, lambda: threshold_details(self.job, self.model, self.space))
+        return {**self._repairing(threshold_details), **self._repairing(map_details)}
+
+    def blocks(self) -> Scorer | None:
+        return self._repairing(block_scorer)
+
+    def write_error_rasters(self) -> list[str]:
+        dataset = self.job.dataset
+        is_few = len(self.sample_ids) <= _MOST_ERROR_RASTERS_UNASKED
+        is_implied = dataset.errors and is_few and can_compare_projections() and is_map(self.job)
+        is_wanted = is_implied if dataset.error_raster is None else dataset.error_raster
+        return self._repairing(write_error_rasters) if is_wanted else []
+
+    def _repairing(self, look: Callable[[Job, str, LabelSpace], Result]) -> Result:
+        return with_repair(self.job, lambda: look(self.job, self.model, self.space))
 
     @property
     def _rule(self) -> CauseRule | None:

@@ -15,8 +15,10 @@ from ioulab.phrases import some_names
 from ioulab.readers.pairing import Pairing, pair_samples
 from ioulab.store.manifests import Manifest
 from ioulab.store.masks import find_stored, read_all
-from ioulab.tasks.label_maps.ingest import Ingested, ingest
+from ioulab.tasks.label_maps.ingest import ingest
+from ioulab.tasks.label_maps.ingested import Ingested
 from ioulab.tasks.label_maps.pairs import PairedShard, Partners
+from ioulab.tasks.label_maps.placing import has_data
 from ioulab.tasks.label_maps.vetting import invalid_predictions
 
 _MOST_INVALID_NAMED = 10
@@ -54,7 +56,8 @@ class Paired:
 
 
 @remembered
-def pair_with_truth(job: Job, model: str) -> Paired:
+def pair_with_truth(job: Job, model: str, keeps_uncovered: bool = False) -> Paired:
+    """Under `align`, a truth on which the prediction has no data at all is usually left out."""
     truth, predictions = ingest(job, TRUTH), ingest(job, model)
     matched = match(job, model)
     if job.dataset.missing == "worst":
@@ -72,6 +75,12 @@ def pair_with_truth(job: Job, model: str) -> Paired:
         ]
         sides.append((ingest(job, INSTANCES).store, instances.partners))
     is_scored = (matched.partners >= 0) | (job.dataset.missing != "skip")
+    if job.dataset.align and not keeps_uncovered:
+        is_covered = np.append(has_data(predictions.store), True)  # the last is for the missing
+        is_scored &= is_covered[matched.partners]
+        if not (problems or is_scored.any()):
+            cause = "has no data on any ground that the truth covers"
+            problems.append(Problem(job.source(model).path, cause, "check its no-data value."))
     ids = truth.stored_ids
     warnings = [
         *matched.warnings,

@@ -6,6 +6,7 @@ import numpy as np
 
 from ioulab.conventions.roster import Codes
 from ioulab.counting.encode import encode
+from ioulab.counting.overlay import void_where
 from ioulab.counting.pairs import RunLengths
 from ioulab.counting.runs import NO_PREDICTION, Runs, nearest_indices
 from ioulab.counting.tables import offsets_of
@@ -25,6 +26,11 @@ class Pair(NamedTuple):
     @property
     def is_resized(self) -> bool:
         return self.prediction is not None and self.prediction.shape != self.truth.shape
+
+    @property
+    def is_aligned(self) -> bool:
+        """Whether only the ground on which the prediction has data is scored."""
+        return self.prediction is not None and '"is_aligned"' in self.prediction.grid
 
     def read_prediction(self, parts: PartReader, start: int, stop: int) -> Runs:
         """Those rows of the prediction, on the grid of the truth."""
@@ -112,12 +118,18 @@ class OpenPair(NamedTuple):
         return self.pair.truth.shape
 
     def read(self, start: int, stop: int) -> tuple[Runs, Runs]:
+        truth, prediction = self.read_unmasked(start, stop)
+        if self.pair.is_aligned:
+            truth = void_where(truth, prediction.relabelled(prediction.values == NO_PREDICTION))
+        return truth, prediction
+
+    def read_unmasked(self, start: int, stop: int) -> tuple[Runs, Runs]:
         truth = self.pair.truth.read(self.readers.truth, start, stop)
         return truth, self.pair.read_prediction(self.readers.prediction, start, stop)
 
     def packed(self, tile: int) -> tuple[RunLengths, RunLengths] | None:
         pair, readers = self.pair, self.readers
-        if pair.prediction is None or pair.is_resized:
+        if pair.prediction is None or pair.is_resized or pair.is_aligned:
             return None
         truth = readers.truth.packed(pair.truth.tiles[tile])
         return truth, readers.prediction.packed(pair.prediction.tiles[tile])

@@ -14,9 +14,16 @@ from ioulab.store.masks import StoredMask, read_all
 from ioulab.store.variables import DamagedStoreError
 from ioulab.tasks.counted import Counted
 from ioulab.tasks.label_maps.batches import store_batches
+from ioulab.tasks.label_maps.burning import burning_stamp
 from ioulab.tasks.label_maps.counts import count, further_measures
 from ioulab.tasks.label_maps.decoding import VERSION, stamps_of
-from ioulab.tasks.label_maps.ingest import find_inputs, ingest, prepare_ingest, with_repair
+from ioulab.tasks.label_maps.ingest import (
+    find_grids,
+    find_inputs,
+    ingest,
+    prepare_ingest,
+    with_repair,
+)
 from ioulab.tasks.label_maps.labels import label_space
 from ioulab.tasks.label_maps.pairing import match, pair_with_truth
 from ioulab.tasks.label_maps.tables import update_table
@@ -40,13 +47,17 @@ class LabelMapTask(Task):
             assert self.job.out_of_fold
             return digest_texts([ascii(source), str(VERSION), *self.job.out_of_fold.stamps(side)])
         stamps = stamps_of(self._files_by_id(side), source)
+        if side is TRUTH and (grids := find_grids(self.job)):
+            rasters = examined(self.job, list(grids[1].entries.values()), grids[0].path)
+            # No file has an id with a slash at its start.
+            stamps["/burning"] = burning_stamp(self.job, rasters)
         return digest_texts(f"{sample_id}\0{stamps[sample_id]}" for sample_id in sorted(stamps))
 
     def files(self, side: Side) -> list[SourceFile]:
         return list(self._files_by_id(side).values())
 
     def ingest(self, side: Side) -> int:
-        return ingest(self.job, side).decoded
+        return with_repair(self.job, lambda: ingest(self.job, side)).decoded
 
     def receive(self, batches: Iterable[Batch]) -> Mapping[Side, Mapping[str, StoredMask]]:
         return store_batches(self.job, batches)

@@ -5,7 +5,7 @@ is read once more, as the number of thresholds that each pixel exceeds, and the 
 """
 
 import functools
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, cast
 
@@ -28,15 +28,17 @@ from ioulab.store.masks import StoredMask
 from ioulab.store.parts import PartReader
 from ioulab.store.tables import TableUpdate, open_table, read_table
 from ioulab.tasks.label_maps.decoding import stamps_of
-from ioulab.tasks.label_maps.ingest import find_inputs, ingest
+from ioulab.tasks.label_maps.ingest import find_inputs, find_placements, ingest
 from ioulab.tasks.label_maps.ingest_shard import ShardInputs
 from ioulab.tasks.label_maps.pairing import match, pair_with_truth
 from ioulab.tasks.label_maps.pairs import OpenPair, Pair, PairedShard, Readers
+from ioulab.tasks.label_maps.placing import PlacedMask
 from ioulab.tasks.shards import publish_table
 
 # Raise this when the same files would give other counts.
 VERSION = 1
 _STORE = "thresholds"
+_TILES_KEPT_OPEN = 8
 
 
 @dataclass(frozen=True)
@@ -52,7 +54,9 @@ class _Order:
 def threshold_details(job: Job, model: str, space: LabelSpace) -> dict[str, Any]:
     """Nothing unless the model's files are scores of one class against another."""
     source = job.source(model)
-    is_one_map = source.layout in (None, "file-per-sample", "slices") and not space.overlaps
+    is_one_map = (
+        source.layout in (None, "file-per-sample", "slices", "tiles") and not space.overlaps
+    )
     if source.threshold is None or not is_one_map or len(space.names) != 2:
         return {}
     if any(isinstance(mask, StoredMask) for mask in job.arrays.get(model, {}).values()):
@@ -66,7 +70,7 @@ def threshold_details(job: Job, model: str, space: LabelSpace) -> dict[str, Any]
 def _count(job: Job, model: str, levels: tuple[float, ...]) -> Rows | None:
     """The pooled pairs of a raw truth and a level; None if a file has changed since its ingest."""
     paired, source = pair_with_truth(job, model), job.source(model)
-    entries, names = find_inputs(job, model).entries, ingest(job, model).stored_ids
+    entries, names = _entries(job, model), ingest(job, model).stored_ids
     partners = zip(ingest(job, TRUTH).stored_ids, match(job, model).partners.tolist(), strict=True)
     contents = {
         truth: entries[names[at]] for truth, at in partners if at >= 0 and names[at] in entries
@@ -91,6 +95,24 @@ def _count(job: Job, model: str, levels: tuple[float, ...]) -> Rows | None:
     return pooled_pairs(SampleTable.of([rows for _, rows in counted]).columns)
 
 
+class _Aligned(NamedTuple):
+    """A prediction under `align`, with the entry or array of each of its tiles."""
+
+    placed: PlacedMask
+    contents: Mapping[str, Any]
+
+
+def _entries(job: Job, model: str) -> Mapping[str, Any]:
+    entries = find_inputs(job, model).entries
+    if not job.dataset.align:
+        return entries
+    return {
+        sample_id: _Aligned(placed, {tile: entries[tile] for tile in placed.tiles})
+        for sample_id, placed in find_placements(job, model).entries.items()
+        if isinstance(placed, PlacedMask) and placed.tiles.keys() <= entries.keys()
+    }
+
+
 def _count_shard(order: _Order) -> tuple[ShardEntry, Rows] | None:
     pairs, source = order.paired.pairs(), order.source
     keys = {}
@@ -98,23 +120,53 @@ def _count_shard(order: _Order) -> tuple[ShardEntry, Rows] | None:
         file = prediction.stamp if prediction else "no prediction"
         keys[sample_id] = versioned(digest_texts([sample_id, truth.digest, file]), VERSION)
     # An array has no stamp, so its earlier counts prove nothing.
-    are_files = all(pair.prediction.stamp for pair in pairs.values() if pair.prediction)
+    are_files = not source.path.startswith("array://")
     update = TableUpdate(order.store, order.earlier if are_files else (), keys)
     readers, fresh = Readers(*map(PartReader, order.paired.stores)), []
     for sample_id in update.stale:
         pair = pairs[sample_id]
         if pair.prediction:
-            if sample_id not in order.contents:
+            content, graded = order.contents.get(sample_id), GradedSource.of(source, order.levels)
+            if isinstance(content, _Aligned):
+                mask = _reopened_tiles(content, graded)
+            else:
+                open_mask = _opener(sample_id, content, pair.prediction, graded)
+                mask = open_mask and open_mask()
+            if mask is None:
                 return None
-            content = ShardInputs.of([sample_id], order.contents).examined()
-            if stamps_of(content, source)[sample_id] != pair.prediction.stamp:
-                return None
-            name = name_of(content[sample_id], source, sample_id)
-            mask = open_sample(content[sample_id], GradedSource.of(source, order.levels), name)
             pair = pair._replace(prediction=cast(StoredMask, _Unstored(mask)))
         fresh.append(_count_pair(pair, readers))
     shard = update.write(update.stale, SampleTable.of(fresh) if fresh else None)
     return shard, pooled_pairs(read_table(order.store, shard.name)[1].columns)
+
+
+def _opener(
+    sample_id: str, entry: Any, stored: StoredMask, source: Source
+) -> Callable[[], Mask] | None:
+    """None if the file has gone or changed since it was stored."""
+    if entry is None:
+        return None
+    content = ShardInputs.of([sample_id], {sample_id: entry}).examined()
+    if stamps_of(content, source)[sample_id] != stored.stamp:
+        return None
+    name = name_of(content[sample_id], source, sample_id)
+    return functools.partial(open_sample, content[sample_id], source, name)
+
+
+def _reopened_tiles(aligned: _Aligned, source: Source) -> Mask | None:
+    """Each tile is opened when it is read, since all at once might not fit in memory."""
+    tiles = aligned.placed.tiles
+    openers = {id_: _opener(id_, aligned.contents[id_], tiles[id_], source) for id_ in tiles}
+    if not all(openers.values()):
+        return None
+    opened = functools.lru_cache(_TILES_KEPT_OPEN)(lambda id_: cast(Any, openers[id_])())
+
+    def read(id_: str, start: int, stop: int) -> Runs:
+        return cast(Mask, opened(id_)).read(start, stop)
+
+    return aligned.placed.assembled(
+        [Mask(tile.shape, functools.partial(read, id_), tile.grid) for id_, tile in tiles.items()]
+    )
 
 
 def _count_pair(pair: Pair, readers: Readers) -> Rows:
@@ -132,6 +184,10 @@ class _Unstored(NamedTuple):
     @property
     def shape(self) -> tuple[int, ...]:
         return self.mask.shape
+
+    @property
+    def grid(self) -> str:
+        return self.mask.grid
 
     def read(self, parts: PartReader, start: int, stop: int) -> Runs:
         return self.mask.read(start, stop)

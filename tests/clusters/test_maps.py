@@ -1,0 +1,81 @@
+"""Polygons are burned, and predictions reprojected, on the workers and through the workflow."""
+
+import json
+
+import numpy as np
+import rasterio
+import yaml
+
+from tests.clusters.support import tasks_named
+from tests.maps.scenes import (
+    NO_DATA,
+    burned_whole,
+    confusion,
+    counts_where_both_have_data,
+    evaluate,
+    grid_at,
+    patches,
+    random_shapes,
+    write_layer,
+    write_raster,
+)
+from tests.support import run_ioulab
+
+
+def test_a_scene_of_two_stored_tiles_on_a_cluster(cluster, tmp_path):
+    shape = (4200, 4096)
+    shapes, labels = random_shapes(0, 3000, shape), np.arange(3000) % 2 + 1
+    truth = write_layer(tmp_path / "truth.gpkg", shapes, label=labels)
+    coarse = patches(0, (2100, 2000), side=30)
+    images = write_raster(tmp_path / "image.tif", np.zeros(shape, np.uint8), compress="zstd")
+    prediction = write_raster(tmp_path / "net.tif", coarse, grid_at(pixel=20))
+    stages = ("read_polygons", "ingest_net", "count_ground", "map_errors")
+    before = [tasks_named(cluster, name) for name in stages]
+    results, _ = evaluate(
+        *(truth, prediction),
+        align="truth",
+        error_raster=True,
+        truth_options={"grid": images},
+        scheduler=cluster.scheduler_address,
+        out=tmp_path / "out",
+    )
+    assert all(tasks_named(cluster, name) > n for name, n in zip(stages, before, strict=True))
+    true, predicted = (
+        burned_whole(shapes, labels, shape)[:, :4000],
+        coarse.repeat(2, 0).repeat(2, 1),
+    )
+    counts = np.bincount((true * 3 + predicted).ravel())
+    assert confusion(results) == {divmod(code, 3): count for code, count in enumerate(counts)}
+    with rasterio.open(tmp_path / "out/error_rasters/net/truth.tif") as raster:
+        assert (raster.read(1) == 1).sum() == counts[4] + counts[8]
+
+
+def test_the_workflow_and_a_refresh_follow_the_grid_and_the_rule(tmp_path):
+    def check(command, corner, **options):
+        run_ioulab(command, tmp_path / "config.yaml")
+        models = json.loads((tmp_path / "results/town/results.json").read_text())["models"]
+        true = burned_whole(shapes, 1, shape, grid_at(*corner), **options)
+        shifted = np.full(shape, NO_DATA)
+        shifted[:, 20 - corner[1] :] = predicted[:, : 60 + corner[1]]
+        assert confusion(models["first"]) == counts_where_both_have_data(true, predicted)
+        assert confusion(models["shifted"]) == counts_where_both_have_data(true, shifted)
+        assert (tmp_path / "results/town/error_rasters/shifted/truth.tif").exists()
+
+    def configure(**truth):
+        models = {"first": "first.tif", "shifted": "shifted.tif"}
+        town = {"truth": {"path": "truth.geojson", **truth}, "models": models, "binary": True}
+        town |= {"align": "truth", "error_raster": True, "block_size": "200m"}
+        config = {"datasets": {"town": town}, "refresh": {"settle": 0}}
+        (tmp_path / "config.yaml").write_text(yaml.safe_dump(config))
+
+    shape = (60, 80)
+    shapes, predicted = random_shapes(0, 6, shape), patches(0, shape, classes=2)
+    write_layer(tmp_path / "truth.geojson", shapes)
+    write_raster(tmp_path / "first.tif", predicted)
+    write_raster(tmp_path / "shifted.tif", predicted, grid_at(0, 20))
+    configure()
+    check("run", (0, 0))
+    write_raster(tmp_path / "first.tif", predicted, grid_at(0, 5))
+    check("refresh", (0, 5))
+    configure(burn="all-touched")
+    check("refresh", (0, 5), all_touched=True)
