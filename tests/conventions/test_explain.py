@@ -40,6 +40,12 @@ def results(tmp_path_factory):
     return folder / "out"
 
 
+@pytest.fixture(scope="module")
+def explainer(results):
+    """Shared, since it remembers the thousands of scores that a search computes."""
+    return open_results(results)
+
+
 @pytest.mark.parametrize(
     ("text", "value", "step"),
     [("0.887", 0.887, 1e-3), ("88.7", 0.887, 1e-3), (" 88,70 %", 0.887, 1e-4), (".5", 0.5, 0.1),
@@ -73,8 +79,7 @@ def test_a_named_score_is_found_and_the_effort_is_told(results):
     assert "for good." in output
 
 
-def test_an_unnamed_score_is_traced_to_its_axes(results):
-    explainer = open_results(results, ["poor"])
+def test_an_unnamed_score_is_traced_to_its_axes(explainer):
     space, changes = explainer.spaces["poor"], {"order": "group", "void_truth": "background"}
     score = space.score({**space.named["dataset"], **changes})
     found = explainer.search(f"{score:.7f}")["poor"]
@@ -82,6 +87,73 @@ def test_an_unnamed_score_is_traced_to_its_axes(results):
     assert [variation.changes for variation in found.variations] == [changes]
     assert found.variations_tried > 1000
     assert found.by_chance < 0.01 < explainer.search(f"{score:.2f}")["poor"].by_chance
+
+
+def test_a_second_models_number_removes_coincidences(explainer):
+    numbers = {model: f"{scores['mine']:.2f}" for model, scores in explainer.scores.items()}
+    alone = explainer.search(numbers["good"])["good"]
+    together = explainer.search_together(numbers)
+    fits_both = {
+        name
+        for name in alone.named
+        if abs(explainer.scores["poor"][name] - float(numbers["poor"])) <= 0.005
+    }
+    assert "mine" in fits_both < set(alone.named)
+    for model, found in together.items():
+        assert found.named == {name: explainer.scores[model][name] for name in fits_both}
+        assert len(found.variations) < len(alone.variations)
+        assert found.by_chance < alone.by_chance
+
+
+def test_unnamed_axes_are_found_for_several_models_at_once(explainer):
+    changes = {"order": "group", "void_truth": "background"}
+    scores = {
+        model: space.score({**space.named["dataset"], **changes})
+        for model, space in explainer.spaces.items()
+    }
+    numbers = {"poor": f"{scores['poor']:.4%}", "good": f"{scores['good']:.6f}"}
+    row = f"{scores['poor']:.6f}  {scores['good']:.6f}  {{base: dataset, order: group, void_truth: "
+    assert row in explainer.describe(numbers)[1]
+
+
+def test_numbers_of_two_different_conventions_fit_none_together(results, tmp_path):
+    saved = shutil.copy(results / "results.json", tmp_path / "saved.json")
+    scores = open_results(saved).scores
+    numbers = [f"good={scores['good']['dataset']:.6f}", f"poor={scores['poor']['per-image']:.6f}"]
+    for number in numbers:
+        assert "is its score under" in command("explain", saved, number)
+    answers = json.loads(command("explain", saved, *numbers, "--json", status=1))["models"]
+    assert answers["good"]["named"] == {}
+    assert list(answers["good"]["nearest"]) == list(answers["poor"]["nearest"]) != []
+
+
+@pytest.mark.parametrize(
+    ("question", "message"),
+    [
+        ("good=0.5 0.4", "names no model"),
+        ("0.5 0.4", "MODEL=NUMBER"),
+        ("0.5 0.4 0.3", "MODEL=NUMBER"),
+        ("good=0.5 good=0.4", "has two numbers"),
+        ("good=0.5 epoch=3=0.4", "has no model 'epoch=3'"),
+        ("good=0.5 poor=", "is not a score"),
+        ("good=0.5 poor=3mm", "units: fraction"),
+        ("good=0.5 --model poor", "leave --model out"),
+    ],
+)
+def test_a_question_that_is_unclear_is_refused(results, tmp_path, question, message):
+    saved = shutil.copy(results / "results.json", tmp_path / "saved.json")
+    with pytest.raises(InputError, match=message):
+        command("explain", saved, *question.split())
+
+
+@pytest.mark.parametrize(
+    ("text", "unit", "value"),
+    [("3.7", "mm", 3.7), ("0.5mm", "mm", 0.5), ("3.7cm", "mm", 37), ("3px", "pixels", 3),
+     ("3px", "mm", None), ("3mm", "pixels", None), ("3%", "mm", None), ("3%", "%", 3)],
+)  # fmt: skip
+def test_a_printed_unit_is_converted_or_rules_a_score_out(text, unit, value):
+    reading = Reported.parse(text).in_unit(unit)
+    assert (reading and reading.value) == pytest.approx(value)
 
 
 def test_a_number_that_nothing_gives_is_a_failed_check(results):
@@ -140,16 +212,6 @@ def test_bad_requests_name_their_cause(results, tmp_path):
         (tmp_path / "results.json").write_text(text)
         with pytest.raises(InputError, match="does not hold"):
             open_results(tmp_path)
-
-
-def test_stm_on_davis(data, tmp_path):
-    davis = data / "davis2016"
-    ioulab.evaluate(davis / "gt", davis / "pred/stm", binary=True, out=tmp_path)
-    leaderboard, pooled = (command("explain", tmp_path, number) for number in ("0.887", "91.2"))
-    assert leaderboard.splitlines()[1].split() == ["0.886822", "davis"]
-    assert "foreground-dataset" not in leaderboard
-    assert pooled.splitlines()[1].split()[:2] == ["0.911589", "foreground-dataset,"]
-    assert "davis" not in pooled
 
 
 def test_the_listing_has_each_conventions_formula_axes_and_tool():

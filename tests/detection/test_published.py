@@ -1,49 +1,11 @@
-"""Published figures, from the files that their authors released."""
+"""Real files in each format that their authors released. tests/reproduce has the figures."""
 
 import json
-import re
 import shutil
 
 import pytest
 
-from tests.detection import naive
-from tests.detection.scenes import TWELVE, Outcome, write
-from tests.support import evaluate_json
-
-
-@pytest.mark.parametrize(("kind", "task"), [("bbox", "boxes"), ("segm", "instances")])
-def test_coco(kind, task, data):
-    folder = data / "coco_val2014_100"
-    truth = folder / "instances_val2014_100.json"
-    results = folder / f"instances_val2014_fake{kind}100_results.json"
-    report = (folder / "val2014_fake_eval_res.txt").read_text()
-    published = re.findall(r"\] = (0\.\d+)", report.partition(kind)[2])[:12]
-    ours = Outcome(truth, results, task)
-    assert [f"{ours[name]:.3f}" for name in TWELVE] == published
-    expected = naive.pycocotools(*(json.loads(path.read_text()) for path in (truth, results)), kind)
-    assert [ours[name] for name in TWELVE] == pytest.approx(expected, abs=1e-12)
-
-
-def test_kitti_from_its_archives(data):
-    folder = data / "kitti_boxes"
-    detectors = ("caffe-ssd-mobilenet", "tf-ssd-mobilenet", "yolov2-ncsdk")
-    document = evaluate_json(
-        folder / "ground-truth.tar.gz",
-        *(folder / f"predicted-{name}.tar.gz" for name in detectors),
-        *("--task", "boxes", "--box-format", "xyxy", "--set", "uncertainty.resamples=0"),
-    )
-    scores = [document["models"][f"predicted-{name}"]["scores"]["voc2012-ap"] for name in detectors]
-    assert [round(100 * score, 2) for score in scores] == [12.10, 14.34, 4.81]
-    assert any("no truth and are left out: .txt" in warning for warning in document["warnings"])
-
-
-def test_padilla_seven_images(data):
-    folder = data / "padilla_7_images"
-    flat = {"base": "voc2012-ap30", "extra_pixel": False}
-    settings = {"box_format": "xywh", "iou_thresholds": 0.3, "conventions": {"flat": flat}}
-    ours = Outcome(folder / "groundtruths", folder / "detections", detection=settings)
-    figures = [round(100 * ours[name], 2) for name in ("voc2012-ap30", "voc2007-ap30", "flat")]
-    assert figures == [24.57, 26.84, 22.54]
+from tests.detection.scenes import Outcome, write
 
 
 @pytest.mark.parametrize("truth", ["gts_vocpascal_format", "gts_coco_format"])
@@ -63,10 +25,9 @@ def test_padilla_cats(truth, prediction, box_format, data):
     assert [round(100 * ours[name], 2) for name in names] == [88.64, 89.58, 49.24, 50.97]
 
 
-@pytest.mark.parametrize("task", ["panoptic", "instances"])
-def test_spine(task, data):
+def test_spine_as_instances(data):
     folder = data / "spine_nifti/matched_instance"
-    ours = Outcome(folder / "ref.nii.gz", folder / "pred.nii.gz", task)
+    ours = Outcome(folder / "ref.nii.gz", folder / "pred.nii.gz", "instances")
     assert ours.document["headline"] == "pq"
     assert round(ours["pq"], 4) == 0.7193
     assert (ours["sq"], ours["rq"]) == pytest.approx((0.8328184295330796, 19 / 22), abs=1e-12)

@@ -4,10 +4,12 @@ import shutil
 import subprocess
 import sys
 import tarfile
+from pathlib import Path
 
 import numpy as np
 import pytest
 
+from ioulab.api.explain import open_results
 from ioulab.reproduce.data import content_digest
 from tests.support import ROOT, run_ioulab, write_masks
 
@@ -41,6 +43,83 @@ def test_a_claim_that_holds_prints_and_keeps_its_table(reproduce, paper, tmp_pat
         json.loads((tmp_path / "out/claims.json").read_text())["claims"]["table"]["verdict"]
         == "passed"
     )
+
+
+def test_kept_results_open_in_explain_without_the_data(reproduce, paper, tmp_path):
+    finished = reproduce(paper, "pooled-or-per-image", "--out", tmp_path / "out", "--json")
+    shutil.rmtree(paper.parent)
+    assert finished.claims["table"]["results"] == [str(tmp_path / "out/table")]
+    for folder, model, number in [
+        (tmp_path / "out/table", "ours", "0.250"),
+        (finished.claims["pooled-or-per-image"]["results"][1], "unlike-sizes", "0.181"),
+    ]:
+        explainer = open_results(Path(folder), [model])
+        assert explainer.caveat is None
+        assert "foreground-dataset" in explainer.search(number)[model].named
+
+
+def test_a_figure_may_be_that_of_a_group_or_a_sample(reproduce, paper):
+    edit(paper, "binary: true", "binary: true\n  group: ^(.)")
+    for side, mask in (("truth", [1, 1, 0, 0]), ("ours", [1, 0, 0, 0]), ("theirs", [1, 1, 0, 0])):
+        write_masks(paper.parent / side, {"b2": mask})
+    figures = "foreground-dataset@b: 0.200, foreground-per-image@b: 0.250, dice@b2: 0.733"
+    edit(paper, "foreground-dataset: 0.250, foreground-per-image: 50.0%", figures)
+    assert verdicts(reproduce(paper, "--json")) == ["passed"] * 4
+    edit(paper, "dice@b2", "dice@c")
+    assert "the name of a group or the id of a sample" in reproduce(paper).errors
+
+
+@pytest.mark.parametrize(
+    ("addition", "weakness"),
+    [
+        ("", None),
+        ("tolerance: {absolute: 0.37, reason: seeds}", None),
+        ("tolerance: {absolute: 0.38, reason: seeds}", "too wide to tell ours from theirs"),
+        ("weak: Read off a slide.", "Read off a slide."),
+    ],
+)
+def test_a_weak_claim_is_labelled_and_not_counted(reproduce, paper, tmp_path, addition, weakness):
+    edit(paper, "dataset/foreground", "foreground-dataset")
+    paper.write_text(f"{paper.read_text()}kind: paper\n{addition}")
+    finished = reproduce(paper, "--out", tmp_path / "out")
+    kept = json.loads((tmp_path / "out/claims.json").read_text())
+    assert (finished.status, kept["counted"]) == (0, 0 if weakness else 3)
+    assert ("passed (weak)" in (tmp_path / "out/claims.md").read_text()) == bool(weakness)
+    assert (weakness or "3 figures reproduced: 3 from papers.") in finished.output
+
+
+def test_a_ratio_whose_tolerance_reaches_one_is_weak(reproduce, tmp_path):
+    counts = np.random.default_rng(0).integers(1, 99, (12, 2))
+    rows = "".join(f"image{at},{cat},{dog}\n" for at, (cat, dog) in enumerate(counts))
+    (tmp_path / "counts.csv").write_text(f"id,cat,dog\n{rows}")
+    claim = {
+        "title": "A ratio",
+        "source": "this test",
+        "split": {"sources": ["counts.csv"], "folds": 2, "seeds": 2},
+        "figures": {"ips/random": {"pld": "0.6"}},
+    }
+    for absolute, weakness in ((0.39, None), (0.41, "to tell ips from random.")):
+        claim["tolerance"] = {"absolute": absolute, "reason": "seeds"}
+        (tmp_path / "ratio.yaml").write_text(json.dumps(claim))
+        found = reproduce(tmp_path / "ratio.yaml", "--json").claims["ratio"]["weak"]
+        assert found.endswith(weakness) if weakness else found is None
+
+
+def test_models_that_miss_one_score_are_explained_together(reproduce, paper):
+    edit(paper, "foreground-dataset: 0.250, foreground-per-image: 50.0%", "dataset: 0.250")
+    write_masks(paper.parent / "theirs", {"b": [1, 0, 0, 0]})
+    edit(paper, "dataset/foreground: 1.00", "dataset: 0.500")
+    notes = reproduce(paper, "--json").claims["table"]["notes"]
+    at = notes.index("ours and theirs: 0.250 and 0.500 are their scores under")
+    assert notes[at + 1].startswith("  0.250000  0.500000  foreground-dataset")
+
+
+def test_a_digest_can_be_that_of_some_subfolders(tmp_path):
+    write_masks(tmp_path / "some", {"cows/0": [1], "dog/0": [0]})
+    write_masks(tmp_path / "all", {"cows/0": [1], "dog/0": [0], "dogs-jump/0": [1]})
+    some, everything = str(tmp_path / "some"), str(tmp_path / "all")
+    assert content_digest(everything, ".png", ["cows", "dog"]) == content_digest(some, ".png")
+    assert content_digest(everything, ".png") != content_digest(some, ".png")
 
 
 def test_a_mismatch_exits_with_1_and_names_the_convention_that_fits(paper):
@@ -129,6 +208,7 @@ def test_an_unpinned_input_is_told_its_digest_which_an_archive_shares(reproduce,
         ("figures:", "data: {../truth: {}}\nfigures:", "below the data folder"),
         ("figures:", "tolerance: {absolute: 0.1}\nfigures:", "reason: is required"),
         ("figures:", "tolerance: {deviations: 2, reason: seeds}\nfigures:", "has no seeds"),
+        ("figures:", "kind: blog\nfigures:", "leaderboard"),
         ("figures:", "format: 2\nfigures:", "format"),
     ],
 )

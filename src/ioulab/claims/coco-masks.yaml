@@ -1,6 +1,7 @@
 format: 1
 title: COCO's twelve figures for the demonstration masks on 100 images of val2014
 source: results/val2014_fake_eval_res.txt, block type=segm, in github.com/cocodataset/cocoapi
+kind: example
 terms: >-
   Annotations by the COCO Consortium, CC BY 4.0. The results are cocoapi's made-up examples, under
   its BSD licence.

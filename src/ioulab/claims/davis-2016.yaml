@@ -1,8 +1,9 @@
 format: 1
-title: Region similarity J of five methods on DAVIS 2016 val
+title: Mean, recall and decay of J and F for five methods on DAVIS 2016 val
 source: >-
-  the official leaderboard, key Jmean of json_data/global_eval_val_2016.js in
+  the official leaderboard, json_data/global_eval_val_2016.js in
   github.com/davisvideochallenge/davisvideochallenge.github.io
+kind: leaderboard
 terms: >-
   Annotations by the DAVIS team (Perazzi et al., CVPR 2016), from a third party's copy; predictions
   by each method's authors. No licence is stated for either. The DAVIS site gives CC BY-NC 4.0 for
@@ -35,6 +36,7 @@ data:
     url: https://raw.githubusercontent.com/davisvideochallenge/davisvideochallenge.github.io/30be16ff9d289f6711328c950a19c6288306ade3/results/2016/pdb.zip
 evaluate:
   binary: true
+  surface: true
   truth: davis2016/gt
   models:
     osvos: davis2016/pred/osvos
@@ -43,8 +45,38 @@ evaluate:
     stm: davis2016/pred/stm
     pdb: davis2016/pred/pdb
 figures:
-  osvos: {davis: 0.798}
-  onavos: {davis: 0.861}
-  siammask: {davis: 0.717}
-  stm: {davis: 0.887}
-  pdb: {davis: 0.772}
+  osvos:
+    davis: 0.798
+    davis-recall: 0.936
+    davis-decay: 0.149
+    davis-f: 0.806
+    davis-f-recall: 0.926
+    davis-f-decay: 0.150
+  onavos:
+    davis: 0.861
+    davis-recall: 0.961
+    davis-decay: 0.052
+    davis-f: 0.849
+    davis-f-recall: 0.897
+    davis-f-decay: 0.058
+  siammask:
+    davis: 0.717
+    davis-recall: 0.868
+    davis-decay: 0.030
+    davis-f: 0.678
+    davis-f-recall: 0.798
+    davis-f-decay: 0.021
+  stm:
+    davis: 0.887
+    davis-recall: 0.974
+    davis-decay: 0.050
+    davis-f: 0.901
+    davis-f-recall: 0.952
+    davis-f-decay: 0.042
+  pdb:
+    davis: 0.772
+    davis-recall: 0.901
+    davis-decay: 0.009
+    davis-f: 0.745
+    davis-f-recall: 0.844
+    davis-f-decay: -0.002

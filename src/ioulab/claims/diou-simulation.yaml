@@ -1,6 +1,7 @@
 format: 1
 title: The total error of 1,715,000 box regressions under the DIoU authors' update rule
 source: the plot of error curves in github.com/Zzh-tju/DIoU, for Zheng et al., AAAI 2020
+kind: paper
 box_regression: {centres: 5000}
 figures:
   iou: {step-20: 6.24e6, step-50: 6.03e6, step-200: 5.91e6}

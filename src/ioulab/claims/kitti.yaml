@@ -1,6 +1,7 @@
 format: 1
 title: Pascal VOC AP of three detectors on KITTI, with classes merged to person and vehicle
 source: mAP/README.md in github.com/4rshdeep/detection_hardware_characterization
+kind: repository
 terms: >-
   Labels from KITTI (Geiger et al.), CC BY-NC-SA 3.0. The repository, whose authors merged the
   classes and ran the detectors, states no licence.

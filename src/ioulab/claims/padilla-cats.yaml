@@ -1,6 +1,7 @@
 format: 1
 title: Padilla's worked example of AP on twelve cats, at IoU 0.5 and 0.75
 source: README.md in github.com/rafaelpadilla/review_object_detection_metrics
+kind: example
 terms: >-
   MIT licence, with a duty to cite the repository and Padilla et al., Electronics 10(3):279, 2021.
   The boxes are on Pascal VOC images, whose terms are not stated.

@@ -3,6 +3,7 @@ title: Padilla's worked example of AP on seven images, at IoU 0.3
 source: >-
   results/results.txt (all-point) and README.md (11-point) in
   github.com/rafaelpadilla/Object-Detection-Metrics. The README cuts the all-point figure to 24.56%.
+kind: example
 terms: A teaching example by Rafael Padilla, under the MIT licence.
 data:
   padilla_7_images/groundtruths:

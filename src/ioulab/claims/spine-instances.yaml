@@ -1,6 +1,7 @@
 format: 1
 title: Binary Dice of panoptica's matched instance example, a spine scan
 source: panoptica/example_spine_matched_instance.ipynb in github.com/BrainLesion/tutorials
+kind: example
 terms: >-
   Shipped by panoptica's authors in a repository under Apache-2.0. The scan's own terms are not
   stated.

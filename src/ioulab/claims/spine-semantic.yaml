@@ -1,6 +1,7 @@
 format: 1
 title: Binary Dice of panoptica's semantic example, a spine scan
 source: panoptica/example_spine_semantic.ipynb in github.com/BrainLesion/tutorials
+kind: example
 terms: >-
   Shipped by panoptica's authors in a repository under Apache-2.0. The scan's own terms are not
   stated.

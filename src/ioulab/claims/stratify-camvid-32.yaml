@@ -4,6 +4,10 @@ source: >-
   "Stratify or Die" (Jami et al., arXiv 2509.21056), as quoted by a machine-written digest. The
   paper's own table was not available, and the unit of 1e-5 is inferred. Which images the paper used
   is not known.
+kind: paper
+weak: >-
+  The figures are second-hand, and single splits vary so much that the tolerance is a large part of
+  each.
 obtain: >-
   Get CamVid's 701 colour label images from the University of Cambridge. Put them in
   camvid32/labels, and the 32 classes with their colours in the table camvid32/class_dict.csv.

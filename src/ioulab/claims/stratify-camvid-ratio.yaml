@@ -3,6 +3,10 @@ title: The ratio of WDES's PLD to random folds' on CamVid
 source: >-
   "Stratify or Die" (Jami et al., arXiv 2509.21056), as quoted by a machine-written digest. It is
   36.7 / 63.4 on 32 classes; these masks have 11 and void, so only the ratio is comparable.
+kind: paper
+weak: >-
+  The figures are second-hand, and single splits vary so much that the tolerance is a large part of
+  each.
 terms: >-
   CamVid is by Brostow, Fauqueur and Cipolla; the SegNet authors reduced it to 11 classes. Their
   repository allows personal and research use only (CC BY-NC 4.0).

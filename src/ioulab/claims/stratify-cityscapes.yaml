@@ -4,6 +4,10 @@ source: >-
   "Stratify or Die" (Jami et al., arXiv 2509.21056), as quoted by a machine-written digest. The
   paper's own table was not available, and the unit of 1e-5 is inferred. Which images the paper used
   is not known.
+kind: paper
+weak: >-
+  The figures are second-hand, and single splits vary so much that the tolerance is a large part of
+  each.
 obtain: >-
   Register at cityscapes-dataset.com, and put the train and val folders of gtFine, but not test, in
   cityscapes/gtFine.

@@ -3,6 +3,10 @@ title: PLD of ten random and ten WDES folds of Pascal VOC 2012
 source: >-
   "Stratify or Die" (Jami et al., arXiv 2509.21056), as quoted by a machine-written digest. The
   paper's own table was not available, and the unit of 1e-5 is inferred.
+kind: paper
+weak: >-
+  The figures are second-hand, and single splits vary so much that the tolerance is a large part of
+  each.
 terms: >-
   Labels from Pascal VOC, whose authors define no clear licence; class areas computed by Dataset
   Ninja.

@@ -3,6 +3,7 @@ title: mIoU of two models on Pascal VOC 2012, from their confusion matrices
 source: >-
   the titles of the mIoU charts in each model's miou_out folder, in
   github.com/XIls2/CV_Final_Project
+kind: repository
 terms: Results of a student project on Pascal VOC's labels. No licence is stated for them.
 data:
   voc2012_confusion/deeplabv3plus_confusion_matrix.csv:

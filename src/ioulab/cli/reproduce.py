@@ -1,6 +1,5 @@
 """`ioulab reproduce`."""
 
-import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -27,7 +26,8 @@ def reproduce(
         ),
     ] = None,
     out: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Keep the tables and plots here.")
+        Path | None,
+        typer.Option(metavar="DIR", help="Keep the tables, and each claim's results for explain."),
     ] = None,
     workers: options.Workers = None,
     scheduler: options.Scheduler = None,
@@ -42,21 +42,20 @@ def reproduce(
 
     if out:
         out.mkdir(parents=True, exist_ok=True)
-    console = Console(quiet=as_json, soft_wrap=True)
+    console = Console(quiet=as_json, soft_wrap=True, markup=False, highlight=False, emoji=False)
     cluster = options.given(workers=workers, address=scheduler)
     outcomes = []
-    for outcome in check_claims(
-        claims or [], data, cluster, lambda text: print(text, file=sys.stderr)
-    ):
+    for outcome in check_claims(claims or [], data, cluster, out):
         tables.print_outcome(outcome, console)
         outcomes.append(outcome)
-    console.print(tables.summary(outcomes), highlight=False, markup=False)
+    console.print("\n".join(tables.summary(outcomes)))
     if as_json:
         print(tables.as_json(outcomes))
     if out:
         tables.write_tables(outcomes, out)
-    if not as_json and (out or any(outcome.plots for outcome in outcomes)):
-        print(f"Tables and plots: {out.absolute()}" if out else "Add --out DIR to keep the plots.")
+        console.print(f"Tables, plots and results: {out.absolute()}")
+    else:
+        console.print("Add --out DIR to keep the tables, the plots, and the results for explain.")
     if any(outcome.verdict == "failed" for outcome in outcomes):
         raise typer.Exit(1)
     refuse(problem for outcome in outcomes for problem in outcome.problems)

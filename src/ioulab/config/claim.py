@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, PlainValidator, PositiveInt, field_validator, model_validator
 
-from ioulab.config.base import Location, Settings
+from ioulab.config.base import Location, Names, Settings
 from ioulab.config.classes import ClassSettings
 from ioulab.config.conventions import CustomConvention
 from ioulab.config.project import Dataset
@@ -16,6 +16,7 @@ _PROTOCOLS = ("evaluate", "matrices", "overlaps", "split", "set_functions", "box
 _ANSWERS = {"no": 0.0, "yes": 1.0}
 _NUMBER = re.compile(r"(-?(?=[.,]?\d)\d{0,20}(?:[.,](\d{0,20}))?) ?(%|e[-+]?\d{1,2})?", re.ASCII)
 
+SourceKind = Literal["paper", "leaderboard", "repository", "example"]
 _NonNegative = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 
 
@@ -48,7 +49,7 @@ class Printed:
         """The worth of the last printed digit."""
         return 0 if self.is_answer else _scale(self.unit) * 10.0**-self.decimals
 
-    def alike(self, value: float, sign: str = "") -> str:
+    def format_alike(self, value: float, sign: str = "") -> str:
         """Another number in the same unit, with a further digit."""
         if self.is_answer:
             return "yes" if value else "no"
@@ -70,12 +71,15 @@ class Input(Settings):
     """The SHA-256 digest of the content. Without one, `ioulab reproduce` prints it."""
     extension: str = ""
     """The ending of the files that the protocol reads. The digest leaves out all others."""
+    folders: Names = ()
+    """The only subfolders that the figures depend on. The digest leaves out all others."""
     url: Annotated[str, Field(pattern="^https?://")] | None = None
     """The public source: a file, or a zip or tar archive."""
     inside: str | None = None
     """The path of the input within that archive."""
     convert: Literal["dataset-ninja"] | None = None
-    """The source is Dataset Ninja's table of class areas, to be turned into pixel counts."""
+    """The source is Dataset Ninja's table of class areas, to be turned into pixel counts. The
+    digest is that of the counts."""
 
 
 class Tolerance(Settings):
@@ -135,6 +139,11 @@ class Claim(Settings):
     """What is claimed, in a line."""
     source: str
     """Where the figures are printed."""
+    kind: SourceKind | None = None
+    """Whose figures they are: a paper's, an official leaderboard's, those that a project gives for
+    its models in its own repository, or only an example, such as a tool's."""
+    weak: str | None = None
+    """Why passing would prove little. The claim is then labelled weak, and is not counted."""
     terms: str | None = None
     """Who made the data and how it may be used. It is shown before any download."""
     obtain: str | None = None
@@ -161,7 +170,7 @@ class Claim(Settings):
             dict[str, Annotated[Printed, PlainValidator(Printed.parse)]], Field(min_length=1)
         ],
     ] = Field(min_length=1)
-    """The published figures of each model, by score or by score/class."""
+    """The published figures of each model, by score, score/class, score@group or score@sample."""
     tolerance: Tolerance | None = None
     """A tolerance other than the rounding of the printed figures."""
 

@@ -64,7 +64,7 @@ def _regress(
             if step == len(RATES):
                 break
             if loss == _CIOU:
-                # Apart from the step, whose loop can then use vector instructions.
+                # atan2 is kept out of `_step`, whose loop can then use vector instructions.
                 for i in range(cases):
                     gaps[i] = math.atan2(
                         true_w[i] * h[i] - true_h[i] * w[i], true_h[i] * h[i] + true_w[i] * w[i]
@@ -85,7 +85,12 @@ def _step(
     loss: int,
     authors_rule: bool,
 ) -> None:
-    """Move each box uphill. `gaps` holds the target's atan(w / h) less the box's."""
+    """Move each box one step down its loss, in place.
+
+    `gaps` holds the target's atan(w / h) less the box's. "Shared" extents are those of the
+    intersection, and "around" those of the smallest enclosing box. A name such as `by_union` is the
+    derivative of the overlap (one less the loss) by that area.
+    """
     for i in range(len(xs)):
         x, y, w, h = xs[i], ys[i], ws[i], hs[i]
         shared_w, around_w, left, right = _along_axis(x, w, true_ws[i])
@@ -106,6 +111,7 @@ def _step(
         # The authors double the derivatives of the area terms by the sizes.
         dw, dh = (2 * dw, 2 * dh) if authors_rule else (dw, dh)
 
+        # DIoU's penalty pulls the centres together, and pushes the enclosing box to grow.
         pull = 2 / (around_w**2 + around_h**2) if loss >= _DIOU else 0.0
         push = (x * x + y * y) * pull**2 / 2
         x_push, w_push = _diagonal_slopes(around_w, around_h, left, right, authors_rule)

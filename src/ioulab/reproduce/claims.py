@@ -17,8 +17,8 @@ SHIPPED = Path(__file__).parents[1] / "claims"
 @dataclass(frozen=True)
 class ClaimFile:
     path: Path
-    written: Any
-    where: Callable[[KeyPath], str]
+    written: Any  # the file's keys and values, before validation
+    where: Callable[[KeyPath], str]  # names the file and line of a key, for messages
 
     @property
     def name(self) -> str:
@@ -52,10 +52,11 @@ def load_claims(choices: Sequence[str]) -> list[ClaimFile]:
 
 
 def _paths(choice: str) -> list[Path]:
-    shipped = sorted(SHIPPED.glob("*.yaml"))
-    named = [path for path in shipped if f"{path.stem}-".startswith(f"{choice}-")]
+    """A shipped claim is chosen by its name or its first words, as coco-boxes is by coco."""
     if Path(choice).is_file():
         return [Path(choice)]
+    shipped = sorted(SHIPPED.glob("*.yaml"))
+    named = [path for path in shipped if f"{path.stem}-".startswith(f"{choice}-")]
     found = list_files(choice, [".yaml", ".yml"]) if Path(choice).is_dir() else []
     if not found and not named:
         names = ", ".join(path.stem for path in shipped)
@@ -68,7 +69,7 @@ def _paths(choice: str) -> list[Path]:
 
 
 def _unused_inputs(file: ClaimFile) -> Iterator[Problem]:
-    """A digest of something other than what is scored would vouch for nothing."""
+    """Inputs that the protocol never names. Their digests would say nothing of the figures."""
     claim = file.claim()
     protocol = file.written[claim.protocol]
     for name in claim.data:
@@ -78,6 +79,7 @@ def _unused_inputs(file: ClaimFile) -> Iterator[Problem]:
 
 
 def _replaced(value: Any, replacements: Mapping[str, str]) -> Any:
+    """A copy of nested lists and dicts, with each text in `replacements` exchanged."""
     if isinstance(value, dict):
         return {key: _replaced(item, replacements) for key, item in value.items()}
     if isinstance(value, list):

@@ -1,19 +1,31 @@
-"""What every protocol hands back."""
+"""What every protocol is given, and what it hands back."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 
-from ioulab.config.claim import Printed
+from ioulab.config.cluster import Cluster
 
-# A figure goes by its model, or the like, and by its score.
-Key = tuple[str, str]
+# What a figure is of (a model, a method of splitting or a loss), and the name of its score.
+FigureKey = tuple[str, str]
+
+
+@dataclass(frozen=True)
+class Workspace:
+    """Where a protocol runs, and the folder in which it keeps its results, if any."""
+
+    cluster: Cluster
+    folder: Path | None = None
 
 
 @dataclass(frozen=True)
 class Measured:
-    values: Mapping[Key, float | None]  # None where undefined
-    deviations: Mapping[Key, float] = field(default_factory=dict)  # of one run, over seeds
+    values: Mapping[FigureKey, float | None]  # None where undefined
+    # The standard deviation of a single run over seeds, for protocols that have seeds.
+    deviations: Mapping[FigureKey, float] = field(default_factory=dict)
     notes: Sequence[str] = ()
+    warnings: Sequence[str] = ()  # the pipeline's, which are shown only beside a mismatch
     plots: Mapping[str, str] = field(default_factory=dict)  # SVG by file name
-    # From a model, a score and its published figure to lines on the conventions that give it.
-    explain: Callable[[str, str, Printed], list[str]] | None = None
+    results_folders: Sequence[Path] = ()  # that `ioulab explain` opens
+    # Takes a score's name and some models. Says which conventions give their published figures.
+    explain: Callable[[str, Sequence[str]], list[str]] | None = None

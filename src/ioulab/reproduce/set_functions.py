@@ -5,9 +5,8 @@ import itertools
 from fractions import Fraction
 
 from ioulab.config.claim import Claim
-from ioulab.config.cluster import Cluster
 from ioulab.losses import submodularity_counterexample, supermodularity_counterexample
-from ioulab.reproduce.measured import Key, Measured
+from ioulab.reproduce.measured import FigureKey, Measured, Workspace
 
 
 def _iou(truth: set[int], predicted: frozenset[int]) -> Fraction:
@@ -25,15 +24,16 @@ _CHECKS = {
 }
 
 
-def check_set_functions(claim: Claim, cluster: Cluster) -> Measured:
-    """Pixels are interchangeable, so one truth of each size stands for all of that size.
+def check_set_functions(claim: Claim, workspace: Workspace) -> Measured:
+    """Look for counterexamples in every small image. A figure is "yes" if there is none.
 
-    The empty truth is left out, lest a counterexample rest on what 0/0 is taken to be.
+    Pixels are interchangeable, so one truth of each size stands for all of that size. The empty
+    truth is left out, so that no counterexample depends on what 0/0 is taken to be.
     """
     assert claim.set_functions is not None
     images = [range(1, size + 1) for size in range(1, claim.set_functions.pixels + 1)]
     cases = [(set(pixels[:area]), pixels) for pixels in images for area in pixels]
-    values: dict[Key, float] = {}
+    values: dict[FigureKey, float] = {}
     notes = []
     for (name, function), (quality, check) in itertools.product(
         _FUNCTIONS.items(), _CHECKS.items()
