@@ -1,6 +1,8 @@
 """Every shipped claim on its real data. Each runs once, and further checks read what it kept."""
 
+import csv
 import json
+from collections import Counter
 
 import numpy as np
 import pytest
@@ -10,13 +12,16 @@ from ioulab.api.explain import open_results
 from ioulab.reproduce import claims
 from tests.detection import naive
 from tests.detection.scenes import TWELVE
+from tests.polygons.scenes import object_rows
 from tests.support import ROOT
 
 SHIPPED = {file.name: file.claim() for file in claims.load_claims([])}
 # We have no copy of their data.
 UNPINNED = {f"stratify-{name}" for name in ("camvid-32", "cityscapes", "endovis", "loveda")}
+SCENE_TEXT = [name for name in SHIPPED if name.startswith("scene-text")]
 WITH_A_TEST_OF_THEIR_OWN = {
-    *("chaos", "coco-boxes", "coco-masks", "davis-2016", "kitti", "padilla-people"),
+    *SCENE_TEXT,
+    *("chaos", "coco-boxes", "coco-masks", "davis-2016", "kitti", "padilla-people", "spacenet"),
     *("loss-odyssey-liver-tumour", "loss-odyssey-multiorgan", "spine-panoptic", "voc-matrices"),
     "diou-simulation",  # test_simulation.py runs a fiftieth of it
 }
@@ -114,6 +119,39 @@ def test_the_spines_standard_pq(passed):
     assert results.document["headline"] == "pq"
     assert (round(scores["pq"], 4), round(scores["object-iou"], 6)) == (0.7193, 0.783143)
     assert scores["rq"] == pytest.approx(19 / 22, abs=1e-12)
+
+
+@pytest.mark.parametrize("name", SCENE_TEXT)
+def test_scene_text_is_ranked_by_icdars_f1(passed, name):
+    assert Results.load(passed(name)).document["headline"] == "icdar-f1"
+
+
+def test_spacenet_counts_and_ious(passed, data, tmp_path):
+    def rows(name):
+        with (data / "spacenet2_sample" / f"SN2_{name}.csv").open() as file:
+            return list(csv.DictReader(file))
+
+    chips = rows("test_results_full")
+    cities = "id,city\n" + "".join(f"{chip['imageID']},{chip['AOI']}\n" for chip in chips)
+    (tmp_path / "cities.csv").write_text(cities)
+    out = passed("spacenet", {"task: polygons": "\n  errors: true\n  manifest: cities.csv"})
+
+    truths, detections = object_rows(out, "truth"), object_rows(out, "prediction")
+    counts = Counter((row["id"], row["side"], row["outcome"]) for row in truths + detections)
+    for chip in chips:
+        kinds = [("truth", "matched"), ("prediction", "false"), ("truth", "missed")]
+        expected = [int(chip[name]) for name in ("TruePos", "FalsePos", "FalseNeg")]
+        assert [counts[chip["imageID"], *kind] for kind in kinds] == expected
+    by_city = Results.load(out).document["models"]["sample"]["slices"]["city"]["values"]
+    expected = [float(city["F1Score"]) for city in rows("test_results")]
+    assert by_city["spacenet-f1"] == pytest.approx(expected)
+
+    # The last of the 172 rows stands for a chip without buildings.
+    *buildings, empty = rows("sample_iou_by_building")
+    assert (len(buildings), empty["geometry"], empty["iou_score"]) == (171, "POLYGON EMPTY", "0.0")
+    buildings.sort(key=lambda building: building["ImageId"])
+    expected = [float(building["iou_score"]) for building in buildings]
+    assert [float(row["best_overlap"]) for row in truths] == pytest.approx(expected, abs=1e-12)
 
 
 def test_kept_matrices_are_explained(passed):
