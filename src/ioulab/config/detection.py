@@ -11,7 +11,10 @@ MAX_THRESHOLDS = 16  # a detection's outcomes at all of them share one integer
 BoxFormat = Literal["xyxy", "xywh", "cxcywh", "yolo"]
 Overlap = Literal["iou", "giou", "diou", "boundary"]
 Rule = Literal["coco", "voc", "optimal", "best-for-truth", "first"]
-Crowd = Literal["absorb", "excuse", "ignore", "drop", "count", "do-not-care"]
+Crowd = Literal[
+    "absorb", "excuse", "ignore", "drop", "count", "do-not-care", "group", "optional-group"
+]
+WithoutTruth = Literal["skip", "zero", "nan-if-detected"]
 Credit = Literal["match", "iou", "tiou"]
 Integration = Literal["101-point", "11-point", "all-point", "trapezoid", "trapezoid-ramp"]
 Statistic = Literal[
@@ -24,7 +27,7 @@ VocPixels = Literal["as-written", "zero-based", "edges"]
 READING_SETTINGS = {
     *("box_format", "truth_box_format", "results_box_format", "score_column", "file_per"),
     *("kpt_shape", "voc_pixels", "subset", "image_sizes", "area", "truth_area"),
-    *("id_divisor", "class_channel", "components", "class_field"),
+    *("id_divisor", "class_channel", "components", "class_field", "image_labels", "hierarchy"),
 }
 
 Thresholds = Annotated[
@@ -58,7 +61,9 @@ class CustomMatching(Settings):
     crowd: Crowd | None = None
     """A crowd absorbs any detections inside it, excuses unmatched ones that lie mostly on it,
     is ignored like a difficult object, is dropped, counts as an ordinary object, or as a
-    do-not-care region removes the detections that lie mostly on it before any is matched."""
+    do-not-care region removes the detections that lie mostly on it before any is matched. As
+    Open Images' group it takes the detections inside it that match nothing else, of which the
+    first finds it; an optional-group takes them too, but need not be found."""
     difficult: Literal["ignore", "count"] | None = None
     """Whether objects marked difficult or ignore are neither required nor penalised."""
     limit: PositiveInt | Literal["none"] | None = None
@@ -77,6 +82,9 @@ class CustomMatching(Settings):
     """What is computed from the matches."""
     integration: Integration | None = None
     """How the precision-recall curve becomes AP."""
+    without_truth: WithoutTruth | None = None
+    """The AP of a class with no truth that counts: it is skipped, it is 0, or it is 0 unless the
+    class has detections, which leave the mean undefined."""
 
 
 class Detection(Settings):
@@ -119,6 +127,12 @@ class Detection(Settings):
     class_field: str | None = None
     """The property of GeoJSON features, or the column of a table of polygons, that holds the
     class. By default one named like class, label or category."""
+    image_labels: Location | None = None
+    """Open Images' table of the classes that were verified in each image, with the columns
+    ImageID, LabelName and Confidence. `open-images-ap` judges a class only there."""
+    hierarchy: Location | None = None
+    """Open Images' hierarchy of classes, in JSON. A true object then also counts as each of its
+    ancestors, and the image-level labels spread likewise."""
     iou_thresholds: Annotated[
         tuple[Annotated[float, Field(gt=0, le=1)], ...], BeforeValidator(as_tuple)
     ] = ()

@@ -131,11 +131,20 @@ class ClassRanker:
     def finish(self, reduced: Reduced) -> tuple[list[Values], Totals]:
         return list(map(self._values, reduced.ranked)), reduced.totals
 
+    def mean(self, rule: ObjectConvention, above: Floats, below: Floats) -> Floats:
+        """A score from its sums. A class without any object is in no bucket, but may score 0."""
+        if rule.scores_every_class:
+            below = np.full_like(below, self.among[rule.among].sum())
+        return ratio(above, below)
+
     def _values(self, sums: Mapping[Any, Floats]) -> Values:
         def ratios(names: Iterable[str]) -> Values:
             return {name: ratio(sums[name, "above"], sums[name, "below"]) for name in names}
 
-        values = ratios(self.conventions)
+        values = {
+            name: self.mean(rule, sums[name, "above"], sums[name, "below"])
+            for name, rule in self.conventions.items()
+        }
         if self.analysis.has_probabilities:
             values[CALIBRATION_ERROR] = calibration_error(sums)
         if self.analysis.has_costs:

@@ -1,5 +1,6 @@
 """The conventions for objects: each a way of matching and a statistic of the matches."""
 
+import math
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import asdict, dataclass, fields, replace
 from difflib import get_close_matches
@@ -7,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ioulab.config.detection import CustomMatching, Detection, Integration, Statistic
+from ioulab.config.detection import CustomMatching, Detection, Integration, Statistic, WithoutTruth
 from ioulab.conventions.detection.polygon_presets import polygon_axes, polygon_headline
 from ioulab.counting.matching.axes import Matching
 from ioulab.errors import Problem, refuse
@@ -21,6 +22,11 @@ class ObjectConvention:
     at: float | None = None  # one of the matching's thresholds, in place of the mean over all
     among: str | None = None  # a kind of class, such as "things" or "rare", to average over
     tool: str | None = None
+    without_truth: WithoutTruth = "skip"
+
+    @property
+    def scores_every_class(self) -> bool:
+        return self.statistic == "ap" and self.without_truth != "skip"
 
     @property
     def thresholds(self) -> tuple[float, ...]:
@@ -34,7 +40,7 @@ class ObjectConvention:
     @property
     def axes(self) -> dict[str, Any]:
         """The value on each axis, named as in the config."""
-        own = {"statistic": self.statistic, "integration": self.integration, "among": self.among}
+        own = {a: getattr(self, a) for a in ("statistic", "integration", "among", "without_truth")}
         return asdict(self.matching) | {"thresholds": self.thresholds} | own
 
     def changed(self, **axes: Any) -> "ObjectConvention":
@@ -69,24 +75,44 @@ _LVIS = _COCO.changed(
 )  # fmt: skip
 _VOC = ObjectConvention(
     Matching((0.5,), rule="voc", equal_overlaps="first", crowd="ignore", difficult="ignore"),
-    tool="Pascal VOC devkit",
+    integration="all-point",
+    tool="VOCdevkit 89f2ff3",
 )
+_DETECTRON2 = _VOC.changed(extra_pixel=True, strict=True, tool="detectron2 02b5c4e2")
+_OPEN_IMAGES = _VOC.changed(difficult="count", tool="TensorFlow Object Detection API 2.8.0")
+_OF_BOX_PROGRAMS = {
+    "vocdevkit-ap": _VOC.changed(extra_pixel=True, without_truth="nan-if-detected"),
+    "detectron2-voc2007-ap": _DETECTRON2.changed(integration="11-point", without_truth="zero"),
+    "detectron2-voc2012-ap": _DETECTRON2.changed(without_truth="nan-if-detected"),
+    "open-images-ap": _OPEN_IMAGES.changed(crowd="group", federated=True),
+    "open-images-v2-ap": _OPEN_IMAGES.changed(crowd="optional-group"),
+}
+# Ultralytics keeps the scores above 0.001, which it compares in single precision.
+_ABOVE_A_THOUSANDTH = math.nextafter(float(np.float32(0.001)), 1)
 _ULTRALYTICS = ObjectConvention(
-    Matching(TEN_THRESHOLDS, crowd="drop", limit=300, limit_per="image", min_score=0.001)
-)
-_ULTRALYTICS_VERSIONS = {
-    "8.3": _ULTRALYTICS.changed(rule="voc", integration="trapezoid-ramp", tool="Ultralytics 8.3.0"),
-    "8.4": _ULTRALYTICS.changed(
-        equal_overlaps="first", integration="trapezoid", tool="Ultralytics 8.4.190"
+    Matching(
+        TEN_THRESHOLDS, crowd="drop", limit=300, limit_per="image", min_score=_ABOVE_A_THOUSANDTH
     ),
+    integration="trapezoid",
+)
+_LATEST_ULTRALYTICS = _ULTRALYTICS.changed(
+    equal_overlaps="first", tool="Ultralytics 8.4.176 to 8.4.190"
+)
+# Each is named after the first release of its range.
+_ULTRALYTICS_VERSIONS = {
+    "8.3": _ULTRALYTICS.changed(
+        rule="voc", integration="trapezoid-ramp", tool="Ultralytics 8.3.0 to 8.4.36"
+    ),
+    "8.4.37": _ULTRALYTICS.changed(rule="voc", tool="Ultralytics 8.4.37 to 8.4.175"),
+    "8.4.176": _LATEST_ULTRALYTICS,
+    "8.4": _LATEST_ULTRALYTICS,  # the older name, which configs and baselines may use
 }
 _PANOPTIC = ObjectConvention(
-    Matching((0.5,), strict=True, rule="optimal", crowd="excuse"), "pq", tool="panopticapi"
+    Matching((0.5,), strict=True, rule="optimal", crowd="excuse"), "pq", tool="panopticapi 7bb4655"
 )
 _CELLS = ObjectConvention(
     Matching(TEN_THRESHOLDS, crowd="excuse"), "cell-ap", tool="Cellpose 4.2.1.1"
 )
-# Configs that are older than these names may use them, so a custom convention may replace one.
 _OF_INSTANCE_MAPS = {
     "aji": _PANOPTIC.changed(
         statistic="aji", thresholds=(0.0,), rule="best-for-truth", tool="HoVer-Net 67e2ce5"
@@ -96,9 +122,15 @@ _OF_INSTANCE_MAPS = {
     "cell-ap75": _CELLS.changed(at=0.75),
     "cell-accuracy": _CELLS.changed(statistic="cell-accuracy", at=0.5, tool="StarDist 0.9.2"),
 }
+# Configs that are older than these names may use them, so a custom convention may replace one.
+_REPLACEABLE = {
+    *_OF_INSTANCE_MAPS,
+    *_OF_BOX_PROGRAMS,
+    *(f"ultralytics-{release}-ap{at}" for release in ("8.4.37", "8.4.176") for at in ("", "50")),
+}
 # These are a mean over the thresholds of their matching, or take one of them.
 _BY_THRESHOLD = ("ap", "recall", "cell-ap", "cell-accuracy")
-_BOUNDARY = {"overlap": "boundary", "tool": "boundary-iou-api"}
+_BOUNDARY = {"overlap": "boundary", "tool": "boundary-iou-api 37d2558"}
 
 _Named = Iterator[tuple[str, ObjectConvention]]
 
@@ -127,7 +159,7 @@ def why_not(convention: ObjectConvention, traits: Traits) -> str | None:
     """Why a convention cannot score such a dataset, if it cannot."""
     matching = convention.matching
     if matching.federated and not traits.is_federated:
-        return "the truth does not list each image's absent classes, as LVIS does"
+        return "the truth does not list each image's absent classes, as LVIS and image_labels do"
     if matching.overlap == "boundary" and not traits.has_boundaries:
         return "boundaries were not asked for; add --boundary"
     is_ranked = convention.statistic == "ap" or matching.limit is not None
@@ -159,10 +191,12 @@ def _ranked(traits: Traits, settings: Detection) -> _Named:
     coco = _COCO.changed(limit=max(settings.max_detections))
     voc = _VOC.changed(extra_pixel=traits.task == "boxes")
     vocs = {
-        "voc2007-ap": voc.changed(integration="11-point"),
-        "voc2012-ap": voc.changed(integration="all-point"),
+        "voc2007-ap": voc.changed(integration="11-point", tool="VOCdevkit 2007 a688d97"),
+        "voc2012-ap": voc,
     }
-    if traits.is_federated:
+    if traits.task == "boxes" and settings.image_labels:
+        yield "open-images-ap", _OF_BOX_PROGRAMS["open-images-ap"]
+    elif traits.is_federated:
         yield from _by_threshold_and_size("lvis", _LVIS)
         yield from _by_kind("lvis-ap", _LVIS, traits, "rare", "common", "frequent")
         yield "lvis-ar300", _LVIS.changed(statistic="recall")
@@ -174,12 +208,14 @@ def _ranked(traits: Traits, settings: Detection) -> _Named:
     if traits.task == "boxes":
         yield "coco-ap-giou", coco.changed(overlap="giou", tool=None)
     else:
-        yield "boundary-ap", coco.changed(**_BOUNDARY)
+        yield "boundary-ap", coco.changed(**_BOUNDARY, difficult="ignore")
     yield from vocs.items()
     for threshold in settings.iou_thresholds:
         for name, base in {"coco-ap": coco, **vocs}.items():
             if name != "coco-ap" or threshold not in (0.5, 0.75):
                 yield f"{name}{threshold * 100:g}", base.changed(thresholds=(threshold,))
+    if traits.task == "boxes":
+        yield from _OF_BOX_PROGRAMS.items()
     for version, ultralytics in _ULTRALYTICS_VERSIONS.items():
         yield f"ultralytics-{version}-ap", ultralytics
         yield f"ultralytics-{version}-ap50", ultralytics.changed(at=0.5)
@@ -231,7 +267,7 @@ def _customised(
     name: str, own: CustomMatching, presets: Mapping[str, ObjectConvention], traits: Traits
 ) -> tuple[ObjectConvention, tuple[str, str] | None]:
     """The user's convention, and the cause and remedy of anything wrong with it."""
-    if name in presets and name not in _OF_INSTANCE_MAPS:
+    if name in presets and name not in _REPLACEABLE:
         return _COCO, ("is the name of a preset", "choose another name.")
     if own.base not in presets:
         near = get_close_matches(own.base, presets, cutoff=0.0)

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from ioulab.array_types import Flags, Floats
 from ioulab.config.detection import Integration
 from ioulab.conventions.detection.analysis import Analysis
-from ioulab.conventions.detection.buckets import RECALLS, Bucket, ClassRanker, ratio
+from ioulab.conventions.detection.buckets import RECALLS, Bucket, ClassRanker
 from ioulab.conventions.detection.confidence import calibration_details, confidence_details
 from ioulab.conventions.detection.presets import ObjectConvention, Traits, contradiction, why_not
 from ioulab.conventions.detection.tally import Weighted
@@ -105,7 +105,7 @@ class DetectionScorer(Scorer):
             tally.extend(self._rematch(convention.matching))
         weighted = Weighted(tally, np.ones((len(self.sample_ids), 1), np.uint8))
         above, below = weighted.score(convention, self._ranker.among[convention.among][labels])
-        return float(ratio(above.value, below.value)[0])
+        return float(self._ranker.mean(convention, above.value, below.value)[0])
 
     @cached_property
     def _every_class(self) -> Bucket:
@@ -125,7 +125,8 @@ class DetectionScorer(Scorer):
         scores = {}
         for name, convention in self._conventions.items():
             if name in self._usable:
-                per_class = self._by_class(totals["per class", name], math.nan)
+                unseen = 0.0 if convention.scores_every_class else math.nan
+                per_class = self._by_class(totals["per class", name], unseen)
                 per_class[~self._ranker.among[convention.among]] = math.nan
                 scores[name] = Score(float(values[name][0]), per_class)
             else:
@@ -176,8 +177,9 @@ class DetectionScorer(Scorer):
         """AP with each tie's hits last and first, the matches staying as they are."""
         ranges = {}
         for name in self._ranker.ranked_names:
+            mean = functools.partial(self._ranker.mean, self._usable[name])
             low, high = (
-                float(ratio(sums[name, "above"].value, sums[name, "below"].value)[0])
+                float(mean(sums[name, "above"].value, sums[name, "below"].value)[0])
                 for sums in (totals["hits first", False], totals["hits first", True])
             )
             if high - low > TIE:

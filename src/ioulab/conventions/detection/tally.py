@@ -122,6 +122,10 @@ class MatchTally(_Remembering):
         edges = np.diff(continues)
         return np.stack([np.flatnonzero(edges > 0), np.flatnonzero(edges < 0) + 1], 1)
 
+    @cached_property
+    def detected(self) -> Terms:
+        return Terms.of((self.detections, np.ones(self.detections.offsets[-1])))
+
     def ranked(self, matching: Matching) -> Outcomes:
         return self._once(matching, lambda: self.detections[matching.key][self.order])
 
@@ -212,7 +216,10 @@ class Weighted(_Remembering):
         self, convention: ObjectConvention, among: NDArray[np.bool_]
     ) -> tuple[ExactSum, ExactSum]:
         """The sums over the chosen classes, above and below the line, for each weighting."""
-        if convention.statistic in POOLED_STATISTICS:
+        if convention.scores_every_class:
+            per_class = self.per_class(convention)[among]
+            parts = [per_class, np.ones(per_class.shape)]
+        elif convention.statistic in POOLED_STATISTICS:
             parts = [self._sums(terms)[among] for terms in self._tally.fraction(convention)]
         else:
             per_class = self.per_class(convention)[among]
@@ -226,7 +233,9 @@ class Weighted(_Remembering):
             key = (convention.matching, convention.integration)
             by_level = self._once(key, lambda: self._average_precisions(convention))
             has_truth = self._sums(self._tally.counted(convention.matching)) > 0
-            return np.where(has_truth, by_level[:, convention.levels].mean(1), np.nan)
+            return np.where(
+                has_truth, by_level[:, convention.levels].mean(1), self._fill(convention)
+            )
         above, below = map(self._sums, self._tally.fraction(convention))
         if convention.statistic == "sq":  # 0, not undefined, for a class with only errors
             quality = self.per_class(convention.changed(statistic="pq"))
@@ -240,6 +249,12 @@ class Weighted(_Remembering):
             )
             return np.where(above > 0, 2 / (1 / recall + 1 / precision), above / below)
         return above / below
+
+    def _fill(self, convention: ObjectConvention) -> Floats | float:
+        """The AP of each class if it has no truth."""
+        if convention.without_truth == "nan-if-detected":
+            return np.where(self._sums(self._tally.detected) > 0, np.nan, 0)
+        return 0.0 if convention.without_truth == "zero" else np.nan
 
     def _sums(self, terms: Terms) -> Floats:
         arguments = (terms.images, terms.labels, terms.values, self._weights, self._tally.classes)

@@ -47,6 +47,15 @@ _CREDITS = {
     "iou": "crediting a match with its IoU",
     "tiou": "crediting a match with its IoU, less for cutting its truth or covering others",
 }
+_CROWDS = {
+    "do-not-care": "without detections that lie mostly on a do-not-care region",
+    "group": "a group counting as one object that any detection inside it finds",
+    "optional-group": "without groups and the spare detections inside them",
+}
+_WITHOUT_TRUTH = {
+    "zero": "a class without truth scoring 0",
+    "nan-if-detected": "a class without truth scoring 0, or undefined if it is detected",
+}
 _SHAPES = {"boxes": "box", "polygons": "polygon"}
 _OVERLAPS = {"giou": "GIoU", "diou": "DIoU", "boundary": "the lesser of mask and Boundary IoU"}
 
@@ -68,8 +77,8 @@ def describe(convention: ObjectConvention, task: str) -> Description:
     ]
     if matching.credit != "match":
         parts.append(_CREDITS[matching.credit])
-    if matching.crowd == "do-not-care":
-        parts.append("without detections that lie mostly on a do-not-care region")
+    if matching.crowd in _CROWDS:
+        parts.append(_CROWDS[matching.crowd])
     if matching.min_area:
         parts.append(f"without objects under {matching.min_area:g} square pixels")
     if matching.extra_pixel:
@@ -83,6 +92,8 @@ def describe(convention: ObjectConvention, task: str) -> Description:
         parts.append(f"keeping the top {matching.limit} per {per}")
     if matching.federated:
         parts.append("judging a class only where it was looked for")
+    if convention.scores_every_class:
+        parts.append(_WITHOUT_TRUTH[convention.without_truth])
     return Description(", ".join(parts), formula, convention.axes, convention.tool)
 
 

@@ -1,6 +1,7 @@
 """One matcher for every convention. An image's result does not depend on the others."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -24,6 +25,8 @@ _CROWD_ROLES = {
     "excuse": rules.ABSENT,
     "drop": rules.ABSENT,
     "do-not-care": rules.ABSENT,
+    "group": rules.COUNTED,
+    "optional-group": rules.OPTIONAL,
 }
 _NEARLY_ONE = 1 - 1e-10  # lets equal boxes reach a threshold of 1 despite rounding
 
@@ -67,9 +70,13 @@ class Matcher:
         pairs, roles = self.pairs, self._roles(matching)
         is_cut, is_left_out = self._left_out(matching)
         overlaps, covered = pairs.measured(matching.overlap, matching.extra_pixel)
-        overlaps = np.where(roles[pairs.truth] == rules.ABSORBING, covered, overlaps)
+        is_group = self.truths.has(objects.CROWD) & (matching.crowd in ("group", "optional-group"))
+        overlaps = np.where(((roles == rules.ABSORBING) | is_group)[pairs.truth], covered, overlaps)
         overlaps[(roles[pairs.truth] == rules.ABSENT) | is_left_out[pairs.detection]] = 0
-        outcomes, partners = self._choose(matching, overlaps, roles)
+        if is_group.any():
+            outcomes, partners = self._choose_with_groups(matching, overlaps, roles, is_group)
+        else:
+            outcomes, partners = self._choose(matching, overlaps, roles)
 
         is_excused = self._excused(matching) | is_left_out
         outcomes |= (~outcomes << IGNORED_SHIFT) * is_excused
@@ -95,11 +102,7 @@ class Matcher:
     def _choose(
         self, matching: Matching, overlaps: Floats, roles: Roles
     ) -> tuple[Outcomes, Indices]:
-        thresholds = np.array(matching.thresholds, np.float64)
-        if matching.strict:
-            thresholds = np.nextafter(thresholds, 2)
-        else:
-            thresholds = np.clip(thresholds, np.nextafter(0, 1), _NEARLY_ONE)
+        thresholds = _least_overlaps(matching)
         if matching.rule == "optimal":
             return self._assign(overlaps, roles, thresholds)
         if matching.rule == "best-for-truth":
@@ -110,6 +113,23 @@ class Matcher:
             matching.equal_overlaps == "last",
             matching.rule == "first",
         )
+
+    def _choose_with_groups(
+        self, matching: Matching, overlaps: Floats, roles: Roles, is_group: Flags
+    ) -> tuple[Outcomes, Indices]:
+        """Open Images matches single objects first. The detections left over may lie in groups."""
+        pairs, of_group = self.pairs, is_group[self.pairs.truth]
+        outcomes, partners = self._choose(matching, overlaps * ~of_group, roles)
+        for level, least in enumerate(_least_overlaps(matching)):
+            hit, ignored = 1 << level, 1 << (level + IGNORED_SHIFT)
+            is_spare = outcomes[pairs.detection] & (hit | ignored) == 0
+            inside = overlaps * (of_group & is_spare & (overlaps >= least))
+            to_groups = replace(matching, thresholds=(0.0,), rule="voc", equal_overlaps="first")
+            found, group_partners = self._choose(to_groups, inside, roles)
+            outcomes[pairs.detection[inside > 0]] |= ignored
+            outcomes[found == 1] ^= hit | ignored
+            partners[is_group] = group_partners[is_group]
+        return outcomes, partners
 
     def _assign(
         self, overlaps: Floats, roles: Roles, thresholds: Floats
@@ -193,6 +213,14 @@ class Matcher:
         ranks = np.empty(len(self.detections), np.int64)
         ranks[self._by_score] = _ranks(self.detections.images)
         return ranks[self.detections.rows]
+
+
+def _least_overlaps(matching: Matching) -> Floats:
+    """The least overlap that passes each threshold."""
+    thresholds = np.array(matching.thresholds, np.float64)
+    if matching.strict:
+        return np.nextafter(thresholds, 2)
+    return np.clip(thresholds, np.nextafter(0, 1), _NEARLY_ONE)
 
 
 def _ranks(groups: Indices) -> Indices:

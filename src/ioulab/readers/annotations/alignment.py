@@ -6,7 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from ioulab.counting.matching.objects import CROWD, NOT_EXHAUSTIVE, UNVERIFIED, VOID_LABEL
+from ioulab.counting.matching.objects import (
+    CROWD,
+    NOT_EXHAUSTIVE,
+    UNVERIFIED,
+    VOID_LABEL,
+    WHOLE_CLASS,
+)
 from ioulab.counting.tables import SampleTable, offsets_of
 from ioulab.errors import Problem, input_error
 from ioulab.readers.annotations.classes import ObjectClasses
@@ -88,6 +94,8 @@ def align(
         true, predicted, prediction.header, classes, places[1]
     )
     true, predicted = _with_regions_as_crowds(true, len(classes.names)), labelled(predicted, labels)
+    if "things" in classes.kinds:
+        true = _with_crowds_of(classes.kinds["things"], true)
     if is_federated(truth.header):
         predicted = _with_federation(true, predicted, images, classes)
     warnings += [*class_warnings, *unused_settings(truth.header, prediction.header, places)]
@@ -129,6 +137,14 @@ def _with_regions_as_crowds(true: SampleTable, classes: int) -> SampleTable:
     columns = {name: np.repeat(column, copies) for name, column in true.columns.items()}
     columns["label"][np.repeat(is_region, copies)] = np.tile(np.arange(classes), is_region.sum())
     return SampleTable(offsets_of(copies)[true.offsets], columns)
+
+
+def _with_crowds_of(is_thing: NDArray[np.bool_], true: SampleTable) -> SampleTable:
+    """In an id map, a region of a whole class is a crowd if the class is a thing."""
+    flags = true["flags"].copy()
+    is_whole = (flags & WHOLE_CLASS != 0) & (true["label"] != VOID_LABEL)
+    flags[is_whole] = WHOLE_CLASS | CROWD * is_thing[true["label"][is_whole]]
+    return SampleTable(true.offsets, {**true.columns, "flags": flags})
 
 
 def is_federated(truth: Header) -> bool:

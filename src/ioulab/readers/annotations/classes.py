@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from ioulab.config.classes import ClassSettings
 from ioulab.errors import InputError, input_error
-from ioulab.labels.names import name_key, plain_name, spelling_doubts
+from ioulab.labels.names import is_background, name_key, plain_name, spelling_doubts
 from ioulab.labels.presets import PRESETS, ClassSet, ClassTable
 from ioulab.limits import MAX_CLASSES
 from ioulab.phrases import some_names
@@ -64,15 +64,25 @@ class ObjectClasses:
         self.names = [str(ANY_OBJECT)] if self._is_one_class else self._all_names(place)
         self.notes = [*(declared.table.notes if declared else ()), *spelling_doubts(self.names)]
         self.of_truth, _ = self._resolve(own, place, "truth")
+        self._true_classes = set(self.of_truth.values())
         self.kinds: dict[str, NDArray[np.bool_]] = {}
         for code, label in self.of_truth.items():
             if (kind := own[code].kind) and not self._is_one_class:
                 self.kinds.setdefault(kind, np.zeros(len(self.names), bool))[label] = True
+        # Id maps do not say which classes are things: one that occurs only as a crowd looks like
+        # stuff. A preset knows which of its classes have instances.
+        if self.kinds and not truth.declares_classes and declared and declared.instance_sizes:
+            things = np.isin(self.names, list(declared.instance_sizes))
+            self.kinds = {"things": things, "stuff": ~things}
 
     @property
     def scored(self) -> NDArray[np.bool_]:
         """Which classes enter the means."""
         scored = np.ones(len(self.names), bool)
+        # These can have no objects, so must not score 0 under the presets that score every class.
+        for category in (*self._own, *self._declared):
+            if (index := self._index(category)) is not None and index not in self._true_classes:
+                scored[index] &= not (is_background(str(category)) or self._is_ignored(category))
         for label in self._settings.exclude:
             is_number = isinstance(label, int)
             known = self._numbering({label}).get(label) if is_number else Category(str(label))

@@ -11,6 +11,7 @@ from ioulab.phrases import some_names
 from ioulab.readers.annotations.format import Files, Format
 from ioulab.readers.annotations.id_maps import ID_MAPS
 from ioulab.readers.annotations.model import Annotations, Header, Image, Request
+from ioulab.readers.annotations.open_images import with_companions
 from ioulab.readers.annotations.polygons import finished_polygons, masks_error
 from ioulab.readers.annotations.registry import FORMATS
 from ioulab.readers.annotations.sizes import PICTURES, with_declared_sizes
@@ -30,7 +31,7 @@ _EXTENSIONS = (
 _WITH_SIDECARS = tuple(
     ending for own in RASTER_FORMATS if own.sidecars for ending in own.extensions
 )
-_OF_TRUTH_ONLY = {"truth_box_format", "truth_area", "subset"}
+_OF_TRUTH_ONLY = {"truth_box_format", "truth_area", "subset", "image_labels", "hierarchy"}
 _OF_PREDICTION_ONLY = {"results_box_format", "score_column", "file_per", "area"}
 
 _Claim = tuple[Format, Files]
@@ -79,7 +80,9 @@ def read_source(files: Sequence[SourceFile], request: Request) -> Annotations:
     ).noting(*_left_aside(known, header, passed_over, request.source))
     if not known.has_file_per_image and images == header.images:
         annotations = annotations.noting(*_idle_affixes(chosen[0], request.source))
-    return with_declared_sizes(annotations, request) if request.is_truth else annotations
+    if not request.is_truth:
+        return annotations
+    return with_declared_sizes(with_companions(annotations, request), request)
 
 
 def _is_one_file(files: Files, source: Source) -> bool:
@@ -163,7 +166,8 @@ def _bare(images: list[Image], source: Source) -> list[Image]:
 def _unused_settings(known: Format, header: Header, request: Request) -> list[str]:
     given = request.settings.model_dump(include=READING_SETTINGS, exclude_defaults=True)
     of_other_side = _OF_PREDICTION_ONLY if request.is_truth else _OF_TRUTH_ONLY
-    used = {"image_sizes", *known.settings} - of_other_side - set(header.unused_settings)
+    of_any_format = {"image_sizes", "image_labels", "hierarchy"}
+    used = {*of_any_format, *known.settings} - of_other_side - set(header.unused_settings)
     if given.get(request.box_format_setting) == known.box_format:
         used.add(request.box_format_setting)  # it is needless, but true
     return sorted(given.keys() - used)

@@ -1,0 +1,55 @@
+"""Open Images' groups, image-level labels and hierarchy, on boxes that can be followed by eye."""
+
+import pytest
+
+from ioulab.errors import InputError
+from tests.detection.scenes import Outcome, write
+
+TRUTH = "ImageID,LabelName,XMin,XMax,YMin,YMax,IsGroupOf\n"
+FOUND = "ImageID,LabelName,XMin,XMax,YMin,YMax,Score\n"
+LABELS = "ImageID,Source,LabelName,Confidence\n"
+ANIMALS = {"LabelName": "animal", "Subcategory": [{"LabelName": "cat"}, {"LabelName": "dog"}]}
+HIERARCHY = {"LabelName": "entity", "Subcategory": [ANIMALS]}
+
+
+def score(folder, truth, found, labels="a,verification,cat,1\n", hierarchy=None, **settings):
+    detection = {"image_labels": str(write(folder / "labels.csv", LABELS + labels))}
+    if hierarchy:
+        detection["hierarchy"] = str(write(folder / "hierarchy.json", hierarchy))
+    sides = write(folder / "truth.csv", TRUTH + truth), write(folder / "found.csv", FOUND + found)
+    return Outcome(*sides, detection=detection, **settings)
+
+
+def test_a_group_is_one_object_that_its_best_spare_detection_finds(tmp_path):
+    truth = "a,cat,0,.5,0,.5,1\na,cat,.1,.2,.1,.2,0\na,cat,.8,.9,.8,.9,0\n"
+    found = "a,cat,.1,.2,.1,.2,.9\na,cat,.1,.2,.1,.2,.8\na,cat,.3,.4,.3,.4,.7\n"
+    outcome = score(tmp_path, truth, found, errors=True)
+    assert outcome.document["headline"] == "open-images-ap"
+    assert outcome["open-images-ap"] == pytest.approx(2 / 3)
+    assert outcome["open-images-v2-ap"] == pytest.approx(1 / 2)
+
+
+def test_a_class_is_judged_only_where_it_was_looked_for_and_new_labels_are_noticed(tmp_path):
+    truth = "a,cat,0,.5,0,.5,0\nb,dog,0,.5,0,.5,0\n"
+    found = "a,cat,0,.5,0,.5,.5\nb,cat,0,.5,0,.5,.9\n"
+    for looked_for, expected in (
+        ("a,v,cat,1\n", 1),
+        ("b,v,cat,0\n", 1 / 2),
+        ("b,v,animal,0\n", 1 / 2),
+    ):
+        outcome = score(tmp_path, truth, found, looked_for, HIERARCHY, out=tmp_path / "out")
+        assert outcome.per_class("open-images-ap") == {"cat": expected, "dog": 0, "animal": 0}
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"labels": "a,machine,cat,0.8\n"}, "line 2.*Confidence"),
+        ({"labels": "z,verification,cat,1\n"}, "names no image"),
+        ({"hierarchy": ANIMALS | {"Subcategory": [{"LabelName": "dog"}]}}, "lacks classes.*cat"),
+        ({"hierarchy": {"cat": "animal"}}, "not a hierarchy"),
+    ],
+)
+def test_files_that_do_not_fit_are_refused(tmp_path, changes, message):
+    with pytest.raises(InputError, match=message):
+        score(tmp_path, "a,cat,0,.5,0,.5,0\n", "a,cat,0,.5,0,.5,1\n", **changes)
