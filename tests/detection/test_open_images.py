@@ -16,7 +16,10 @@ def score(folder, truth, found, labels="a,verification,cat,1\n", hierarchy=None,
     detection = {"image_labels": str(write(folder / "labels.csv", LABELS + labels))}
     if hierarchy:
         detection["hierarchy"] = str(write(folder / "hierarchy.json", hierarchy))
-    sides = write(folder / "truth.csv", TRUTH + truth), write(folder / "found.csv", FOUND + found)
+    sides = folder / "truth.csv", folder / "found.csv"
+    for path, text in zip(sides, (TRUTH + truth, FOUND + found), strict=True):
+        if not path.exists():
+            path.write_text(text)
     return Outcome(*sides, detection=detection, **settings)
 
 

@@ -40,6 +40,8 @@ def test_boxes_agree_with_each_tool(seed, tmp_path):
 @pytest.mark.parametrize("seed", range(6))
 def test_masks_agree_with_pycocotools(seed, tmp_path):
     truth, results = random_scene(seed, masks=True, grid=seed % 2)
+    for annotation in truth["annotations"]:  # boundary-ap heeds this mark, and pycocotools does not
+        annotation["ignore"] = 0
     ours = score_coco(tmp_path, truth, results, "instances", boundary=True)
     assert [ours[name] for name in TWELVE] == exactly(naive.pycocotools(truth, results, "segm"))
     boundary = naive.pycocotools(truth, results, "segm", naive.boundary_overlap)[0]

@@ -37,7 +37,7 @@ def scene(seed, *, on_grid=True):
     """Truths and detections with twins, duplicates, and detections inside larger objects.
 
     On the grid some overlaps equal a threshold. No two scores are equal, since the tools' sorts are
-    not stable. The last class has truths under seed 0, only detections under 1, and nothing under 2.
+    not stable. The last class has truths under seed 0, only detections under 1, and none under 2.
     """
     random, truths, found = np.random.RandomState(seed), [], []
 

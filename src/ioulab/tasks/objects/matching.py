@@ -18,7 +18,7 @@ from ioulab.store.tables import TableUpdate
 # The tables of `Matches`.
 TABLES = ("truths", "detections")
 # Raise this when the same objects and matchings would give other matches.
-VERSION = 1
+VERSION = 2
 _IMAGES_AT_ONCE = 128
 
 
