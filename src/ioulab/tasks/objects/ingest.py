@@ -17,6 +17,7 @@ from ioulab.labels.presets import ClassSet
 from ioulab.readers.annotations.classes import ObjectClasses, declared_classes, void_labels
 from ioulab.readers.annotations.in_memory import annotations_of_held, hold
 from ioulab.readers.annotations.model import Annotations, Request
+from ioulab.readers.annotations.open_images import list_companions
 from ioulab.readers.annotations.sizes import list_sizes
 from ioulab.readers.annotations.sources import list_source, read_source
 from ioulab.readers.files import SourceFile
@@ -139,8 +140,10 @@ def _while_unsettled(before: Annotations | None, file: SourceFile) -> Annotation
 
 
 def _files(job: Job, side: Side, source: Source) -> list[SourceFile]:
-    sizes = job.dataset.detection.image_sizes if side is TRUTH else None
-    return list_source(source) + list_sizes(sizes)
+    settings = job.dataset.detection
+    if side is not TRUTH:
+        return list_source(source)
+    return list_source(source) + list_sizes(settings.image_sizes) + list_companions(settings)
 
 
 def _stamp(files: Sequence[SourceFile]) -> str:
