@@ -7,8 +7,9 @@ import numpy as np
 import pytest
 
 from ioulab.config.conventions import Convention, Order
-from ioulab.conventions._sums import Cells, Weights
+from ioulab.conventions._sums import Weights
 from ioulab.conventions._tails import tail_mean
+from ioulab.counting.cells import Cells
 from tests.conventions.naive import VOID, naive_score
 from tests.conventions.scoring import scorer_of, scores_of
 from tests.support import ROOT
@@ -132,7 +133,8 @@ def test_a_row_has_the_same_bits_alone_and_among_others():
 def test_sums_are_the_same_for_any_blas_threads_and_kernels():
     program = """
 import hashlib, numpy as np
-from ioulab.conventions._sums import Cells, Weights
+from ioulab.conventions._sums import Weights
+from ioulab.counting.cells import Cells
 random = np.random.default_rng(0)
 cells = Cells(*np.divmod(np.arange(3000 * 20), 20), 20)
 (sums,) = Weights(random.poisson(1, (300, 3000))).sums(cells, random.random(60000))

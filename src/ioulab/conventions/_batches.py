@@ -28,19 +28,19 @@ Finished = dict[Hashable, tuple[Floats, Floats | None]]
 
 
 @dataclass(frozen=True)
-class Wanted:
-    """What one pass asks of every batch."""
+class PassWork:
+    """What every batch is to compute in one pass over the counts."""
 
     rules: Sequence[Convention]
     buckets: int
     keeps_groups_whole: Sequence[bool]  # for each weighting
     case_scores: Mapping[str, CaseScore]
-    observed: "Observed | None" = None
+    first_pass: "FirstPassWork | None" = None
 
 
 @dataclass(frozen=True)
-class Observed:
-    """What the first pass asks besides, with every sample counted once."""
+class FirstPassWork:
+    """What the first pass computes besides: each sample's figures, and the model's details."""
 
     figures: Mapping[str, Convention | CaseScore]  # for each sample; the first finds the worst
     by_size: Convention | None
@@ -54,60 +54,62 @@ def load_counts(
 
 
 def summarise_batch(
-    wanted: Wanted, batch: Batch, load: Callable[[], Counts], weightings: Sequence[Weighting]
+    work: PassWork, batch: Batch, load: Callable[[], Counts], weightings: Sequence[Weighting]
 ) -> Summary:
-    """The totals hold each weighting's sums under its number."""
+    """One batch's sums, keyed by the index of each weighting, and the members of its tails."""
     counts, totals = load(), Totals()
-    plans = [Plan(counts, rule) for rule in wanted.rules]
+    plans = [Plan(counts, rule) for rule in work.rules]
     terms = list_terms(plans)
-    cases = {name: score.cases(counts.tables) for name, score in wanted.case_scores.items()}
+    cases = {name: counts.cases(score) for name, score in work.case_scores.items()}
     for number, weighting in enumerate(weightings):
-        whole = weighting.included if wanted.keeps_groups_whole[number] else None
+        whole = weighting.included if work.keeps_groups_whole[number] else None
         weights = Weights(weighting.weights())
         totals[number] = sum_batch(plans, terms, weights, whole)
-        for name, score in wanted.case_scores.items():
+        for name, score in work.case_scores.items():
             totals[number][name] = sum_cases(score, cases[name], weights)
-    if wanted.observed:
-        totals |= _observe(wanted.observed, batch, counts, cases)
+    if work.first_pass:
+        totals |= _observe(work.first_pass, batch, counts, cases)
     with_tails = {kind_of_member(plan): plan for plan in plans if plan.rule.tail}
     members = {kind: tail_members(plan, batch.start) for kind, plan in with_tails.items()}
     by_bucket = [
-        {kind: own.in_bucket(bucket, wanted.buckets) for kind, own in members.items()}
-        for bucket in range(wanted.buckets)
+        {kind: ranked.in_bucket(bucket, work.buckets) for kind, ranked in members.items()}
+        for bucket in range(work.buckets)
     ]
     return Summary(totals, by_bucket)
 
 
-def _observe(wanted: Observed, batch: Batch, counts: Counts, cases: Mapping[str, Cases]) -> Totals:
-    totals = Totals({m.name: Totals(m.tally(counts.tables)) for m in wanted.measures})
+def _observe(
+    work: FirstPassWork, batch: Batch, counts: Counts, cases: Mapping[str, Cases]
+) -> Totals:
+    totals = Totals({m.name: Totals(m.tally(counts.tables)) for m in work.measures})
     figures = {
         name: score_each_sample(rule, cases[name], counts.samples)
         if isinstance(rule, CaseScore)
         else Plan(counts, rule).per_sample.values()
-        for name, rule in wanted.figures.items()
+        for name, rule in work.figures.items()
     }
-    if first := next(iter(wanted.figures.values()), None):
+    if first := next(iter(work.figures.values()), None):
         scale = first.description.scale if isinstance(first, CaseScore) else FRACTION
         totals["figures"] = SampleFigures.of(batch, figures, scale)
-    if wanted.by_size:
-        totals["by size"] = sum_by_size(Plan(counts, wanted.by_size))
+    if work.by_size:
+        totals["by size"] = sum_by_size(Plan(counts, work.by_size))
     return totals
 
 
 def finish_all(
-    wanted: Wanted, by_class: Collection[Hashable], specimen: Counts, reduced: Reduced
+    work: PassWork, by_class: Collection[Hashable], first_sample: Counts, reduced: Reduced
 ) -> tuple[list[Finished], Totals]:
     """The scores under each weighting, and those totals that are not sums for a weighting.
 
     The plans whose keys are in `by_class` keep their columns' scores in every row.
     """
-    plans, totals = [Plan(specimen, rule) for rule in wanted.rules], reduced.totals
+    plans, totals = [Plan(first_sample, rule) for rule in work.rules], reduced.totals
     finished: list[Finished] = []
     for number, tails in enumerate(reduced.ranked):
         sums = totals.pop(number)
         finished.append({p.key: finish(p, sums, tails, p.key in by_class) for p in plans})
-        for name, score in wanted.case_scores.items():
-            labels = len(score.regions or specimen.space.names)
+        for name, score in work.case_scores.items():
+            labels = len(score.regions or first_sample.space.names)
             finished[-1][name] = finish_cases(score, sums[name], labels)
     return finished, totals
 
@@ -115,15 +117,18 @@ def finish_all(
 def list_cases(
     rules: Mapping[str, Convention | CaseScore], batch: Batch, load: Callable[[], Counts]
 ) -> Totals:
-    """For each score, a list with this batch's `CaseValues`. Such lists add up in order."""
+    """For each score, a list with this batch's `CaseValues`. Adding joins those lists."""
     counts = load()
-    listed = {name: case_values(counts, rule) for name, rule in rules.items()}
-    return Totals({n: [own._replace(sample=own.sample + batch.start)] for n, own in listed.items()})
+    listed = Totals()
+    for name, rule in rules.items():
+        values = case_values(counts, rule)
+        listed[name] = [values._replace(sample=values.sample + batch.start)]
+    return listed
 
 
 def case_values(counts: Counts, rule: Convention | CaseScore) -> CaseValues:
     if isinstance(rule, CaseScore):
-        cases = rule.cases(counts.tables)
+        cases = counts.cases(rule)
         return CaseValues(cases.sample, cases.label, cases.values)
     plan = Plan(counts, rule)
     (score, is_counted, _), cells = plan.cell_ratios, plan.cells

@@ -1,4 +1,4 @@
-"""The scores that measures bring themselves: from cases to sums, and from sums to scores."""
+"""The scores that measures define themselves: from cases to sums, and from sums to scores."""
 
 import functools
 from collections.abc import Sequence
@@ -8,7 +8,8 @@ import numpy as np
 
 from ioulab.array_types import Floats, Indices
 from ioulab.conventions._means import Mean, row_sums
-from ioulab.conventions._sums import Cells, ExactSum, Weights, add_up, widened
+from ioulab.conventions._sums import ExactSum, Weights, widened
+from ioulab.counting.cells import Cells, add_up
 from ioulab.measures.cases import Cases, CaseScore
 
 
@@ -18,7 +19,7 @@ class CaseSums:
 
     labels: Indices
     by_label: Sequence[ExactSum]
-    over_samples: Sequence[ExactSum]  # of each sample's own score, under the order `image`
+    over_samples: Sequence[ExactSum]  # of each sample's mean, under the order `image`
 
     def __add__(self, other: "CaseSums") -> "CaseSums":
         labels = np.union1d(self.labels, other.labels)
@@ -44,16 +45,16 @@ def sum_cases(score: CaseScore, cases: Cases, weights: Weights) -> CaseSums:
 
 
 def finish_cases(score: CaseScore, sums: CaseSums, labels: int) -> tuple[Floats, Floats]:
-    """The score in each row, and that of each of so many labels."""
-    totals, weights = (own.value for own in sums.by_label)
-    # A spare column of zeros spares the sums a special case for no label at all.
+    """The score in each row of weights, and the scores by label as (rows, `labels`)."""
+    totals, weights = (exact.value for exact in sums.by_label)
+    # `row_sums` needs at least one column, and no label may have occurred.
     spare = np.zeros((len(totals), 1))
     if score.order == "sum":
         return row_sums(np.hstack([spare, totals])), widened(sums.labels, np.arange(labels), totals)
     by_label = np.full((len(totals), labels), np.nan)
     by_label[:, sums.labels] = Mean(totals, weights).values()
     if score.order == "image":
-        mean = Mean(*(own.value for own in sums.over_samples))
+        mean = Mean(*(exact.value for exact in sums.over_samples))
     else:
         members = Mean(totals, weights).member("skip")
         mean = Mean(*(row_sums(np.hstack([spare, part])) for part in members))

@@ -1,6 +1,8 @@
 """One batch's tables, from which each tally that a convention needs is made once."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -10,13 +12,14 @@ from ioulab.conventions._objects import Objects, instance_sizes, instance_weight
 from ioulab.conventions._overview import Overview, labelled_samples
 from ioulab.conventions._pixels import NotApplicable, Pixels, Policy, Tally
 from ioulab.conventions._proposals import matched_tally
-from ioulab.conventions._sums import Cells, add_up
 from ioulab.conventions.reduction import Tables
 from ioulab.conventions.sequences import GroupContext
+from ioulab.counting.cells import Cells, add_up
 from ioulab.counting.runs import NO_PREDICTION, STRAY, VOID
 from ioulab.labels.space import LabelSpace
 from ioulab.limits import MAX_PROPOSALS
 from ioulab.measures import BY_SUPPORT
+from ioulab.measures.cases import Cases, CaseScore
 from ioulab.measures.proposals import COLUMNS_BY_SUPPORT, Proposals
 
 # A tally takes ten times the memory of its rows while it is made, so few are taken at once.
@@ -24,7 +27,10 @@ _BLOCK_ROWS = 2**15
 
 
 class Counts:
-    """Whatever decides a convention's rules comes from the overview, so all batches agree."""
+    """One batch's counts.
+
+    Whether a rule applies is decided from the whole dataset's overview, so that all batches agree.
+    """
 
     def __init__(
         self,
@@ -44,6 +50,12 @@ class Counts:
         self._has_misses = {"drop": (is_miss & ~is_void).any(), "background": is_miss.any()}
         self._tallies: dict[Policy, Tally] = {}
         self._objects: dict[Policy, Objects] = {}
+        self._prepared: dict[Hashable, Any] = {}
+
+    def cases(self, score: CaseScore) -> Cases:
+        if score.prepare not in self._prepared:
+            self._prepared[score.prepare] = score.prepare(self.tables)
+        return score.cases(self._prepared[score.prepare])
 
     def find(self, labels: Sequence[int | str]) -> tuple[int, ...]:
         found = {label: self.space.index.find(label) for label in labels}
@@ -52,7 +64,11 @@ class Counts:
         return tuple(sorted({c for c in found.values() if c is not None}))
 
     def policy(self, rule: Convention) -> Policy:
-        """Rules for pixels that the data lacks keep their defaults, so tallies are shared."""
+        """The axes of a convention that decide its tally.
+
+        An axis about pixels that the data lacks, such as void, is reset to its default, so that
+        more conventions share a tally.
+        """
         ignore = self.find(rule.ignore)
         policy = Policy(
             rule.support,
@@ -79,7 +95,7 @@ class Counts:
             tally = self._make_tally(policy)
             is_derived = policy.samples != "all"
             if self._forfeits and not is_derived:
-                tally = tally.forfeited(self._forfeited_pixels())
+                tally = tally.forfeited(self._forfeited_pixels)
             self._tallies[policy] = tally
         return self._tallies[policy]
 
@@ -101,7 +117,9 @@ class Counts:
         if policy.labels != "classes" or self.space.overlaps or may_be_unseen:
             return np.arange(self.tally(policy).cells.labels)
         both = (self.pooled, self.pooled.under(policy))
-        seen = np.concatenate([side for own in both for side in (own.truth, own.prediction)])
+        seen = np.concatenate(
+            [side for pixels in both for side in (pixels.truth, pixels.prediction)]
+        )
         return np.unique(seen[seen >= 0])
 
     def _included(self, samples: str) -> Flags:
@@ -111,6 +129,7 @@ class Counts:
             raise NotApplicable("drops each group's first and last sample, and no other is left")
         return self.context.kept_by(samples)
 
+    @cached_property
     def _forfeited_pixels(self) -> Indices:
         """The labelled pixels of each sample without a prediction, and 0 for the others."""
         pairs = self.tables["pairs"]
@@ -136,7 +155,7 @@ class Counts:
             blocks = (b.under(policy, new_classes, forfeits=self._forfeits) for b in self._blocks())
             return Tally.joined([block.tally(policy.labels) for block in blocks])
         if policy.support == "instance-weighted":
-            instance_sizes(self.space)  # the first reason to give, if the classes are others
+            instance_sizes(self.space)  # refuses classes other than Cityscapes' first
             if not self._overview.has_instance_ids:
                 raise NotApplicable(
                     "needs Cityscapes' instance ids (class × 1000 + n), from --instances"
@@ -160,6 +179,7 @@ class Counts:
         )
 
     def _stored_tally(self, policy: Policy) -> Tally:
+        """The tally from a measure's table, which was counted under fixed pixel rules."""
         measure = BY_SUPPORT[policy.support]
         name = measure.name
         if self.space.overlaps:
@@ -174,7 +194,7 @@ class Counts:
         if corrections := [table[column] for column in measure.correction_columns]:
             # A class predicted only on void may have a row of zeros, but it has no cell.
             kept = np.any(corrections, axis=0)
-            more = plain.aligned(sample[kept], label[kept], *(own[kept] for own in corrections))
+            more = plain.aligned(sample[kept], label[kept], *(c[kept] for c in corrections))
             return Tally(plain.cells, (*plain.columns, *more), plain.included)
         cells, cell = Cells.of(sample, label, len(self.space.names))
         columns = (table[column] for column in measure.overlap_columns)

@@ -8,8 +8,9 @@ import numpy as np
 from ioulab.array_types import Flags, Indices
 from ioulab.conventions._pixels import Pixels, Policy
 from ioulab.conventions._plan import Plan
-from ioulab.conventions._sums import Cells, ExactSum, add_up
+from ioulab.conventions._sums import ExactSum
 from ioulab.conventions.reduction import Totals
+from ioulab.counting.cells import Cells, add_up
 from ioulab.labels.maps import STRAY, VOID
 from ioulab.phrases import some_names
 

@@ -1,4 +1,4 @@
-"""The one engine: a plan's orders of summing, dividing and averaging, under many weightings.
+"""Sums, divides and averages counts in the order that a plan gives, under many weightings.
 
 `sum_batch` makes the sums over samples that plans need, and `finish` turns those sums, added over
 all batches, into scores. Arrays have a row for each weighting, and a column for each of the plan's
@@ -15,9 +15,10 @@ from ioulab.array_types import Flags, Floats
 from ioulab.conventions._groups import mean_over_groups, sum_groups
 from ioulab.conventions._means import Mean, divide, ratios, row_sums
 from ioulab.conventions._plan import Plan
-from ioulab.conventions._sums import Cells, Weights
+from ioulab.conventions._sums import Weights
 from ioulab.conventions._tails import Members
 from ioulab.conventions.reduction import Totals
+from ioulab.counting.cells import Cells
 
 _OVER_IMAGES = ("image", "image-micro")
 _OVER_GROUPS = ("group", "track")
@@ -31,7 +32,7 @@ class Summands(NamedTuple):
 
 
 def list_terms(plans: Iterable[Plan]) -> dict[Hashable, Summands]:
-    """What these plans sum, by a name that is the same in every batch and for equal sums."""
+    """What these plans sum. A sum has the same name in every batch, and in every plan."""
     terms: dict[Hashable, Summands] = {}
     for plan in plans:
         for kind in _kinds_of_sum(plan):
@@ -43,15 +44,15 @@ def list_terms(plans: Iterable[Plan]) -> dict[Hashable, Summands]:
 def sum_batch(
     plans: Iterable[Plan], terms: Mapping[Hashable, Summands], summed: Weights, whole: Flags | None
 ) -> Totals:
-    """`whole` is as for `sum_groups`."""
+    """One batch's sums under one weighting. `whole` is as for `sum_groups`."""
     totals = Totals()
     # One pass over the weights serves all the columns that share their cells.
-    for cells in {own.cells for own in terms.values()}:
+    for cells in {term.cells for term in terms.values()}:
         named = {
             (name, index): column
-            for name, own in terms.items()
-            if own.cells is cells
-            for index, column in enumerate(own.columns)
+            for name, term in terms.items()
+            if term.cells is cells
+            for index, column in enumerate(term.columns)
         }
         columns = named.values()
         sums = summed.totals(*columns) if cells is None else summed.sums(cells, *columns)
@@ -83,7 +84,10 @@ def tail_members(plan: Plan, first_sample: int) -> Members:
 def finish(
     plan: Plan, totals: Totals, tails: Mapping[Any, Floats], every_row: bool
 ) -> tuple[Floats, Floats | None]:
-    """The score in each row and, if it is a mean over labels, each column's in the first or all."""
+    """The score in each row of weights and, if it is a mean over labels, that of each column.
+
+    The columns' scores are for the first row alone, unless `every_row`.
+    """
     rule, per_label = plan.rule, None
     sums = {kind: _sums(totals, _name(plan, kind)) for kind in _kinds_of_sum(plan)}
     if rule.order in _OVER_IMAGES:

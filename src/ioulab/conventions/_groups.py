@@ -1,7 +1,7 @@
 """Conventions that score each group, such as a video, before they average.
 
-A group that lies within one batch is scored there. Of a group that batches share, each hands on
-its sums, and the group is scored once they are all added.
+A group that lies within one batch is scored there. For a group that spans batches, each batch
+returns its sums, and the group is scored once they are all added.
 """
 
 import functools
@@ -14,8 +14,9 @@ from numpy.typing import NDArray
 from ioulab.array_types import Flags, Floats, Indices
 from ioulab.conventions._means import Mean, ratios
 from ioulab.conventions._plan import Plan
-from ioulab.conventions._sums import Cells, ExactSum, Weights, add_up, widened
+from ioulab.conventions._sums import ExactSum, Weights, widened
 from ioulab.conventions.reduction import Totals
+from ioulab.counting.cells import Cells, add_up
 
 _GROUP_CELLS = 2**21  # bounds the arrays with a column for each class of each group
 
@@ -25,7 +26,7 @@ class GroupSums:
     """Some groups' counts so far. The sums have one row if no weighting cuts through a group."""
 
     groups: Indices
-    occurs: NDArray[np.integer]  # in each row of weights
+    occurs: NDArray[np.integer]  # how often each group occurs, in each row of weights
     images: Floats
     pairs: Indices  # group × labels + label, for each label that a group has
     is_object: Flags
@@ -53,7 +54,11 @@ class GroupSums:
 
 
 def sum_groups(plan: Plan, weights: NDArray[np.integer], whole: Flags | None) -> Totals:
-    """One batch's part. If all of a group's samples that count weigh alike, `whole` marks them."""
+    """One batch's part of the mean over groups.
+
+    If the weighting gives all included samples of a group the same weight, `whole` marks the
+    included samples, and each group is scored once for all rows. Otherwise it is None.
+    """
     context, totals = plan.counts.context, Totals()
     if context.is_shared.any():
         totals["shared"] = _sum(plan, np.flatnonzero(context.is_shared), weights, whole)
@@ -119,7 +124,7 @@ def _objects(plan: Plan) -> tuple[Indices, Indices]:
 
 
 def _scored(plan: Plan, summed: GroupSums) -> Totals:
-    """What the groups add to the last mean: each its own score, or those of its objects."""
+    """What the groups add to the last mean: each its score, or the scores of its objects."""
     rule, groups, images = plan.rule, len(summed.groups), summed.images
     code, label = np.divmod(summed.pairs, plan.cells.labels)
     group, sums = np.searchsorted(summed.groups, code), [column.value for column in summed.sums]
@@ -134,5 +139,5 @@ def _scored(plan: Plan, summed: GroupSums) -> Totals:
     if len(images) == 1:
         weighted = Weights(summed.occurs).totals(*(part[0] for part in mean))
     else:
-        weighted = [ExactSum.of(p).mapped(lambda own: (own * summed.occurs).sum(1)) for p in mean]
+        weighted = [ExactSum.of(m).mapped(lambda part: (part * summed.occurs).sum(1)) for m in mean]
     return Totals(zip(Mean._fields, weighted, strict=True))

@@ -11,7 +11,7 @@ from ioulab.config.conventions import Convention
 
 
 def divide(top: NDArray[Any], bottom: NDArray[Any]) -> Floats:
-    """0/0 is 0 here. Whoever divides also keeps track of what is absent."""
+    """Divide, with 0/0 as 0. The caller must keep track of which entries those were."""
     return top / (bottom + (bottom == 0))
 
 
@@ -27,7 +27,7 @@ class Mean(NamedTuple):
     weight: NDArray[Any]
 
     def including(self, fill: str | float, weight: NDArray[Any]) -> "Mean":
-        """With members of that weight added, which all score `fill`."""
+        """Add members of that weight, which all score `fill`; with "skip", add none."""
         if fill == "skip":
             return self
         return Mean(
@@ -69,11 +69,12 @@ def ratios(rule: Convention, columns: Sequence[NDArray[Any]]) -> Ratios:
     else:
         top, bottom = hits, truth + predicted - hits
     score, present = divide(top, bottom + rule.union_epsilon), bottom > 0
-    if further:
+    if further:  # PixIoU's two sums of distances
         missed, false = further
         score = np.where(truth > 0, divide(truth - missed, truth + false) + score - 1, 0)
     needs_truth = rule.predicted_only == "skip" or bool(further)
-    return _marked(rule, score, present & (truth > 0) if needs_truth else present, present)
+    counted = present & (truth > 0) if needs_truth else present
+    return _with_pass_mark(rule, score, counted, present)
 
 
 def _contour_ratios(rule: Convention, *columns: NDArray[Any]) -> Ratios:
@@ -85,12 +86,11 @@ def _contour_ratios(rule: Convention, *columns: NDArray[Any]) -> Ratios:
         "precision": (precision, predicted > 0),
         "dice": (divide(2 * precision * recall, precision + recall), truth + predicted > 0),
     }[rule.measure]
-    return _marked(
-        rule, score, present & (truth > 0) if rule.predicted_only == "skip" else present, present
-    )
+    counted = present & (truth > 0) if rule.predicted_only == "skip" else present
+    return _with_pass_mark(rule, score, counted, present)
 
 
-def _marked(rule: Convention, score: Floats, counted: Flags, present: Flags) -> Ratios:
+def _with_pass_mark(rule: Convention, score: Floats, counted: Flags, present: Flags) -> Ratios:
     if rule.pass_mark is not None:
         score = (score > rule.pass_mark).astype(np.float64)
     return Ratios(score, counted, present)

@@ -25,7 +25,7 @@ _MOST_CLASSES_RESAMPLED = 2048  # each has a value in every resample
 
 
 class NamedScores:
-    """The presets, their combinations and the measures' own scores. A preset keeps its name."""
+    """The presets, their combinations and the measures' scores. Of equal names, a preset wins."""
 
     def __init__(
         self,
@@ -59,11 +59,12 @@ class NamedScores:
 
     @property
     def all_plans(self) -> list[Plan]:
-        return [*self.plans.values(), *(plan for own in self._terms.values() for _, plan in own)]
+        of_combinations = (plan for terms in self._terms.values() for _, plan in terms)
+        return [*self.plans.values(), *of_combinations]
 
     @property
     def plans_by_class(self) -> dict[str, Plan]:
-        """Those whose classes get intervals too."""
+        """The plans whose scores get an interval for each class too."""
         is_small = len(self._space.names) <= _MOST_CLASSES_RESAMPLED
         wanted = (*_WITH_CLASS_INTERVALS, self._headline) if is_small else ()
         return {n: p for n, p in self.plans.items() if n in wanted and p.rule.labels == "classes"}
@@ -85,7 +86,7 @@ class NamedScores:
         return {**self.case_scores, **self._for_every_frame("davis-f")}
 
     def _for_every_frame(self, *names: str) -> dict[str, Rule]:
-        """The first and the last too, which DAVIS's own means leave out."""
+        """Those DAVIS scores frame by frame, with the first and last, which its means leave out."""
         usable = filter(self.plans.__contains__, names)
         return {name: self.plans[name].rule.but(order="image", samples="all") for name in usable}
 

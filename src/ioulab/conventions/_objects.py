@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from ioulab.array_types import Floats, Indices
 from ioulab.conventions._pixels import NotApplicable, Pixels, Policy, Tally, unions
-from ioulab.conventions._sums import Cells, add_up
+from ioulab.counting.cells import Cells, add_up
 from ioulab.counting.tables import SampleTable
 from ioulab.labels.space import LabelSpace
 
@@ -22,7 +22,7 @@ class Objects:
 
     sample: Indices
     label: Indices  # the class or category that is scored
-    own_class: Indices
+    true_class: Indices
     instance: Indices
     area: Indices
     hits: Indices
@@ -42,14 +42,17 @@ class Objects:
         pixels = pixels.where(label_of[pixels.truth] >= 0)
         number = pixels.rows["segment"].astype(np.int64)
         cells, cell = Cells.of(pixels.sample, number, int(number.max(initial=0)) + 1)
-        own_class, instance = np.zeros((2, len(cells)), np.int64)
-        own_class[cell], instance[cell] = pixels.truth, pixels.rows["instance"]
+        true_class, instance = np.zeros((2, len(cells)), np.int64)
+        true_class[cell], instance[cell] = pixels.truth, pixels.rows["instance"]
         hits = pixels.count * (label_of[pixels.truth] == label_of[pixels.prediction])
         sums = (add_up(cell, column, len(cells)) for column in (pixels.count, hits))
-        return cls(cells.sample, label_of[own_class], own_class, instance, *sums)
+        return cls(cells.sample, label_of[true_class], true_class, instance, *sums)
 
     def columns(self, tally: Tally) -> tuple[NDArray[Any], ...]:
-        """As a tally's. An image's false positives of a class are shared out by area."""
+        """Each object's hits, true pixels and predicted pixels.
+
+        An image's false positives of a class are shared among its objects of that class by area.
+        """
         cell = tally.cells.find(self.sample, self.label)
         hits, truth, predicted = (column[cell] for column in tally.columns)
         return self.hits, self.area, self.hits + (predicted - hits) * (self.area / truth)
@@ -74,13 +77,13 @@ def instance_weighted_tally(
     policy: Policy,
     new_classes: Indices | None,
 ) -> Tally:
-    """Cityscapes' iIoU: an instance weighs its class's mean size, and a false positive one."""
+    """Cityscapes' iIoU: each instance weighs its class's mean size, and each false pixel 1."""
     sizes = instance_sizes(space)
     if policy.labels == "categories":
         space = replace(space, prediction=space.category_prediction)
     objects = Objects.of(tables, space, policy)
     plain = Pixels.of(tables["pairs"], space).under(policy, new_classes).tally(policy.labels)
-    size = sizes[objects.own_class] * (objects.instance >= _FIRST_INSTANCE_ID)
+    size = sizes[objects.true_class] * (objects.instance >= _FIRST_INSTANCE_ID)
     hits, truth = plain.aligned(
         objects.sample, objects.label, size * objects.hits / objects.area, size
     )

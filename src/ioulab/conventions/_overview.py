@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 from ioulab.array_types import Flags
 from ioulab.conventions._objects import has_instance_ids
-from ioulab.conventions._sums import add_up
 from ioulab.conventions.reduction import Batch, Tables
+from ioulab.counting.cells import add_up
 from ioulab.counting.pairs import pooled_pairs
 from ioulab.counting.runs import VOID
 from ioulab.counting.tables import SampleTable

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ioulab.array_types import Flags, Indices
-from ioulab.conventions._sums import Cells, add_up
+from ioulab.counting.cells import Cells, add_up
 from ioulab.counting.runs import NO_PREDICTION, VOID
 from ioulab.counting.tables import Rows, SampleTable, offsets_of
 from ioulab.labels.space import LabelSpace
@@ -33,6 +33,8 @@ class Policy(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Tally:
+    """The counts of each sample and label under one policy, with an entry for each cell."""
+
     cells: Cells
     # Hits, truth pixels and predicted pixels; for PixIoU, its two sums of distances as well.
     columns: tuple[NDArray[Any], ...]
@@ -57,14 +59,17 @@ class Tally:
         return Tally(cells, tuple(column[kept] for column in self.columns), included)
 
     def forfeited(self, pixels: Indices) -> "Tally":
-        """With the worst prediction for each sample that has `pixels`: all but each label's own."""
+        """Give the worst prediction to each sample whose entry in `pixels` is not 0.
+
+        Each label is then predicted on all those pixels except where it is true.
+        """
         samples, labels = np.flatnonzero(pixels), self.cells.labels
         cells, cell = Cells.of(
             np.concatenate([self.cells.sample, np.repeat(samples, labels)]),
             np.concatenate([self.cells.label, np.tile(np.arange(labels), len(samples))]),
             labels,
         )
-        columns = [add_up(cell[: len(self.cells)], own, len(cells)) for own in self.columns]
+        columns = [add_up(cell[: len(self.cells)], column, len(cells)) for column in self.columns]
         _, truth, predicted, *_ = columns
         whole = pixels[cells.sample]
         predicted[whole > 0] = np.maximum(whole - truth, 0)[whole > 0]
@@ -125,9 +130,9 @@ class Pixels:
     def under(
         self, policy: Policy, new_classes: Indices | None = None, *, forfeits: bool = False
     ) -> "Pixels":
-        """The pixels that count, relabelled. Classes still negative belong to no class.
+        """The pixels that count under a policy, relabelled. A negative class is no class.
 
-        A part of a dataset numbers its classes as the whole does, given the whole's `new_classes`.
+        Pass the whole dataset's `new_classes`, so that a part numbers its strays as the whole does.
         With `forfeits`, no policy drops a pixel for having no prediction.
         """
         if self.space.overlaps and policy._replace(labels="classes") != Policy():
@@ -143,6 +148,7 @@ class Pixels:
         return replace(self, truth=truth).where(kept)._with_strays_placed(policy, new_classes)
 
     def _with_strays_placed(self, policy: Policy, values: Indices | None) -> "Pixels":
+        """Apply the rules `clamp` (to the last class) and `class` (a new class for each value)."""
         sides = {"truth": self.truth, "prediction": self.prediction}
         rules = {"truth": policy.stray_truth, "prediction": policy.stray_prediction}
         if values is None:
@@ -152,8 +158,8 @@ class Pixels:
             if rules[side] == "clamp":
                 sides[side] = np.where(classes < 0, self.classes - 1, classes)
             elif rules[side] == "class":
-                own = self.classes + np.searchsorted(values, self.rows[side])
-                sides[side] = np.where(classes < 0, own, classes)
+                new_class = self.classes + np.searchsorted(values, self.rows[side])
+                sides[side] = np.where(classes < 0, new_class, classes)
         return replace(
             self,
             classes=self.classes + len(values),

@@ -1,4 +1,4 @@
-"""What a convention's axes come to on one batch's counts: a tally, labels and their weights."""
+"""A convention applied to one batch's counts: its tally, its scored labels and their weights."""
 
 from collections.abc import Callable
 from functools import cached_property
@@ -13,16 +13,17 @@ from ioulab.conventions._counts import Counts
 from ioulab.conventions._means import Mean, Ratios, ratios
 from ioulab.conventions._objects import instance_sizes
 from ioulab.conventions._pixels import NotApplicable, Policy, unions
-from ioulab.conventions._sums import Cells, add_up
+from ioulab.counting.cells import Cells, add_up
 from ioulab.digests import digest_bytes
 
 Shared = TypeVar("Shared")
 
+# Axes whose whole effect is already in a plan's policy and its scored labels.
 _SETTLED_AXES = {*Policy._fields, "ignored_class", "background", "exclude"}
 
 
 class Plan:
-    """All that does not depend on how the samples are weighted. Raises NotApplicable."""
+    """The part of scoring that is the same under every weighting. May raise `NotApplicable`."""
 
     def __init__(self, counts: Counts, rule: Convention) -> None:
         _check_axes(rule)
@@ -75,7 +76,7 @@ class Plan:
     def over_labels(
         self, cell: Ratios, truth: NDArray[Any], label: Indices, owner: Indices, owners: int
     ) -> Mean:
-        """The mean over each owner's labels. A label with no cell is absent."""
+        """The mean over the labels of each owner: a sample or a group. One with no cell is 0/0."""
         weight = self.weights_of(label, truth)
         mean = Mean(*(add_up(owner, part * weight, owners) for part in (cell.score, cell.counted)))
         if self.rule.absent == "skip":
@@ -84,7 +85,7 @@ class Plan:
             return mean.including(self.rule.absent, add_up(owner, ~cell.present * weight, owners))
         present = add_up(owner, cell.present & (weight > 0), owners)
         rest = self.label_weight.sum() - add_up(owner, cell.present * weight, owners)
-        # Counting tells whether any is absent, which a difference of rounded weights cannot.
+        # Rounding may leave `rest` above 0 when no label is absent, so count the labels too.
         return mean.including(
             self.rule.absent, rest * (present < np.count_nonzero(self.label_weight))
         )
@@ -113,13 +114,13 @@ class Plan:
         return np.append(by_label[self.columns], np.delete(by_label, self.columns).sum())
 
     def by_label(self, by_column: Floats) -> Floats:
-        """NaN for the labels that are not scored."""
+        """Spread the columns' scores to all labels, with NaN for those that are not scored."""
         values = np.repeat(by_column[..., -1:], self.cells.labels, axis=-1)
         values[..., self.columns] = by_column[..., :-1]
         return np.where(self.scored, values, np.nan)
 
     def _shared(self, key: Any, make: Callable[[], Shared]) -> Shared:
-        """Something that all the plans of this tally can use."""
+        """Make a value once, and keep it for all the plans that share this tally."""
         if key not in self.tally.derived:
             self.tally.derived[key] = make()
         return self.tally.derived[key]
@@ -135,7 +136,7 @@ class Plan:
 
     @cached_property
     def per_sample(self) -> Mean:
-        """Each sample's own score, as a member of the mean over samples."""
+        """Each sample's score, as one item of the mean over samples."""
         rule, cells = self.rule, self.cells
         if rule.order in ("micro", "image-micro"):
             mean = ratios(rule, self.per_sample_counts).mean(rule.absent)

@@ -14,9 +14,9 @@ from ioulab.array_types import Indices
 from ioulab.config.conventions import Convention
 from ioulab.conventions._means import ratios
 from ioulab.conventions._pixels import Tally
-from ioulab.conventions._sums import Cells
 from ioulab.conventions.reduction import Tables, Totals
 from ioulab.conventions.sequences import GroupContext
+from ioulab.counting.cells import Cells
 from ioulab.counting.tables import Rows, SampleTable
 from ioulab.limits import MAX_PROPOSALS
 from ioulab.measures.proposals import COLUMNS_BY_SUPPORT, NOTHING, Proposals
@@ -74,7 +74,7 @@ def fit_proposals(most_objects: int, context: GroupContext, load: Callable[[], T
     objects = np.arange(1, most_objects + 1)[:, None]
     for frame in _frames(table, context):
         scores = (ratios(r, frame.counts(r.support, objects, _EVERY_PROPOSAL)) for r in _J_AND_F)
-        gains = np.sum([own.mean(absent=1).total for own in scores], axis=0)
+        gains = np.sum([score.mean(absent=1).total for score in scores], axis=0)
         fit = _Fit(
             max(int(known_objects[frame.sample]), 0),
             int(frame.rows["proposal"].max()),

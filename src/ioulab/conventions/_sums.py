@@ -15,6 +15,7 @@ import xxhash
 from numpy.typing import NDArray
 
 from ioulab.array_types import Floats, Indices
+from ioulab.counting.cells import Cells
 
 # The units of a fraction's two parts, which leave room to add 16 million of them exactly.
 _HIGH, _LOW = 2.0**-29, 2.0**-59
@@ -23,44 +24,6 @@ _BLOCK_CELLS = 2**18  # bounds the dense form of the values, and of the weights
 _FEWEST_SAMPLES = 64  # in a block, or adding up the products would take longer than making them
 # Multiplications that a matrix product does in the time of one step of bincount.
 _PRODUCT_SPEEDUP = 100
-
-
-@dataclass(frozen=True, eq=False)
-class Cells:
-    """Where some values belong: each to a sample and a label. Sorted by sample, with no repeats."""
-
-    sample: Indices
-    label: Indices
-    labels: int
-
-    @classmethod
-    def of(cls, sample: Indices, label: Indices, labels: int) -> tuple["Cells", Indices]:
-        """The distinct pairs, and the cell of each pair given."""
-        keys = sample * labels + label
-        if (size := int(keys.max(initial=-1)) + 1) <= 8 * len(keys):
-            is_used = np.zeros(size, bool)
-            is_used[keys] = True
-            distinct, cell = np.flatnonzero(is_used), (np.cumsum(is_used) - 1)[keys]
-        else:
-            distinct, cell = np.unique(keys, return_inverse=True)
-        return cls(distinct // labels, distinct % labels, labels), cell
-
-    def __len__(self) -> int:
-        return len(self.sample)
-
-    def find(self, sample: Indices, label: Indices) -> Indices:
-        """The positions of pairs that are known to be among the cells."""
-        return np.searchsorted(self.sample * self.labels + self.label, sample * self.labels + label)
-
-
-def add_up(owner: Indices, values: NDArray[Any], owners: int) -> NDArray[Any]:
-    """Sum the last axis of `values` by owner. Whole numbers stay whole, and exact to 2**53."""
-    if values.ndim == 2:
-        rows = len(values)
-        flat = owner if rows == 1 else (np.arange(rows)[:, None] * owners + owner).ravel()
-        return add_up(flat, values.ravel(), rows * owners).reshape(rows, owners)
-    sums = np.bincount(owner, values, owners)
-    return sums.astype(np.float64 if values.dtype.kind == "f" else np.int64, copy=False)
 
 
 def widened(keys: Indices, all_keys: Indices, values: NDArray[Any]) -> NDArray[Any]:
@@ -95,7 +58,7 @@ class ExactSum:
         return ExactSum({**self.parts, **other.parts, **shared})
 
     def mapped(self, function: Callable[[Floats], Floats]) -> "ExactSum":
-        """After moving, weighting or summing each part alike."""
+        """Apply a function to each part. It must be linear, and keep whole numbers whole."""
         return ExactSum({unit: function(part) for unit, part in self.parts.items()})
 
     @cached_property
@@ -116,7 +79,7 @@ class Weights:
 
     @cached_property
     def by_sample(self) -> NDArray[np.integer]:
-        """The transpose, as narrow as it can be."""
+        """The counts as (samples, rows), in the smallest integer type that holds them."""
         narrow = self.counts.astype(np.min_scalar_type(self.counts.max(initial=0)), copy=False)
         return np.ascontiguousarray(narrow.T)
 
@@ -125,7 +88,7 @@ class Weights:
         return [sums.mapped(np.ravel) for sums in self.sums(self._each_sample, *columns)]
 
     def sums(self, cells: Cells, *columns: NDArray[Any]) -> list[ExactSum]:
-        """For each column, its weighted sums (rows, labels). A NaN of no weight does no harm."""
+        """For each column, its weighted sums (rows, labels). A NaN of weight 0 is left out."""
         # Many conventions come down to the same sums.
         keys = [
             (cells, c.dtype.str, xxhash.xxh3_128_digest(np.ascontiguousarray(c).data))
@@ -133,13 +96,14 @@ class Weights:
         ]
         new = {key: c for key, c in zip(keys, columns, strict=True) if key not in self._known}
         split = {key: ExactSum.of(column).parts for key, column in new.items()}
-        parts = [part for own in split.values() for part in own.values()]
+        parts = [part for by_unit in split.values() for part in by_unit.values()]
         products = iter(self._products(cells, parts) if parts else [])
         for key, units in split.items():
             self._known[key] = ExactSum({unit: next(products) for unit in units})
         return [self._known[key] for key in keys]
 
     def _products(self, cells: Cells, parts: Sequence[Floats]) -> Sequence[Floats]:
+        """The weighted sums of each part, by bincount or by matrix products, as is cheaper."""
         dense_cost = self.samples * cells.labels * (self.rows / _PRODUCT_SPEEDUP + 1)
         if self.rows * len(cells) <= dense_cost or not cells.labels:
             sparse = np.zeros((len(parts), self.rows, cells.labels))

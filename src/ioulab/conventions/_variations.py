@@ -12,7 +12,7 @@ from ioulab.conventions._pixels import Pixels
 from ioulab.conventions.explain import Axes, grid
 
 _USUAL_ORDERS = ("dataset", "image", "class")
-_MOST_CLASSES_SEARCHED = 64  # no paper drops just one of hundreds
+_MOST_CLASSES_SEARCHED = 64  # a paper is unlikely to drop one class of hundreds
 _SEARCHED: Mapping[str, Sequence[Any]] = {
     "order": get_args(Order),
     "background": ("include", "exclude"),

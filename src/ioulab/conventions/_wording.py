@@ -1,4 +1,4 @@
-"""A convention's formula, spelt out from its axes so that it cannot drift from them."""
+"""A convention's formula, generated from its axes so that the two cannot disagree."""
 
 from ioulab.config.conventions import Convention
 

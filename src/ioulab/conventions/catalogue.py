@@ -15,12 +15,15 @@ _TASKS = get_args(TaskName)
 
 
 def described(task: str | None, names: Sequence[str] = ()) -> dict[str, Description]:
-    """Those of one task or of all, or only `names`. A shared name is the first task's."""
+    """Describe the scores of one task or of all, or only `names`.
+
+    Where tasks share a name, the first task's description is given.
+    """
     if task is not None and task not in _TASKS:
         raise input_error("--task", f"'{task}' is not a task", f"use one of {', '.join(_TASKS)}.")
     known: dict[str, Description] = {}
     for each in [task] if task else _TASKS:
-        known |= {name: own for name, own in _of_task(each).items() if name not in known}
+        known |= {name: found for name, found in _of_task(each).items() if name not in known}
     refuse(unknown_name("conventions", name, known) for name in names if name not in known)
     return {name: known[name] for name in names or known}
 
@@ -28,7 +31,7 @@ def described(task: str | None, names: Sequence[str] = ()) -> dict[str, Descript
 def unusable_scores(
     asked: Mapping[str, Sequence[str]], task: str, scorers: Mapping[str, Scorer]
 ) -> Iterator[Problem]:
-    """What is wrong with the scores that some settings name, if they can score no model."""
+    """A problem for each score that a setting names, and that applies to no model."""
     for setting, names in asked.items() if scorers else ():
         for name in names:
             found = [s.scores()[name] for s in scorers.values() if name in s.scores()]

@@ -1,4 +1,4 @@
-"""Where a figure is not what its name suggests: the facts for the document, and their warnings."""
+"""Warnings that a figure may mislead, and the entries of results.json that they rest on."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any

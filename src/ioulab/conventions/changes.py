@@ -13,7 +13,7 @@ from ioulab.conventions.uncertainty import TIE, Bootstrap, Interval
 _SAMPLES_LISTED = 10
 
 
-class Change(TypedDict):
+class ScoreChange(TypedDict):
     """The difference is the second less the first."""
 
     first: float
@@ -23,14 +23,14 @@ class Change(TypedDict):
     significant: bool | None
 
 
-class Changes(NamedTuple):
-    scores: dict[str, Change]
-    classes: dict[str, dict[str, Change]]  # by score, and then by the name of the class
+class ModelChanges(NamedTuple):
+    scores: dict[str, ScoreChange]
+    classes: dict[str, dict[str, ScoreChange]]  # by score, and then by the name of the class
 
 
 def paired_changes(
     scorers: Sequence[Scorer], class_names: Sequence[Sequence[str]], bootstrap: Bootstrap
-) -> Changes:
+) -> ModelChanges:
     """Two models on the bootstrap's samples and on the same resamples. Classes pair by name."""
     (before, before_drawn), (after, after_drawn) = map(bootstrap.values, scorers)
     observed = [{name: float(rows[0]) for name, rows in side.items()} for side in (after, before)]
@@ -57,15 +57,15 @@ def paired_changes(
             for label, one, other, interval in rows
             if not math.isnan(other - one)
         }
-    return Changes(scores, classes)
+    return ModelChanges(scores, classes)
 
 
 def stated_changes(
     results: Sequence[Mapping[str, Any]], class_names: Sequence[Sequence[str]]
-) -> Changes:
-    """The same from two models' entries in results.json, and so without intervals."""
+) -> ModelChanges:
+    """Like `paired_changes`, but from two models' entries in results.json, without intervals."""
 
-    def changes(first: Mapping[str, Any], second: Mapping[str, Any]) -> dict[str, Change]:
+    def changes(first: Mapping[str, Any], second: Mapping[str, Any]) -> dict[str, ScoreChange]:
         known = (name for name, value in second.items() if None not in (first.get(name), value))
         return {name: _change(first[name], second[name], None, None) for name in known}
 
@@ -76,7 +76,7 @@ def stated_changes(
         }
         for side, names in zip(results, class_names, strict=True)
     )
-    return Changes(
+    return ModelChanges(
         changes(*(side["scores"] | side["metrics"] for side in results)),
         {score: changes(before[score], after[score]) for score in after if score in before},
     )
@@ -106,7 +106,7 @@ def sample_changes(
 
 def _change(
     first: float, second: float, interval: Interval | None, significant: bool | None
-) -> Change:
+) -> ScoreChange:
     return {
         "first": first,
         "second": second,

@@ -11,8 +11,8 @@ from ioulab.array_types import Indices
 from ioulab.config.conventions import Convention, CustomConvention
 from ioulab.conventions._batches import (
     Finished,
-    Observed,
-    Wanted,
+    FirstPassWork,
+    PassWork,
     finish_all,
     list_cases,
     load_counts,
@@ -62,7 +62,7 @@ class LabelMapScorer(Scorer):
     """Scores label maps. Samples are in natural order, which decides first and last frames.
 
     `pooled` says that the counts are already summed over images, as in a confusion matrix.
-    `measures` are those whose tables the counts have, and may bring scores of their own. With
+    `measures` are those whose tables the counts have, and may define further scores. With
     `forfeits`, a sample without a prediction scores the worst. `frames` places the samples in their
     groups, if those also have truths that are not scored.
     """
@@ -138,7 +138,7 @@ class LabelMapScorer(Scorer):
             {name: dict(preset.convention) for name, preset in self.presets.items()},
             lambda axes: self.score(Convention().but(**axes)).value,
             "dataset",
-            variations_for(self._specimen.pooled),
+            variations_for(self._first_sample.pooled),
             [space for measure in self._measures for space in self._spaces_of(measure)],
         )
 
@@ -149,7 +149,7 @@ class LabelMapScorer(Scorer):
             (finished,), _ = self._run([], {"": found}, [self._each_once], observes=False)
             return float(finished[""][0][0])
 
-        named = {name: own.description.axes for name, own in measure.scores().items()}
+        named = {name: found.description.axes for name, found in measure.scores().items()}
         for base, variations in measure.variations().items():
             yield AxisSpace(named, score, base, variations)
 
@@ -171,21 +171,21 @@ class LabelMapScorer(Scorer):
         """One pass over the shards."""
         distinct = {plan.key: plan for plan in plans}
         ranker = self._ranker(list(distinct.values()))
-        wanted = Wanted(
+        work = PassWork(
             [plan.rule for plan in distinct.values()],
             ranker.buckets,
             [self._keeps_groups_whole(weighting) for weighting in weightings],
             case_scores,
-            self._to_observe() if observes else None,
+            self._first_pass_work() if observes else None,
         )
         summarisers = [
             functools.partial(
-                summarise_batch, wanted, batch, load, [own[batch.span] for own in weightings]
+                summarise_batch, work, batch, load, [each[batch.span] for each in weightings]
             )
             for batch, load in self._batches
         ]
         by_class = {plan.key for plan in self._named.plans_by_class.values()}
-        finish = functools.partial(finish_all, wanted, by_class, self._specimen)
+        finish = functools.partial(finish_all, work, by_class, self._first_sample)
         return reduce_shards(self._shards, summarisers, ranker, weightings, finish, describes=False)
 
     @cached_property
@@ -204,8 +204,8 @@ class LabelMapScorer(Scorer):
         return list(zip(batches, loads, strict=True))
 
     @cached_property
-    def _specimen(self) -> Counts:
-        """The first sample's counts. A plan for them has the rules and labels of every batch."""
+    def _first_sample(self) -> Counts:
+        """Counts to make plans on in the client. They get the same rules and labels as a batch."""
         (context,) = self._contexts(self._proposals, [slice(0, 1)])
         return Counts(
             self.space, self._overview.first_sample, self._overview, context, self._forfeits
@@ -251,13 +251,13 @@ class LabelMapScorer(Scorer):
         unit_of_group[group] = unit
         return bool((unit_of_group[group] == unit).all())
 
-    def _to_observe(self) -> Observed:
+    def _first_pass_work(self) -> FirstPassWork:
         per_instance = self._named.plans.get("per-instance")
         by_size = per_instance.rule if per_instance else None
-        return Observed(self._named.rules_for_samples(), by_size, self._measures)
+        return FirstPassWork(self._named.rules_for_samples(), by_size, self._measures)
 
     def _observation_from(self, finished: Finished, totals: Totals) -> Observation:
-        pooled = self._specimen.pooled
+        pooled = self._first_sample.pooled
         details = pixel_details(pooled)
         for labels, plan in self._union_plans.items():
             _, by_column = finished[plan.key]
@@ -282,7 +282,7 @@ class LabelMapScorer(Scorer):
             raise NotApplicable(
                 "needs the masks, since a confusion matrix has lost images and shapes"
             )
-        return Plan(self._specimen, convention)
+        return Plan(self._first_sample, convention)
 
     @cached_property
     def _named(self) -> NamedScores:

@@ -1,4 +1,4 @@
-"""The one way from shards of counts to totals, on a cluster or in memory.
+"""From shards of counts to totals, by the same steps on a cluster and in memory.
 
     shards ─ summarise ─┬─▶ sums ──────────────────────────────┬─ add ─▶ totals
                         └─▶ members ─ gather by class ─ rank ──┘
@@ -80,7 +80,7 @@ class Batch:
 
     def load(self) -> Tables:
         loaded = [shard.load() for shard in self.shards]
-        return {name: SampleTable.joined([own[name] for own in loaded]) for name in loaded[0]}
+        return {name: SampleTable.joined([part[name] for part in loaded]) for name in loaded[0]}
 
     def keep(self, figures: Figures) -> tuple[Callable[[], Figures], ...]:
         spans = pairwise(offsets_of([shard.samples for shard in self.shards]))
@@ -172,14 +172,17 @@ def reduce_shards(
     *,
     describes: bool,
 ) -> Result:
-    """Run a summariser for each batch, rank the members under each weighting, and finish."""
+    """Run a summariser for each batch, rank the members under each weighting, and finish.
+
+    With `describes`, the totals also get what `Ranker.describe` gives for each bucket.
+    """
 
     def step(verb: str, function: Callable[..., Any], *inputs: Step[Any]) -> Step[Any]:
         return Step(f"{verb}-{shards.label}", function, inputs)
 
     summaries = [step("summarise", summarise) for summarise in summarisers]
     partials = [step("sums", operator.attrgetter("totals"), summary) for summary in summaries]
-    recipes = [step("weighting", functools.partial(_itself, own)) for own in weightings]
+    recipes = [step("weighting", functools.partial(_itself, each)) for each in weightings]
     for index in range(ranker.buckets):
         members = functools.partial(_members_of, index)
         bucket = step("gather", ranker.gather, *(step("members", members, s) for s in summaries))
@@ -207,7 +210,7 @@ def _finish(
 
 
 def _itself(weighting: Weighting) -> Weighting:
-    """As a step of its own, a weighting is sent to the cluster once and not with every ranking."""
+    """Wrap a weighting in a step, so that it is sent to the cluster once, not with each ranking."""
     return weighting
 
 

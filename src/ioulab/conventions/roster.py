@@ -59,7 +59,7 @@ class Roster:
 
     def marked(self, sample_ids: Iterable[str]) -> Flags:
         """Whether each of the roster's samples is among those."""
-        is_among = np.zeros(len(self.ids) + 1, bool)  # the last is for strangers
+        is_among = np.zeros(len(self.ids) + 1, bool)  # an unknown id, at -1, marks the spare entry
         is_among[self.positions(sample_ids)] = True
         return is_among[:-1]
 

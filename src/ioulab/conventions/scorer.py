@@ -62,7 +62,7 @@ class Score:
 
 @dataclass(frozen=True)
 class SampleFigures:
-    """Figures for each sample. They stay with their shards, and only the worst are at hand."""
+    """Figures for each sample. They stay with their shards until loaded, except for the worst."""
 
     names: Sequence[str] = ()  # the first ranks the samples
     shards: tuple[Callable[[], Figures], ...] = ()
@@ -86,7 +86,7 @@ class SampleFigures:
 
     def load(self) -> dict[str, Floats]:
         loaded = [load() for load in self.shards]
-        return {name: np.concatenate([own[name] for own in loaded]) for name in self.names}
+        return {name: np.concatenate([shard[name] for shard in loaded]) for name in self.names}
 
 
 @dataclass(frozen=True)
@@ -100,7 +100,7 @@ class Observation:
 
 
 class Scorer(ABC):
-    """One model's counts, ready to be scored. Intervals, folds and slices need no more."""
+    """One model's counts, which it can score under any weighting: folds, slices or resamples."""
 
     def __init__(self, sample_ids: Sequence[str]) -> None:
         self.sample_ids = sample_ids
@@ -118,7 +118,10 @@ class Scorer(ABC):
     def _reduce(
         self, weightings: Sequence[Weighting], observes: bool
     ) -> tuple[list[Values], Observation | None]:
-        """One pass over the counts. If it `observes`, the first weighting counts all once."""
+        """Make one pass over the counts, giving the scores under each weighting.
+
+        If it `observes`, the first weighting counts every sample once, and gives the observation.
+        """
 
     @abstractmethod
     def in_memory(self) -> Self:
@@ -129,7 +132,7 @@ class Scorer(ABC):
         """What `explain` searches. That takes many passes, so is for a scorer in memory."""
 
     def cases(self, names: Sequence[str]) -> Mapping[str, CaseValues]:
-        """Those of the scores that single cases have. By default a case is a whole sample."""
+        """Each case's value, for the named scores that have one. By default a case is a sample."""
         figures, samples = self.per_sample(), np.arange(len(self.sample_ids))
         return {n: CaseValues(samples, 0 * samples, figures[n]) for n in names if n in figures}
 
@@ -137,7 +140,7 @@ class Scorer(ABC):
         """The scores that apply, in each row of each weighting.
 
         A group occurs as often as its most frequent member. Its first and last frame, and its
-        objects, are those of the whole.
+        objects, are those of the whole group, even where a weighting leaves some frames out.
         """
         if self._observation:
             return self._reduce(weightings, observes=False)[0] if weightings else []

@@ -9,12 +9,13 @@ import numpy as np
 
 from ioulab.array_types import Flags, Floats, Indices
 from ioulab.config.ranking import Ranking, Scheme
-from ioulab.conventions._sums import Weights, add_up
+from ioulab.conventions._sums import Weights
 from ioulab.conventions.rankings import Resampler
 from ioulab.conventions.roster import Codes
 from ioulab.conventions.scorer import CaseValues
 from ioulab.conventions.uncertainty import TIE, Bootstrap
 from ioulab.conventions.weightings import Weighting, row_blocks
+from ioulab.counting.cells import add_up
 from ioulab.document import Challenge, Standing
 from ioulab.scales import Scale
 
@@ -56,17 +57,17 @@ def rank_models(resampler: Resampler, headline: str, asked: Ranking | None) -> C
     return {
         "scores": scores,
         "scheme": official,
-        "standings": {str(scheme): own for scheme, own in standings.items()},
+        "standings": {str(scheme): by_model for scheme, by_model in standings.items()},
         "resampled": np.column_stack([counts, outcomes]).tolist() if is_kept else [],
     }
 
 
 def rank_across(challenges: Mapping[str, Challenge]) -> dict[str, Standing]:
-    """Rank the models by their mean official rank over some datasets, which name `by_score`.
+    """Rank the models by their mean official rank over some datasets, the keys of `by_score`.
 
     A model that a dataset lacks comes last there. Datasets are resampled independently.
     """
-    official = {name: own["standings"][own["scheme"]] for name, own in challenges.items()}
+    official = {name: each["standings"][each["scheme"]] for name, each in challenges.items()}
     models = list(dict.fromkeys(model for standings in official.values() for model in standings))
     generator, by_dataset = np.random.default_rng(0), {}
     for name, standings in official.items():
@@ -83,12 +84,12 @@ def _standings(models: Sequence[str], by_score: RanksByScore) -> dict[str, Stand
     observed, *resampled = _final_ranks(by_score)
     standings: dict[str, Standing] = {}
     for at in np.argsort(observed, kind="stable"):
-        own_ranks = {name: float(ranks[0, at]) for name, ranks in by_score.items()}
+        model_ranks = {name: float(ranks[0, at]) for name, ranks in by_score.items()}
         reached = np.bincount([row[at] - 1 for row in resampled], minlength=len(models))
         standings[models[at]] = {
             "rank": int(observed[at]),
-            "mean_rank": float(np.mean(list(own_ranks.values()))),
-            "by_score": own_ranks,
+            "mean_rank": float(np.mean(list(model_ranks.values()))),
+            "by_score": model_ranks,
             "distribution": (reached / len(resampled)).tolist() if resampled else None,
         }
     return standings
@@ -100,24 +101,26 @@ def _final_ranks(by_score: RanksByScore) -> Indices:
 
 
 def _ranks_of_aggregates(resampler: Resampler, name: str) -> Floats:
-    """Models on different samples have different resamples, which cannot be set side by side."""
+    """The ranks by one score: first as observed, and then in each resample.
+
+    Models on different samples have unrelated resamples, so they get only the first row.
+    """
     columns = [
         [observed.get(name, np.nan), *resampler.draws[model].get(name, ())]
         for model, observed in resampler.observed.items()
     ]
-    values = np.full(
-        (max(map(len, columns)) if resampler.same_samples else 1, len(columns)), np.nan
-    )
+    rows = max(map(len, columns)) if resampler.same_samples else 1
+    values = np.full((rows, len(columns)), np.nan)
     for at, column in enumerate(columns):
         values[: len(column), at] = column[: len(values)]
     return ranks_of(resampler.scales[name].merit(values)).astype(np.float64)
 
 
 def _ranks_within_cases(resampler: Resampler, scores: Sequence[str]) -> RanksByScore | None:
-    """None unless single cases have every one of the scores."""
+    """Each model's mean rank within cases; None unless single cases have all of the scores."""
     roster = resampler.roster
     cases = [scorer.cases(scores) for scorer in resampler.scorers.values()]
-    if not all(len(own) == len(scores) for own in cases):
+    if not all(len(of_model) == len(scores) for of_model in cases):
         return None
     positions = [roster.positions(scorer.sample_ids) for scorer in resampler.scorers.values()]
     everyone = np.ones(len(roster.ids), bool)
@@ -126,7 +129,7 @@ def _ranks_within_cases(resampler: Resampler, scores: Sequence[str]) -> RanksByS
     weightings += [bootstrap.weighting(roster.positions(roster.ids))] * bootstrap.enabled
     by_score = {}
     for name in scores:
-        of_models = [own[name] for own in cases]
+        of_models = [of_model[name] for of_model in cases]
         ranks, has_cases = _sample_ranks(
             of_models, positions, len(everyone), resampler.scales[name]
         )
@@ -134,7 +137,8 @@ def _ranks_within_cases(resampler: Resampler, scores: Sequence[str]) -> RanksByS
         for weighting in weightings:
             for rows in row_blocks(weighting):
                 counted, *sums = Weights(weighting.weights(rows)).totals(has_cases, *ranks.T)
-                totals, samples = np.transpose([own.value for own in sums]), counted.value[:, None]
+                totals = np.transpose([exact.value for exact in sums])
+                samples = counted.value[:, None]
                 blocks.append(np.where(samples > 0, totals / np.maximum(samples, 1), 1))
         by_score[name] = np.concatenate(blocks)
     return by_score
@@ -144,18 +148,21 @@ def _sample_ranks(
     of_models: Sequence[CaseValues], positions: Sequence[Codes], samples: int, scale: Scale
 ) -> tuple[Floats, Flags]:
     """Each model's mean rank over each sample's cases, and whether the sample has any."""
-    labels = 1 + max(int(own.label.max(initial=0)) for own in of_models)
+    labels = 1 + max(int(scored.label.max(initial=0)) for scored in of_models)
     keys = [
-        (at[own.sample].astype(np.int64) * labels + own.label)[~np.isnan(own.value)]
-        for own, at in zip(of_models, positions, strict=True)
+        (at[scored.sample].astype(np.int64) * labels + scored.label)[~np.isnan(scored.value)]
+        for scored, at in zip(of_models, positions, strict=True)
     ]
     cases = np.unique(np.concatenate(keys))
     sample = cases // labels
     merits = np.full((len(cases), len(of_models)), np.nan)
-    for column, own, at, own_keys in zip(merits.T, of_models, positions, keys, strict=True):
+    for column, scored, at, model_keys in zip(merits.T, of_models, positions, keys, strict=True):
         # A model with no such case was right to predict nothing, unless it lacks the sample.
         best = scale.highest if scale.higher_is_better else scale.lowest
-        column[np.isin(sample, at)] = scale.merit(best if np.isnan(own.absent) else own.absent)
-        column[np.searchsorted(cases, own_keys)] = scale.merit(own.value[~np.isnan(own.value)])
+        absent = best if np.isnan(scored.absent) else scored.absent
+        column[np.isin(sample, at)] = scale.merit(absent)
+        column[np.searchsorted(cases, model_keys)] = scale.merit(
+            scored.value[~np.isnan(scored.value)]
+        )
     sizes = np.bincount(sample, minlength=samples)
     return add_up(sample, ranks_of(merits).T, samples).T / np.maximum(sizes, 1)[:, None], sizes > 0

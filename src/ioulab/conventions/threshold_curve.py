@@ -16,7 +16,7 @@ _WORDS = np.arange(257.0) * 256
 
 
 def candidate_thresholds(declared: float) -> tuple[float, ...]:
-    """Those of every scale, since the threshold 0 alone does not tell logits from bytes."""
+    """The thresholds of every scale, since the data's scale is known only once it is counted."""
     every = np.concatenate([_PROBABILITIES, _BYTES, _LOGITS, _WORDS, [declared]])
     return tuple(np.unique(every).tolist())
 
@@ -30,11 +30,8 @@ def threshold_curve(
     `counts` pairs raw truths with how many of the candidates the score exceeds.
     """
     below, above = space.prediction.classes(np.array([0, 1])).tolist()
-    truth, level, count = (
-        space.truth.classes(counts["truth"]),
-        counts["prediction"],
-        counts["count"],
-    )
+    truth = space.truth.classes(counts["truth"])
+    level, count = counts["prediction"], counts["count"]
     has_score = (truth != VOID) & (level >= 0)
     occurring = np.unique(level[has_score])
     if {below, above} != {0, 1} or len(occurring) <= 2:
@@ -70,7 +67,10 @@ def threshold_curve(
 
 
 def _scale(candidates: Any, levels: Any, declared: float) -> Any:
-    """A score of level `k` lies above candidate `k - 1`, and not above candidate `k`."""
+    """The thresholds of the scale that the scores seem to be on, from the levels that occur.
+
+    A score of level `k` lies above candidate `k - 1`, and not above candidate `k`.
+    """
     ceilings = np.append(candidates, np.inf)
     lowest, highest = ceilings[levels[0]], ceilings[levels[-1]]
     if lowest < 0:

@@ -19,7 +19,7 @@ MOST_UNITS_IN_ONE_BLOCK = 8192
 _UNITS_PER_BLOCK = 2048
 ROWS_PER_SEED = 32
 
-# So many rows of weights fill the vector units, and those of a few thousand samples fit the cache.
+# Enough rows to fill the vector units, and few enough that thousands of samples fit the cache.
 _ROWS_AT_ONCE = 4 * ROWS_PER_SEED
 _MOST_WEIGHTS_AT_ONCE = 2**25
 

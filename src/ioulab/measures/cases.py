@@ -47,10 +47,14 @@ class CaseScore:
     are averaged. With weights of 1 that is a mean over samples, and with pixels as weights it is a
     pooled ratio. Under `image` each sample's cases are averaged, and then the samples. Under `sum`
     the totals are only added.
+
+    `cases` is given what `prepare` makes of the tables: by default, the tables themselves. Scores
+    with the same `prepare` share one call of it.
     """
 
     description: Description
-    cases: Callable[[Tables], Cases]
+    cases: Callable[[Any], Cases]
     order: Literal["class", "image", "sum"] = "class"
     regions: Sequence[str] = ()  # the names of the labels, if they are regions and not classes
     nothing_left: float = math.nan  # the score if there is no case
+    prepare: Callable[[Tables], Any] = dict

@@ -8,6 +8,7 @@ import numpy as np
 
 from ioulab.array_types import Flags, Indices
 from ioulab.counting import error_kinds
+from ioulab.counting.cells import Cells, add_up
 from ioulab.counting.error_kinds import NO_ERROR, SMALL_SEGMENT, count_errors, error_width
 from ioulab.counting.tables import Rows, SampleTable
 from ioulab.counting.tiles import add_rows
@@ -71,8 +72,7 @@ class Errors(Measure):
 
         def by_class(side: str, kept: Any) -> Indices:
             """The pixels of the kept rows, by the class that this side's error counts against."""
-            counts = np.bincount(rows[_CLASS_OF[side]] + 1, rows["count"] * kept, len(scored))
-            return counts[1:].astype(np.int64)
+            return add_up(rows[_CLASS_OF[side]] + 1, rows["count"] * kept, len(scored))[1:]
 
         def by_scored_class(kept: Mapping[str, Any]) -> Indices:
             return np.sum([by_class(side, kept[side]) for side in kept], axis=0) * scored[:-1]
@@ -115,14 +115,11 @@ class Errors(Measure):
         is_in_union = np.append(np.ones(len(table["count"]), bool), table["false"] != NO_ERROR)
         labels = np.append(table["truth"], table["prediction"])
         kept = is_in_union & scored[labels]
-        keys = np.tile(table.sample_of_row, 2) * len(scored) + labels
-        cells, cell = np.unique(keys[kept], return_inverse=True)
+        cells, cell = Cells.of(np.tile(table.sample_of_row, 2)[kept], labels[kept], len(scored))
         pixels = np.tile(table["count"], 2)[kept]
         is_kind = np.isin(np.append(table["missed"], table["false"])[kept], _KINDS[kind])
-        wrong, union = (
-            np.bincount(cell, part).astype(np.int64) for part in (pixels * is_kind, pixels)
-        )
-        return Cases(cells // len(scored), cells % len(scored), wrong, union)
+        wrong, union = (add_up(cell, part, len(cells)) for part in (pixels * is_kind, pixels))
+        return Cases(cells.sample, cells.label, wrong, union)
 
 
 def _pooled(rows: Rows) -> Rows:

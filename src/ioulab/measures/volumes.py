@@ -4,14 +4,14 @@ import functools
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import NamedTuple, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
-from ioulab.array_types import Flags, Floats
+from ioulab.array_types import Flags, Floats, Indices
 from ioulab.config.spacing import PIXELS
 from ioulab.config.structures import StructureSettings
+from ioulab.counting.cells import add_up
 from ioulab.counting.runs import VOID
 from ioulab.counting.tables import Rows
 from ioulab.measures.cases import Cases, CaseScore, Tables
@@ -24,9 +24,23 @@ CHAOS_TOOL = "CHAOS-evaluation 1db9484"
 _POWERS = {frozenset({1}): "", frozenset({2}): "²", frozenset({3}): "³"}
 
 
+class _VolumeGrids(NamedTuple):
+    """Physical volumes, each with a row for each sample and a column for each structure.
+
+    The worst prediction, which a forfeited sample gets, depends on the score. For Dice it is all
+    but the truth. For a difference it is everything or nothing, whichever is farther off.
+    """
+
+    shared: Floats
+    truth: Floats
+    predicted: Floats  # for Dice
+    difference: Floats  # |predicted - truth|
+    is_case: Flags  # for the differences: the truth or the prediction has the structure
+
+
 @dataclass(frozen=True, kw_only=True)
 class Volumes(Measure):
-    """It reads no pixels. Distances and lesions are scored with its table beside their own."""
+    """A row for each sample, from its header alone. Distances and lesions need this table too."""
 
     name = "volumes"
     version = 1
@@ -58,9 +72,8 @@ class Volumes(Measure):
 
     def scores(self) -> Mapping[str, CaseScore]:
         figure = functools.partial(Description, is_convention=False)
-        regions = self.structures.regions
         relative = "|P − G| / G"
-        rows: dict[str, tuple[Description, Callable[[Tables], Cases]]] = {
+        rows: dict[str, tuple[Description, Callable[[_VolumeGrids], Cases]]] = {
             "dice-by-volume": (
                 figure(
                     "the mean over foreground classes of Dice from volumes pooled over the cases",
@@ -101,45 +114,42 @@ class Volumes(Measure):
                 functools.partial(self._relative_difference, 100, np.inf),
             ),
         }
-        return {name: CaseScore(*row, regions=regions) for name, row in rows.items()}
+        score = functools.partial(CaseScore, regions=self.structures.regions, prepare=self._grids)
+        return {name: score(*row) for name, row in rows.items()}
 
-    def _dice(self, tables: Tables) -> Cases:
-        shared, truth, predicted = self._volumes(tables)
-        return Cases.of_grid(self.structures.labels, 2 * shared, truth + predicted)
+    def _dice(self, grids: _VolumeGrids) -> Cases:
+        both = grids.truth + grids.predicted
+        return Cases.of_grid(self.structures.labels, 2 * grids.shared, both)
 
-    def _difference(self, tables: Tables) -> Cases:
-        _, truth, predicted = self._volumes(tables, farthest=True)
-        is_case = truth + predicted > 0
-        return Cases.of_grid(self.structures.labels, abs(predicted - truth), is_case)
+    def _difference(self, grids: _VolumeGrids) -> Cases:
+        return Cases.of_grid(self.structures.labels, grids.difference, grids.is_case)
 
-    def _relative_difference(self, factor: float, empty_truth: float, tables: Tables) -> Cases:
-        _, truth, predicted = self._volumes(tables, farthest=True)
-        shares = np.full(truth.shape, empty_truth)
-        np.divide(factor * abs(predicted - truth), truth, out=shares, where=truth > 0)
-        return Cases.of_grid(self.structures.labels, shares, truth + predicted > 0)
+    def _relative_difference(self, factor: float, empty_truth: float, grids: _VolumeGrids) -> Cases:
+        shares = np.full(grids.truth.shape, empty_truth)
+        np.divide(factor * grids.difference, grids.truth, out=shares, where=grids.truth > 0)
+        return Cases.of_grid(self.structures.labels, shares, grids.is_case)
 
-    def _volumes(self, tables: Tables, *, farthest: bool = False) -> Floats:
-        """Shared, true and predicted, each with a row for each sample and a column for each label.
-
-        A forfeited sample predicts all but the truth, or else the volume `farthest` from it.
-        """
+    def _grids(self, tables: Tables) -> _VolumeGrids:
         pairs, structures = tables["pairs"], self.structures
         sides = structures.space.truth, structures.space.prediction
         pixels = pairs["count"] * (sides[0].classes(pairs["truth"]) != VOID)
 
-        def per_sample(chosen: Flags | bool) -> NDArray[Any]:
-            return np.bincount(pairs.sample_of_row, pixels * chosen, len(pairs))
+        def per_sample(chosen: Flags | bool) -> Indices:
+            return add_up(pairs.sample_of_row, pixels * chosen, len(pairs))
 
         grids = np.zeros((3, len(pairs), len(structures.labels)))
         for column, label in enumerate(structures.labels):
             is_true = structures.holds(sides[0], pairs["truth"], label)
             is_predicted = structures.holds(sides[1], pairs["prediction"], label)
             grids[..., column] = [*map(per_sample, (is_true & is_predicted, is_true, is_predicted))]
-        _, truth, predicted = grids
-        whole = per_sample(True)[:, None]
-        worst = np.where(2 * truth < whole, whole, 0) if farthest else whole - truth
-        np.copyto(predicted, worst, where=forfeited(tables, structures))
-        return grids * tables[self.name]["pixel_volume"][:, None]
+        shared, truth, predicted = grids
+        whole, is_forfeited = per_sample(True)[:, None], forfeited(tables, structures)
+        for_dice = np.where(is_forfeited, whole - truth, predicted)
+        for_difference = np.where(is_forfeited, np.where(2 * truth < whole, whole, 0), predicted)
+        size = tables[self.name]["pixel_volume"][:, None]
+        difference = abs(for_difference * size - truth * size)
+        is_case = truth + for_difference > 0
+        return _VolumeGrids(shared * size, truth * size, for_dice * size, difference, is_case)
 
 
 def forfeited(tables: Tables, structures: Structures) -> Flags:
