@@ -13,12 +13,13 @@ from ioulab.store.variables import Variable, columns_of, ragged
 KIND = "objects"
 # A column of bytes is stored as the length of each value, and all of them end to end.
 PACKED = tuple(f"{name}_{part}" for name in SHAPE_COLUMNS for part in ("length", "text"))
-_NOT_OF_OBJECTS = ("sample", "objects", *PACKED, "image", "header")
+# Stored variables that are not plain columns of the table of objects.
+_OTHER_VARIABLES = ("sample", "objects", *PACKED, "image", "header")
 
 
 class StoredObjects(NamedTuple):
     objects: SampleTable
-    images: Sequence[str]  # JSON that describes each
+    images: Sequence[str]  # a JSON description of each image
     header: str = ""  # in format 1, JSON that describes all the images and the classes
 
 
@@ -40,7 +41,7 @@ def write_objects(store: str, ids: Sequence[str], stored: StoredObjects, **more:
 
 def read_objects(store: str, shard: str) -> StoredObjects:
     stored = columns_of(read_shard(store, shard))
-    columns = {name: column for name, column in stored.items() if name not in _NOT_OF_OBJECTS}
+    columns = {name: column for name, column in stored.items() if name not in _OTHER_VARIABLES}
     for name in (name for name in SHAPE_COLUMNS if f"{name}_text" in stored):
         columns[name] = split_texts(stored[f"{name}_text"], stored[f"{name}_length"])
     objects = SampleTable(offsets_of(stored["objects"]), columns)

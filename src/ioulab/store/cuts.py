@@ -1,4 +1,4 @@
-"""Where a list of samples is cut into shards, and which earlier shards each new one meets."""
+"""Where a list of samples is cut into shards, and which earlier shards each new one overlaps."""
 
 import bisect
 from collections.abc import Callable, Iterator, Sequence
@@ -15,8 +15,8 @@ from ioulab.store.manifests import ShardEntry
 def cut_shards(ids: Sequence[str], most: int) -> list[range]:
     """Spans of at most `most` samples, and on average about two fifths of that.
 
-    A shard starts where an id's own hash says so, not after so many samples. A new or removed
-    sample therefore changes its own shard and no other.
+    A shard starts at each id whose hash is small enough, not at fixed positions. Adding or
+    removing a sample therefore changes only the shard that holds it.
     """
     encoded = (sample.encode(errors="surrogatepass") for sample in ids)
     hashes = np.fromiter(map(xxhash.xxh32_intdigest, encoded), np.int64, len(ids))
@@ -25,6 +25,7 @@ def cut_shards(ids: Sequence[str], most: int) -> list[range]:
 
 
 def _halved(span: range, hashes: NDArray[np.int64], most: int) -> Iterator[range]:
+    """Cut a span that is too long at its smallest hash, until every piece fits."""
     if len(span) <= most:
         yield span
         return
@@ -41,16 +42,17 @@ def earlier_shards(
     `place` gives an id's position in the new list, or where it would be, if that is known.
     """
     starts = [span.start for span in spans]
-    met: list[list[ShardEntry]] = [[] for _ in spans]
+    by_span: list[list[ShardEntry]] = [[] for _ in spans]
     for shard in shards if spans else ():
         if ends := [at for at in (place(shard.first), place(shard.last)) if at is not None]:
-            reach = shard.samples * (len(ends) == 1)
+            # With only one end known, the shard may extend by its whole length to either side.
+            reach = shard.samples if len(ends) == 1 else 0
             first, last = (
                 bisect.bisect(starts, at) for at in (min(ends) - reach, max(ends) + reach)
             )
-            for earlier in met[max(first - 1, 0) : last]:
+            for earlier in by_span[max(first - 1, 0) : last]:
                 earlier.append(shard)
-    return met
+    return by_span
 
 
 def place_in_natural_order(ids: Sequence[str]) -> Callable[[str], int]:

@@ -1,4 +1,4 @@
-"""Each sample's own scores, a shard for each shard of counts."""
+"""Per-sample scores, stored as one shard for each shard of counts."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass

@@ -74,11 +74,11 @@ def list_names(location: str) -> list[str]:
 
 class FileFacts(NamedTuple):
     size: int
-    stamp: str  # changes whenever the content may have
+    stamp: str  # changes whenever the content may have changed
 
 
 def files_below(root: str) -> Iterator[tuple[str, FileFacts]]:
-    """Each file by its relative path. Links are the user's, and are not followed."""
+    """Each file by its relative path. Links are skipped, since ioulab makes none in a store."""
     if is_url(root):
         with reaching(root) as (filesystem, folder):
             objects = filesystem.find(folder, detail=True)

@@ -8,7 +8,7 @@ from numcodecs import Zstd
 
 from ioulab.digests import digest_bytes
 from ioulab.store.folder import read_file, write_file
-from ioulab.store.staging import METADATA, Stage
+from ioulab.store.memory_zarr import METADATA, MemoryZarr
 from ioulab.store.variables import DamagedStoreError, Variable, Variables
 
 
@@ -47,12 +47,12 @@ def _read_array(location: str, metadata: Mapping[str, Any], digest: str) -> Vari
     if metadata["data_type"] == "string":
         values: Any = _texts(bytes(Zstd().decode(chunk)))
     else:
-        values = Stage({METADATA: described, chunk_name: chunk}).read("")
+        values = MemoryZarr({METADATA: described, chunk_name: chunk}).read("")
     return Variable(metadata["dimension_names"][0], values, metadata["attributes"])
 
 
 def _texts(content: bytes) -> list[str]:
-    """File names were stored byte for byte, and Zarr refuses those that are not UTF-8."""
+    """Decode a chunk of strings. Zarr's decoder would refuse file names that are not UTF-8."""
     texts, at = [], 4
     while at < len(content):
         start = at + 4

@@ -1,4 +1,7 @@
-"""Immutable Zarr groups, each named by the digest of its metadata, which has those of its files.
+"""Immutable Zarr groups, named by their content.
+
+A group's name is the digest of its metadata, and that metadata lists the digest of every other
+file. So the name alone is enough to verify the whole group.
 
 Zarr spends milliseconds on an array, whatever its size. So the columns of one dimension and one
 type are the rows of one array, and the group's attributes say which is where.
@@ -14,19 +17,19 @@ from numpy.typing import NDArray
 from ioulab.digests import digest_bytes, digest_json
 from ioulab.store import format_1
 from ioulab.store.folder import read_file, write_file
-from ioulab.store.staging import METADATA, Stage
+from ioulab.store.memory_zarr import METADATA, MemoryZarr
 from ioulab.store.variables import DamagedStoreError, Variable, Variables
 
 FORMAT = 2
 _VALUES_PER_CHUNK = 2**20
-# Each stage reads the index that the one before wrote, so the last small arrays stay decoded.
-_MOST_VALUES_KEPT, _ARRAYS_KEPT = 2**17, 128
+# A stage usually reads what the one before has just written, so recent small arrays are cached.
+_MOST_VALUES_CACHED, _ARRAYS_CACHED = 2**17, 128
 _decoded: dict[str, NDArray[Any]] = {}  # by the digest of the array's files
 
 
 def write_group(folder: str, variables: Variables, *, is_fast: bool = False) -> str:
     """Write a group into `folder`, unless it is there and intact, and return its name."""
-    stage, arrays = Stage(), {}
+    in_memory, arrays = MemoryZarr(), {}
     columns: dict[str, list[Any]] = {}
     for array, names in _stacks(variables).items():
         first = variables[names[0]]
@@ -38,19 +41,19 @@ def write_group(folder: str, variables: Variables, *, is_fast: bool = False) -> 
         sizes = {f"{array}_column": len(rows), first.dimension: len(rows[0])}
         chunks = (len(rows), _chunk_length(*sizes.values()))
         attributes = {"columns": names, "escaped": is_escaped}
-        stage.create(array, sizes, chunks, first.data_type, attributes, is_fast=is_fast)
-        stage.write(array, arrays[array])
+        in_memory.create(array, sizes, chunks, first.data_type, attributes, is_fast=is_fast)
+        in_memory.write(array, arrays[array])
         columns |= {name: [array, first.dimension, variables[name].attributes] for name in names}
-    files = {name: data for name, data in stage.files().items() if name != METADATA}
+    files = {name: data for name, data in in_memory.files().items() if name != METADATA}
     digests = {name: digest_bytes(data) for name, data in files.items()}
     for array, values in arrays.items():
-        _keep(_files_of(array, digests), values)
+        _cache(_files_of(array, digests), values)
     described = {
         "ioulab_format": FORMAT,
         "ioulab_columns": [[name, *columns[name]] for name in variables],
         "ioulab_digests": digests,
     }
-    (root := Stage()).create_root(described)
+    (root := MemoryZarr()).create_root(described)
     files |= root.files()
     name = digest_bytes(files[METADATA])
     if not is_intact(f"{folder}/{name}"):
@@ -61,33 +64,32 @@ def write_group(folder: str, variables: Variables, *, is_fast: bool = False) -> 
 
 def read_group(location: str, names: Collection[str] | None = None) -> Variables:
     """The variables with those names, by default all."""
-    metadata = read_file(f"{location}/{METADATA}") or b""
-    if not location.endswith(digest_bytes(metadata)):
+    if (described := _verified_attributes(location)) is None:
         return format_1.read_group(location)
-    described = json.loads(metadata)["attributes"]
-    wanted = [own for own in described["ioulab_columns"] if names is None or own[0] in names]
+    wanted = [entry for entry in described["ioulab_columns"] if names is None or entry[0] in names]
     columns: dict[str, Any] = {}
     for array in {array for _, array, _, _ in wanted}:
         digests = _files_of(array, described["ioulab_digests"])
         files = _checked_files(location, digests)
-        if (kept := _decoded.get(digest_json(digests))) is None:
-            _keep(digests, values := Stage(files).read(array))
+        if (cached := _decoded.get(digest_json(digests))) is None:
+            _cache(digests, values := MemoryZarr(files).read(array))
         else:
-            values = kept.copy()
+            values = cached.copy()
         attributes = json.loads(files[f"{array}/{METADATA}"])["attributes"]
         rows = values if values.dtype.kind in "biuf" else values.tolist()
         if attributes["escaped"]:
             rows = [list(map(json.loads, row)) for row in rows]
         columns.update(zip(attributes["columns"], rows, strict=True))
-    return {name: Variable(dimension, columns[name], own) for name, _, dimension, own in wanted}
+    return {
+        name: Variable(dimension, columns[name], attributes)
+        for name, _, dimension, attributes in wanted
+    }
 
 
 def read_span(location: str, name: str, span: slice) -> NDArray[Any]:
     """Part of one column of numbers, for which only the chunks that hold it are fetched."""
-    metadata = read_file(f"{location}/{METADATA}") or b""
-    if not location.endswith(digest_bytes(metadata)):
+    if (described := _verified_attributes(location)) is None:
         return np.asarray(format_1.read_group(location)[name].values[span])
-    described = json.loads(metadata)["attributes"]
     array = next(array for column, array, _, _ in described["ioulab_columns"] if column == name)
 
     def fetch(*files: str) -> dict[str, bytes]:
@@ -98,7 +100,7 @@ def read_span(location: str, name: str, span: slice) -> NDArray[Any]:
     layout = json.loads(files[f"{array}/{METADATA}"])
     _, length = layout["chunk_grid"]["configuration"]["chunk_shape"]
     files |= fetch(*(f"c.0.{at}" for at in range(span.start // length, -(-span.stop // length))))
-    return Stage(files).read(array, (layout["attributes"]["columns"].index(name), span))
+    return MemoryZarr(files).read(array, (layout["attributes"]["columns"].index(name), span))
 
 
 def group_files(location: str) -> dict[str, bytes]:
@@ -115,14 +117,21 @@ def is_intact(location: str) -> bool:
         return False
 
 
+def _verified_attributes(location: str) -> dict[str, Any] | None:
+    """None unless the metadata fits the group's name: the group is then of format 1, or damaged."""
+    metadata = read_file(f"{location}/{METADATA}") or b""
+    return json.loads(metadata)["attributes"] if location.endswith(digest_bytes(metadata)) else None
+
+
 def _files_of(array: str, digests: Mapping[str, str]) -> dict[str, str]:
     return {file: digest for file, digest in digests.items() if file.startswith(f"{array}/")}
 
 
-def _keep(digests: Mapping[str, str], values: NDArray[Any]) -> None:
-    if values.size * (1 if values.dtype.kind in "biuf" else 8) <= _MOST_VALUES_KEPT:
+def _cache(digests: Mapping[str, str], values: NDArray[Any]) -> None:
+    """A string counts as eight numbers towards the limit."""
+    if values.size * (1 if values.dtype.kind in "biuf" else 8) <= _MOST_VALUES_CACHED:
         _decoded[digest_json(digests)] = values.copy()
-        for oldest in list(_decoded)[:-_ARRAYS_KEPT]:
+        for oldest in list(_decoded)[:-_ARRAYS_CACHED]:
             _decoded.pop(oldest, None)
 
 

@@ -35,7 +35,7 @@ class History:
 
     @property
     def baselines(self) -> Mapping[str, Mapping[str, Any]]:
-        """For each model, the last run that its gates let through."""
+        """For each model, the last run that passed its gates."""
         baselines: Mapping[str, Mapping[str, Any]] = self.latest.get("baselines", {})
         return baselines
 

@@ -13,8 +13,11 @@ def write_listing(store: str, stamps: Mapping[str, str], most: int) -> None:
     files, shards = sorted(stamps), []
     for span in cut_shards(files, most):
         names = files[span.start : span.stop]
-        columns = {"file": names, "stamp": [stamps[name] for name in names]}
-        shards.append(write_shard(store, {n: Variable("file", own) for n, own in columns.items()}))
+        variables = {
+            "file": Variable("file", names),
+            "stamp": Variable("file", [stamps[name] for name in names]),
+        }
+        shards.append(write_shard(store, variables))
     Manifest(store, _KIND, shards).publish_alone()
 
 

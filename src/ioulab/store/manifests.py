@@ -1,4 +1,4 @@
-"""Which shards make up a store now."""
+"""A store's manifest: the list of the shards that make up its current state."""
 
 import functools
 import json
@@ -37,7 +37,7 @@ class ShardEntry(NamedTuple):
 
 
 def write_shard(store: str, variables: Variables, **described: Any) -> ShardEntry:
-    """Unless `described` says otherwise, a shard lies between its own first and last id."""
+    """Write a shard. `described` gives fields of its entry; `first` and `last` have defaults."""
     name = write_group(f"{store}/{SHARDS_FOLDER}", variables)
     sizes = {variable.dimension: len(variable.values) for variable in variables.values()}
     ids = ("sample" in variables and variables["sample"].values) or [""]
@@ -83,7 +83,8 @@ class Manifest:
         if attributes["ioulab_format"] == 1:
             return cls(location, attributes["ioulab_kind"], [ShardEntry("", {})], attributes)
         shards, facts = json.loads(attributes["ioulab_manifest"])
-        return cls(location, attributes["ioulab_kind"], [ShardEntry(*own) for own in shards], facts)
+        entries = [ShardEntry(*fields) for fields in shards]
+        return cls(location, attributes["ioulab_kind"], entries, facts)
 
     @property
     def is_format_1(self) -> bool:
@@ -100,15 +101,15 @@ class Manifest:
 
     @property
     def names_in_use(self) -> set[str]:
-        """Those of its shards and their parts."""
+        """The names of its shards, and of the parts that they refer to."""
         return {name for s in self.shards for name in (s.name, *s.facts.get("parts", ()))}
 
     def publish(
         self, mapper: Mapper, is_shown: Callable[[str], bool], key: str | None = None
     ) -> None:
-        """Publish this state, with some of the shards' variables joined for xarray.
+        """Publish this state, and join the variables that `is_shown` accepts into xarray's arrays.
 
-        A `key` that changes less often than the shards must stand for all that is shown.
+        Those arrays are rewritten when `key` changes, which by default is when any shard does.
         """
         arrays = functools.partial(self._joined, is_shown)
         publish(self.location, self._attributes, key or self.digest, arrays, mapper)
@@ -124,8 +125,8 @@ class Manifest:
         return {"ioulab_kind": self.kind, "ioulab_manifest": manifest}
 
     def _joined(self, is_shown: Callable[[str], bool]) -> Arrays:
-        specimen = read_shard(self.location, self.shards[0].name) if self.shards else {}
-        shown = {name: variable for name, variable in specimen.items() if is_shown(name)}
+        first = read_shard(self.location, self.shards[0].name) if self.shards else {}
+        shown = {name: variable for name, variable in first.items() if is_shown(name)}
         starts = {
             dimension: offsets_of([shard.sizes[dimension] for shard in self.shards])
             for dimension in {variable.dimension for variable in shown.values()}
@@ -159,9 +160,10 @@ def _read_slab(
         variables = read_shard(store, shard, names)
         for name in names:
             found[name].append(variables[name].values[span])
-    return {
-        name: np.concatenate(own)
-        if isinstance(own[0], np.ndarray)
-        else [text for texts in own for text in texts]
-        for name, own in found.items()
-    }
+    return {name: _concatenated(columns) for name, columns in found.items()}
+
+
+def _concatenated(columns: Sequence[Any]) -> Any:
+    if isinstance(columns[0], np.ndarray):
+        return np.concatenate(columns)
+    return [text for texts in columns for text in texts]

@@ -30,7 +30,7 @@ class StoredMask(NamedTuple):
     """What the index knows of one sample."""
 
     file: str
-    stamp: str  # changes when the file, or the way to read it, may have
+    stamp: str  # changes when the file, or the settings for reading it, may have changed
     digest: str  # of the pixels, whatever file held them
     grid: str
     shape: tuple[int, ...]
@@ -55,8 +55,8 @@ class StoredMask(NamedTuple):
         return Runs.stacked(tiles).rows(start - first * height, stop - first * height)
 
 
-def _as_histogram(labels: bytes) -> NDArray[np.int64]:
-    return np.frombuffer(labels, np.int64).reshape(-1, 2)
+def _as_histogram(histogram_bytes: bytes) -> NDArray[np.int64]:
+    return np.frombuffer(histogram_bytes, np.int64).reshape(-1, 2)
 
 
 def histogram_rows(masks: Iterable[StoredMask]) -> NDArray[np.int64]:
@@ -107,7 +107,7 @@ def read_masks(store: str, shard: str) -> dict[str, StoredMask]:
     histograms = np.stack([columns["label_value"], columns["label_pixels"]], axis=1).tobytes()
     tile_at = offsets_of(columns["tiles"]).tolist()
     byte_at = (offsets_of(columns["labels"]) * _ROW_BYTES).tolist()
-    shapes = {text: tuple(map(int, text.split("x"))) for text in set(columns["shape"])}
+    shapes = parse_shapes(columns["shape"])
     files, stamps, digests, grids = (columns[name] for name in _TEXTS)
     notes = columns.get("notes") or [""] * len(files)
     return {
@@ -125,6 +125,11 @@ def read_masks(store: str, shard: str) -> dict[str, StoredMask]:
     }
 
 
+def parse_shapes(texts: Iterable[str]) -> dict[str, tuple[int, ...]]:
+    """The shape that each distinct stored text, such as "1024x2048", stands for."""
+    return {text: tuple(map(int, text.split("x"))) for text in set(texts)}
+
+
 def read_all(store: Manifest) -> dict[str, StoredMask]:
     """The whole index in this process, for a split or a look at a few files."""
     shards = (read_masks(store.location, shard.name) for shard in store.shards)
@@ -132,7 +137,7 @@ def read_all(store: Manifest) -> dict[str, StoredMask]:
 
 
 def find_stored(store: Manifest, ids: Collection[str]) -> dict[str, StoredMask]:
-    """Those of the samples that the store has. The shards where they belong are opened first."""
+    """The index entries of those ids that the store has. The likeliest shards are opened first."""
     wanted, keys = set(ids), sorted(map(natural_key, ids))
     found: dict[str, StoredMask] = {}
 
@@ -148,7 +153,7 @@ def find_stored(store: Manifest, ids: Collection[str]) -> dict[str, StoredMask]:
 
 
 def read_column(store: Manifest, name: str, mapper: Mapper) -> list[str]:
-    """One text of each sample, such as its id, in the order of the store."""
+    """A column of texts, such as the ids, over all the samples in the order of the store."""
     reads = [functools.partial(_column, store.location, s.name, name) for s in store.shards]
     return [text for texts in mapper(f"list {name}", reads) for text in texts]
 
@@ -158,7 +163,10 @@ def _column(store: str, shard: str, name: str) -> list[str]:
 
 
 def content_digest(digests: Iterable[tuple[str, str]]) -> str:
-    """Of each id, in natural order, and its mask's digest. Results and the history record it."""
+    """One digest of all the (id, mask digest) pairs, which must come in natural order.
+
+    Results and the history record it, so it must not change between versions.
+    """
     return digest_texts(itertools.chain.from_iterable(digests))
 
 

@@ -37,12 +37,12 @@ class PartWriter:
     """Collects tiles into parts named by their content, so that writing twice is harmless."""
 
     def __init__(self, store: str, is_only_writer: bool = True) -> None:
-        """The only open writer of a thread can use that thread's scratch memory."""
+        """`is_only_writer` promises that the thread has no other, so its scratch memory is free."""
         self._store = store
         self._written: list[Tile] = []
         self._sizes: list[int] = []
         self._runs = 0
-        # Tiles are copied here at once. Fresh pages for each would cost as much as decoding it.
+        # One reused buffer: allocating fresh memory for each tile would cost as much as decoding.
         if is_only_writer:
             self._values = scratch("part_values", RUNS_PER_PART, np.uint8)
             self._lengths = scratch("part_lengths", RUNS_PER_PART, np.uint16)
@@ -64,7 +64,7 @@ class PartWriter:
             if values.itemsize > self._values.itemsize:
                 self._values = self._values.astype(values.dtype)
             span = slice(self._runs, self._runs + len(values))
-            # Unlike NumPy, a memoryview keeps the GIL, whose every handover can stall a thread.
+            # Copy through memoryviews: NumPy would release the GIL, and getting it back is slow.
             self._values.data[span] = values.astype(self._values.dtype, copy=False).data
             self._lengths.data[span] = lengths.data
             self._sizes.append(len(values))
@@ -104,7 +104,7 @@ class PartReader:
 
 
 class TileReader(PartReader):
-    """For a few tiles here and there. It decodes only the chunks that hold each."""
+    """Reads a few scattered tiles, decoding only the chunks that hold them and caching nothing."""
 
     def __init__(self, store: str) -> None:
         self._store = store

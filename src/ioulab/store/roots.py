@@ -3,15 +3,15 @@
 One `zarr.json` holds the attributes and the arrays' consolidated metadata, and is replaced last.
 Each generation of the arrays differs from the one before in two ways:
 
-- It names its chunks `c/0` if that one used `c.0`, so nothing published is overwritten.
-- Its chunks are one item longer. An old handle that meets a chunk of a later generation under a
-  name that it knows therefore fails, and does not return other data.
+- Chunk names alternate between `c/0` and `c.0`, so nothing published is overwritten.
+- Its chunks are one item longer. If an open xarray dataset reads a chunk that a later generation
+  has overwritten, the length is wrong, so it fails and does not return other data.
 """
 
 import functools
 import json
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,11 +20,11 @@ from ioulab.digests import digest_bytes, digest_json
 from ioulab.errors import input_error
 from ioulab.store.folder import read_file, remove_file, write_file
 from ioulab.store.group import FORMAT
-from ioulab.store.staging import METADATA, Stage
+from ioulab.store.memory_zarr import METADATA, MemoryZarr
 
 # Runs some calls on the workers, under a name, and returns their results in order.
 Mapper = Callable[[str, Sequence[Callable[[], Any]]], list[Any]]
-# Gives some arrays' values in one range of their last dimension. It runs on a worker.
+# Loads a slab: the values of some arrays in one range of their last dimension. It runs on a worker.
 Slab = Callable[[], Mapping[str, Any]]
 
 _CHUNK_LENGTHS = {"sample": 2**14, "class_name": 2**12}
@@ -42,10 +42,10 @@ class Layout(NamedTuple):
 
 @dataclass(frozen=True)
 class Arrays:
-    """What a root shows. `slab` gives the way to get a range of a dimension's arrays."""
+    """The labelled arrays of a root. `slab(dimension, start, stop)` gives a loader of values."""
 
-    layouts: Mapping[str, Layout] = field(default_factory=dict)
-    slab: Callable[[str, int, int], Slab] = lambda dimension, start, stop: dict
+    layouts: Mapping[str, Layout]
+    slab: Callable[[str, int, int], Slab]
 
 
 def read_root(location: str) -> dict[str, Any] | None:
@@ -72,9 +72,9 @@ def publish(
     mapper: Mapper,
     workers_see_it: bool = True,
 ) -> None:
-    """Replace a root. Its arrays are kept if they have that `key` already, and are intact.
+    """Replace a root. Its arrays are kept if they were made for the same `key`, and are intact.
 
-    The workers encode the chunks. Unless they see the location, this process writes them.
+    The workers encode the chunks. They write them too if `workers_see_it`; else this process does.
     """
     before = read_root(location)
     shown = json.loads(before["attributes"].get("ioulab_arrays", "{}")) if before else {}
@@ -89,7 +89,7 @@ def publish(
         root, slabs = _write_arrays(location, arrays(), generation, mapper, workers_see_it)
         shown = {"key": key, "generation": generation, "slabs": slabs}
     replace_attributes(location, root, {**attributes, "ioulab_arrays": json.dumps(shown)})
-    # Their chunks stay, for the handles that are open.
+    # Of arrays that are gone, the chunks stay, since a dataset that is still open may read them.
     for name in _array_metadata(before).keys() - _array_metadata(root).keys():
         remove_file(f"{location}/{name}/{METADATA}")
 
@@ -108,7 +108,11 @@ def _array_metadata(root: Mapping[str, Any] | None) -> dict[str, Any]:
 
 
 def _next_generation(before: Mapping[str, Any] | None, shown: Mapping[str, Any], key: str) -> int:
-    """Odd generations name their chunks with slashes. A new store starts where its key says."""
+    """Odd generations name their chunks with slashes, and even ones with dots.
+
+    The first generation follows from the key, so that a store which was deleted and made again
+    seldom has the old one's chunk length. It avoids the chunk names of any arrays of format 1.
+    """
     if "generation" in shown:
         return int(shown["generation"]) + 1
     has_dots = '"separator": "."' in json.dumps(_array_metadata(before))
@@ -119,17 +123,17 @@ def _write_arrays(
     location: str, arrays: Arrays, generation: int, mapper: Mapper, workers_see_it: bool
 ) -> tuple[dict[str, Any], list[dict[str, str]]]:
     """Returns the root that would publish them, and the digests of each slab's files."""
-    stage = Stage()
-    stage.create_root()
-    chunked: dict[str, tuple[int, int]] = {}  # for each last dimension, its size and a chunk's
+    in_memory = MemoryZarr()
+    in_memory.create_root()
+    chunked: dict[str, tuple[int, int]] = {}  # for each last dimension: size, chunk length
     for name, (sizes, data_type, attributes) in arrays.layouts.items():
         *others, (dimension, size) = sizes.items()
         usual = min(_CHUNK_LENGTHS.get(dimension, _OTHER_CHUNK_LENGTH), 2 ** size.bit_length())
         chunked[dimension] = size, max(usual, _GENERATIONS) + generation % _GENERATIONS
         chunks = [*(max(1, length) for _, length in others), chunked[dimension][1]]
-        stage.create(name, sizes, chunks, data_type, attributes, "./"[generation % 2])
-    stage.consolidate()
-    metadata = stage.files()
+        in_memory.create(name, sizes, chunks, data_type, attributes, "./"[generation % 2])
+    in_memory.consolidate()
+    metadata = in_memory.files()
     root = json.loads(metadata.pop(METADATA))
     encodings = [
         functools.partial(_encode, metadata, at, arrays.slab(name, at, min(at + step, size)))
@@ -137,18 +141,18 @@ def _write_arrays(
         for at in range(0, size, step)
     ]
     if workers_see_it:
-        slabs = mapper("join", [functools.partial(_write, location, own) for own in encodings])
+        slabs = mapper("join", [functools.partial(_write, location, call) for call in encodings])
     else:
         slabs = [_write(location, chunks.copy) for chunks in mapper("join", encodings)]
     return root, [*slabs, _write(location, metadata.copy)]
 
 
 def _encode(metadata: Mapping[str, bytes], start: int, slab: Slab) -> dict[str, bytes]:
-    stage = Stage(metadata)
+    in_memory = MemoryZarr(metadata)
     for name, given in slab().items():
         values = given if isinstance(given, np.ndarray) else np.array(_as_unicode(given), object)
-        stage.write(name, values, (..., slice(start, start + values.shape[-1])))
-    return {name: data for name, data in stage.files().items() if name not in metadata}
+        in_memory.write(name, values, (..., slice(start, start + values.shape[-1])))
+    return {name: data for name, data in in_memory.files().items() if name not in metadata}
 
 
 def _write(location: str, encode: Callable[[], Mapping[str, bytes]]) -> dict[str, str]:

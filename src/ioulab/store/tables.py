@@ -55,7 +55,7 @@ def open_table(store: str, most: int) -> Manifest:
 
 
 class TableUpdate:
-    """The making of one shard, from the rows of earlier ones wherever their keys still hold.
+    """Writes one shard, reusing the rows of earlier shards for samples whose keys are unchanged.
 
     A key is a digest of all that a sample's rows depend on, the version of the kernel included.
     """
@@ -75,7 +75,7 @@ class TableUpdate:
         self.stale = [sample_id for sample_id, key in keys.items() if key not in known]
 
     def write(self, fresh_ids: Sequence[str], fresh: SampleTable | None) -> ShardEntry:
-        """`fresh` has the rows of those samples, among which is every stale one."""
+        """Write the shard. `fresh` has the rows of `fresh_ids`, among them every stale id."""
         keys = [*self._known, *(self._keys[sample_id] for sample_id in fresh_ids)]
         position = {key: at for at, key in enumerate(keys)}
         table = SampleTable.joined(self._tables if fresh is None else [*self._tables, fresh])

@@ -12,8 +12,9 @@ import xxhash
 from ioulab.digests import digest_bytes, digest_json
 from ioulab.store.checked_json import read_checked, write_checked
 from ioulab.store.folder import TEMPORARY_SUFFIX, files_below, read_file
-from ioulab.store.manifests import Manifest
-from ioulab.store.staging import METADATA
+from ioulab.store.manifests import SHARDS_FOLDER, Manifest
+from ioulab.store.memory_zarr import METADATA
+from ioulab.store.parts import PARTS_FOLDER
 
 _FORMAT = 1
 
@@ -98,7 +99,7 @@ def _store_state(location: str) -> dict[str, str]:
     def is_in_use(name: str) -> bool:
         folder, group, *_ = [*name.split("/"), ""]
         return not name.endswith(TEMPORARY_SUFFIX) and (
-            folder not in ("shards", "parts") or group in used
+            folder not in (SHARDS_FOLDER, PARTS_FOLDER) or group in used
         )
 
     stamps = {name: facts.stamp for name, facts in files_below(location) if is_in_use(name)}

@@ -1,7 +1,7 @@
-"""Zarr encodes and decodes in memory, and the files travel whole.
+"""Zarr's encoding and decoding, done in memory so that ioulab reads and writes the files itself.
 
-So every file is replaced in one step, in an order that we choose, and is checked against its
-digest before it is decoded. Zarr alone would take a lost chunk for zeros.
+Each file can then be replaced atomically, in a safe order, and checked against its digest before
+it is decoded. Zarr alone would read a lost chunk as zeros.
 """
 
 import asyncio
@@ -22,11 +22,11 @@ Result = TypeVar("Result")
 
 METADATA = "zarr.json"
 _COMPACT = ZstdCodec(level=1, checksum=True)
-# For runs, which Zstandard would halve again at a tenth of the whole pipeline's time.
+# For masks' runs. Zstandard would halve their size, but take a tenth of the pipeline's time.
 _FAST = BloscCodec(cname="lz4", clevel=5, shuffle="noshuffle")
 
 
-class Stage:
+class MemoryZarr:
     """A Zarr hierarchy in memory, as files by their relative paths."""
 
     def __init__(self, files: Mapping[str, bytes] | None = None) -> None:
@@ -48,7 +48,7 @@ class Stage:
         separator: str = ".",
         is_fast: bool = False,
     ) -> None:
-        """`sizes` has the length of each dimension. With a dot, chunks need no folders."""
+        """Add an array. `sizes` is by dimension; the separator "." keeps chunks in one folder."""
         creation = zarr.create_array(
             self._store,
             name=name,
@@ -101,6 +101,8 @@ def _run(coroutine: Coroutine[Any, Any, Result]) -> Result:
 
 
 class _InlineLoop(asyncio.SelectorEventLoop):
+    """An event loop that makes Zarr's codec calls itself, not in a thread pool."""
+
     def run_in_executor(self, executor: Any, func: Any, *args: Any) -> Any:  # type: ignore[override]
         done = self.create_future()
         done.set_result(func(*args))
