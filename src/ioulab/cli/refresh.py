@@ -12,7 +12,7 @@ from ioulab.cli.output import show_results
 
 if TYPE_CHECKING:
     from ioulab.nightly.refresh import RunStages
-    from ioulab.nightly.summary import Refreshed
+    from ioulab.nightly.summary import RefreshSummary
 
 
 def refresh(
@@ -47,17 +47,17 @@ def refresh(
     from ioulab.report.wording import printable
 
     words = [*([f"--profile={profile}"] if profile else []), *(snakemake_arguments or [])]
-    outcomes = refresh_project(config, accept or [], _snakemake(words) if words else None)
+    summaries = refresh_project(config, accept or [], _snakemake(words) if words else None)
     if as_json:
-        print(json.dumps(summary_document(outcomes), allow_nan=False))
-    for outcome in outcomes:
+        print(json.dumps(summary_document(summaries), allow_nan=False))
+    for summary in summaries:
         if not as_json:
-            _show(outcome)
+            _show(summary)
         # Standard error is what cron mails.
-        for sentence in alert_sentences(outcome):
-            print(printable(f"{outcome.name}: {sentence}"), file=sys.stderr)
-    refuse(problem for outcome in outcomes for problem in outcome.problems)
-    raise typer.Exit(exit_status(outcomes))
+        for sentence in alert_sentences(summary):
+            print(printable(f"{summary.name}: {sentence}"), file=sys.stderr)
+    refuse(problem for summary in summaries for problem in summary.problems)
+    raise typer.Exit(exit_status(summaries))
 
 
 def _snakemake(words: list[str]) -> "RunStages":
@@ -72,12 +72,12 @@ def _snakemake(words: list[str]) -> "RunStages":
     return functools.partial(run_stages, arguments)
 
 
-def _show(outcome: "Refreshed") -> None:
+def _show(summary: "RefreshSummary") -> None:
     from ioulab.nightly.summary import change_sentences, verdict_sentence
     from ioulab.report.wording import printable
 
-    if outcome.document:
-        show_results(outcome.document, outcome.folder)
-    quiet = [verdict_sentence(verdict) for verdict in outcome.verdicts if not verdict.is_alarming]
-    for sentence in (*change_sentences(outcome), *quiet):
-        print(printable(f"{outcome.name}: {sentence}"), flush=True)
+    if summary.document:
+        show_results(summary.document, summary.folder)
+    quiet = [verdict_sentence(verdict) for verdict in summary.verdicts if not verdict.is_alarming]
+    for sentence in (*change_sentences(summary), *quiet):
+        print(printable(f"{summary.name}: {sentence}"), flush=True)

@@ -14,7 +14,7 @@ from ioulab.readers.files import SourceFile
 from ioulab.store.listings import read_listing, write_listing
 
 LISTING_STORE = "files"
-# A copy that ends during the first wait is confirmed by the second.
+# If a copy ends during the first wait, the second shows that the files have settled.
 _WAITS = 2
 
 # The stamp of each file, by its location.
@@ -22,8 +22,8 @@ Listing = Mapping[str, str]
 
 
 @dataclass(frozen=True)
-class Changes:
-    """Numbers of files, against the last refresh that took this side in."""
+class FileChanges:
+    """Numbers of files, compared with the last refresh that read this side."""
 
     new: int
     changed: int
@@ -32,37 +32,39 @@ class Changes:
 
 
 @dataclass(frozen=True)
-class Arrival:
-    """The files of one side. They are whole if they were at rest until they had been read."""
+class IngestedFiles:
+    """One side's files after ingest. They are complete if none changed while they were read."""
 
     listing: Listing
-    changes: Changes
-    is_whole: bool
+    changes: FileChanges
+    is_complete: bool
 
 
 @dataclass(frozen=True)
-class Sighting:
-    """The files of one side before they are read, and as the last refresh knew them."""
+class ListedFiles:
+    """One side's files before ingest."""
 
     listing: Listing
-    known: Listing
-    is_at_rest: bool
+    previous: Listing  # at the last refresh
+    is_settled: bool
 
-    def arrival(self, job: Job, side: Side, decoded: int) -> Arrival:
-        """Call this once they have been read."""
-        is_whole = self.is_at_rest and _listing(_files(job, side)) == self.listing
-        return Arrival(self.listing, _changes(self.known, self.listing, decoded), is_whole)
+    def after_ingest(self, job: Job, side: Side, decoded: int) -> IngestedFiles:
+        """List the files again, to learn whether any changed while they were read."""
+        is_complete = self.is_settled and _listing(_files(job, side)) == self.listing
+        return IngestedFiles(
+            self.listing, _changes(self.previous, self.listing, decoded), is_complete
+        )
 
 
-def await_files(job: Job, sides: Sequence[Side]) -> dict[Side, Sighting]:
+def await_files(job: Job, sides: Sequence[Side]) -> dict[Side, ListedFiles]:
     """List the files of those sides, having given any that changed the time to settle."""
-    known = {side: read_listing(job.store(side, LISTING_STORE)) for side in sides}
+    previous = {side: read_listing(job.store(side, LISTING_STORE)) for side in sides}
     files = {side: _files(job, side) for side in sides}
-    changed = {side for side in sides if _listing(files[side]) != known[side]}
+    changed = {side for side in sides if _listing(files[side]) != previous[side]}
     # A command that has returned has finished writing.
-    predicted = {name for name, model in job.dataset.models.items() if model.command}
-    moving = _await_rest(job, files, changed - predicted)
-    return {s: Sighting(_listing(files[s]), known[s], s not in moving) for s in sides}
+    by_command = {name for name, model in job.dataset.models.items() if model.command}
+    unsettled = _await_settling(job, files, changed - by_command)
+    return {s: ListedFiles(_listing(files[s]), previous[s], s not in unsettled) for s in sides}
 
 
 def only_settled(job: Job) -> Job:
@@ -70,21 +72,23 @@ def only_settled(job: Job) -> Job:
     return replace(job, settled_before=time.time() - job.config.refresh.settle)
 
 
-def remember(job: Job, arrivals: Mapping[Side, Arrival]) -> None:
+def save_listings(job: Job, ingested: Mapping[Side, IngestedFiles]) -> None:
     """Keep the listings for the next refresh to compare with."""
-    for side, arrival in arrivals.items():
-        changes = arrival.changes
-        if arrival.is_whole and (changes.new or changes.changed or changes.removed):
+    for side, files in ingested.items():
+        changes = files.changes
+        if files.is_complete and (changes.new or changes.changed or changes.removed):
             write_listing(
-                job.store(side, LISTING_STORE), arrival.listing, job.config.cluster.chunk_size
+                job.store(side, LISTING_STORE), files.listing, job.config.cluster.chunk_size
             )
 
 
-def _await_rest(job: Job, files: dict[Side, Sequence[SourceFile]], sides: set[Side]) -> set[Side]:
-    """The sides that keep changing. `files` is brought up to date.
+def _await_settling(
+    job: Job, files: dict[Side, Sequence[SourceFile]], sides: set[Side]
+) -> set[Side]:
+    """Wait for the sides to settle, updating `files`, and return those that keep changing.
 
-    Dates only shorten the wait. What decides is that two listings agree, so a wrong clock can
-    put nothing off for ever.
+    A side has settled when two listings agree. The files' dates can only shorten the wait, so a
+    wrong clock cannot postpone a side for ever.
     """
     settle = job.config.refresh.settle
     for attempt in range(_WAITS):
@@ -125,6 +129,6 @@ def _listing(files: Iterable[SourceFile]) -> Listing:
     return {file.location: file.stamp for file in files}
 
 
-def _changes(before: Listing, now: Listing, decoded: int) -> Changes:
+def _changes(before: Listing, now: Listing, decoded: int) -> FileChanges:
     changed = sum(before.get(file, stamp) != stamp for file, stamp in now.items())
-    return Changes(len(now.keys() - before), changed, len(before.keys() - now), decoded)
+    return FileChanges(len(now.keys() - before), changed, len(before.keys() - now), decoded)

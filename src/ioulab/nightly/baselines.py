@@ -38,7 +38,7 @@ from ioulab.tasks.counted import Counted
 from ioulab.tasks.shards import FIGURES_STORE
 
 BASELINES_FOLDER = "baselines"
-# The settings of a dataset that say how its files are read. A baseline keeps its own.
+# The settings that say how a dataset's files are read. A baseline keeps those of its day.
 _READING = {"truth", "instances", "prediction_map"}
 
 
@@ -72,9 +72,11 @@ class Baseline:
 
 @dataclass(frozen=True)
 class Recalled:
+    """A baseline, scored again under today's settings."""
+
     scorer: Scorer
     unchanged: set[str]  # the samples whose truth is the same today
-    predicted: set[str]
+    predicted: set[str]  # the samples that had a prediction then
 
 
 def baseline_of(history: History, model: str) -> Baseline | None:
@@ -88,7 +90,7 @@ def baseline_of(history: History, model: str) -> Baseline | None:
 
 
 def settings_digest(job: Job, model: str) -> str:
-    """Of all that turns a model's files into scores. Where the files are makes no difference."""
+    """A digest of every setting that can move a model's scores. Paths are left out."""
     dataset = job.dataset
     settings = dataset.model_dump(
         mode="json", exclude_defaults=True, exclude={"models", "splits", "manifest", *SHOWING}
@@ -142,16 +144,19 @@ def _reading(job: Job, model: str) -> dict[str, Any]:
 
 @contextlib.contextmanager
 def recall_baseline(job: Job, model: str, baseline: Baseline) -> Iterator[Recalled | None]:
-    """None if it is whole, but new settings need more than its counts. Raises if it is damaged."""
+    """Score a baseline again. Gives None if today's settings need more than its counts.
+
+    Raises an `InputError` if the baseline is damaged.
+    """
     location = f"{job.stores}/{BASELINES_FOLDER}/{baseline.key}"
-    # Counting mends what it finds lacking from today's files, so it only ever gets a copy.
+    # Counting would fill any gap from today's files, so it works on a copy of the baseline.
     with tempfile.TemporaryDirectory(prefix="ioulab-") as scratch, Runner() as runner:
         for name, store in _stores(location, _folder_in_baseline(model), model):
             _copy_store(store, f"{scratch}/{name}", runner)
         if folds := read_file(f"{location}/{FOLDS_FILE}"):
             write_file(f"{scratch}/{FOLDS_FILE}", folds)
         recalled = _recalled(job, model, baseline, Path(scratch), runner)
-        if not (recalled or _is_whole(location, baseline)):
+        if not (recalled or _is_intact(location, baseline)):
             raise input_error(
                 model,
                 f"its baseline of {baseline.time} is damaged, or does not fit today's settings",
@@ -160,7 +165,7 @@ def recall_baseline(job: Job, model: str, baseline: Baseline) -> Iterator[Recall
         yield recalled
 
 
-def _is_whole(location: str, baseline: Baseline) -> bool:
+def _is_intact(location: str, baseline: Baseline) -> bool:
     stores = [Manifest.read(f"{location}/{name}") for name in baseline.stores]
     return bool(stores) and all(
         store and all(shard_is_intact(store.location, shard.name) for shard in store.shards)
@@ -199,7 +204,10 @@ def _past_job(job: Job, model: str, baseline: Baseline, scratch: Path, runner: R
 
 
 def _with_todays_groups(past: Job, job: Job) -> Job:
-    """Today's manifest need not list the samples that have since been removed."""
+    """Give the past job a manifest with today's groups, and one more group for removed samples.
+
+    Today's manifest cannot be used as it is, since it need not list the removed samples.
+    """
     if not job.dataset.manifest:
         return past
     today = list(_truth_digests(job))
@@ -220,7 +228,7 @@ def _truth_digests(job: Job) -> Mapping[str, str]:
 
 
 def _folder_in_baseline(model: str) -> str:
-    """A baseline has one model, whose name therefore clashes with no other."""
+    """Unlike `Job.folder`, this needs no check for clashing names: a baseline has one model."""
     return f"models/{folder_name(model)}"
 
 
@@ -229,7 +237,8 @@ def _stores(root: str, model_folder: str, model: str) -> Iterator[tuple[str, Man
     folders = {side.value: side.value for side in Reference}
     for folder, target in (folders | {model_folder: _folder_in_baseline(model)}).items():
         for name in list_names(f"{root}/{folder}"):
-            is_needed = name.endswith(".zarr") and name[:-5] not in (LISTING_STORE, FIGURES_STORE)
+            table, _, extension = name.rpartition(".")
+            is_needed = extension == "zarr" and table not in (LISTING_STORE, FIGURES_STORE)
             if is_needed and (store := Manifest.read(f"{root}/{folder}/{name}")):
                 yield f"{target}/{name}", store
 
@@ -242,7 +251,6 @@ def _copy_store(store: Manifest, target: str, runner: Runner) -> None:
             return
         copy = functools.partial(copy_shard, store.location, target)
         runner.map("copy", [functools.partial(copy, shard.name) for shard in store.shards])
-        # If it left out unreadable files that have no truth, there is no point in trying again.
-        Manifest(
-            target, store.kind, store.shards, {**store.facts, "complete": True}
-        ).publish_alone()
+        # An incomplete store (one with unreadable files) would be ingested again, from today's.
+        facts = {**store.facts, "complete": True}
+        Manifest(target, store.kind, store.shards, facts).publish_alone()

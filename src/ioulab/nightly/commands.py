@@ -33,7 +33,7 @@ def _run_once(job: Job, name: str) -> None:
         "dataset": job.name,
     }
     if "*" not in model.path:
-        # A place that cannot be written is this model's fault alone, and its command will say so.
+        # If the folder cannot be made, the command fails, and only this model is reported.
         with contextlib.suppress(OSError):
             make_folder_for(model.path)
     path = job.out / "logs" / "predict" / f"{folder_name(name)}.log"
@@ -49,11 +49,11 @@ def _run_once(job: Job, name: str) -> None:
             log=log,
         )
         if status:
-            cause = f"its command ended with status {status}{_last_words(log)}"
+            cause = f"its command ended with status {status}{_last_line(log)}"
             raise input_error(subject, cause, f"see {path}.")
 
 
-def _last_words(log: IO[bytes]) -> str:
+def _last_line(log: IO[bytes]) -> str:
     log.seek(max(0, log.seek(0, os.SEEK_END) - _TAIL_BYTES))
     lines = log.read().decode(errors="replace").strip().splitlines()
     return f" ({lines[-1].strip()})" if lines else ""

@@ -1,4 +1,4 @@
-"""Whether a gate can work: its models exist, and its score does and can fail it."""
+"""Checks of a gate's settings: its models and its score exist, and some drop could fail it."""
 
 import difflib
 import re
@@ -21,7 +21,10 @@ def select_models(patterns: Iterable[str], models: Iterable[str]) -> list[str]:
 def gate_problems(
     as_written: Config, name: str, expanded: Dataset, scales: Mapping[str, Scale]
 ) -> Iterator[Problem]:
-    """What can be seen of a dataset's gates before any command has run. `scales` may be empty."""
+    """The faults in a dataset's gates that show before any prediction command has run.
+
+    `scales` is empty if no model could be counted; the gates' scores are then not checked.
+    """
     entries = as_written.datasets[name].models.items()
     to_come = [name_pattern(entry) for entry, m in entries if m.command and "*" in m.path]
     for gate in (gate for gate in as_written.gates if gate.applies_to(name)):

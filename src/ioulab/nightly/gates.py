@@ -1,42 +1,28 @@
 """Regression gates. Their rule is that a score never falls far without a person being told.
 
-A gate compares a model with its baseline on equal terms: the same samples, truth and settings.
-Since a change of those terms could hide a fall, it also looks at the scores as they were recorded.
+A gate compares a model with its baseline on the same samples, truth and settings. A change to any
+of those could hide a drop, so it also compares today's score with those that were recorded.
 """
 
 import functools
 import math
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from typing import Any
 
 from ioulab.config.nightly import Gate
-from ioulab.conventions.scorer import Scorer
-from ioulab.conventions.uncertainty import TIE, Bootstrap, Difference, paired_differences
+from ioulab.conventions.uncertainty import TIE, Difference
 from ioulab.errors import InputError, Problem, input_error, refuse
 from ioulab.job.job import Job
-from ioulab.job.samples import roster_of
-from ioulab.nightly.baselines import baseline_of, keep_baseline, recall_baseline
+from ioulab.nightly.baselines import baseline_of, keep_baseline
+from ioulab.nightly.comparisons import PairedComparison, compare_with_model, compare_with_past
 from ioulab.nightly.gate_checks import select_models, subject_of, unknown_models, unsuitable_score
 from ioulab.nightly.records import Best, Record
-from ioulab.nightly.verdicts import Change, Verdict, limit_of, weighed
-from ioulab.ordering import natural_key
-from ioulab.pipeline.tasks import task_of
+from ioulab.nightly.verdicts import ScoreChange, Verdict, limit_of, verdict_on_change
 from ioulab.report.wording import counted as counted_noun
 from ioulab.report.wording import number
 from ioulab.store.history import History
 from ioulab.tasks.counted import Counted
-
-
-@dataclass(frozen=True)
-class _Comparison:
-    """A model against its baseline, on the samples that they share."""
-
-    changes: Mapping[str, Change] = field(default_factory=dict)
-    note: str = ""
-    # Why those changes may hide a fall, so that the whole scores must be compared as well.
-    doubt: str = ""
-    predictions_lost: int = 0
 
 
 class Gatekeeper:
@@ -75,14 +61,15 @@ class Gatekeeper:
         }
 
     def _new_baselines(self) -> Iterator[tuple[str, dict[str, Any]]]:
-        """Update a model's baseline only if every gate on its last good run has let it through."""
+        """Update a model's baseline only if every gate that compares it with its past allows it."""
         on_past = [verdict for verdict in self.verdicts if verdict.baseline is None]
-        held = {verdict.model for verdict in on_past if not verdict.lets_through}
+        blocked = {verdict.model for verdict in on_past if not verdict.may_become_baseline}
         for model in dict.fromkeys(verdict.model for verdict in on_past):
-            if model not in held:
+            if model not in blocked:
                 yield model, keep_baseline(self._job, model, self._counted[model], self._time)
 
     def _new_records(self) -> Iterator[tuple[str, dict[str, Any]]]:
+        """A model that has lost predictions keeps its old record, so the loss is reported again."""
         watched: dict[str, list[str]] = {}
         for verdict in (verdict for verdict in self.verdicts if verdict.score is not None):
             for model in filter(None, [verdict.model, verdict.baseline]):
@@ -107,15 +94,17 @@ class Gatekeeper:
             return replace(blank, outcome="error", note="there is no such baseline")
         if any(name not in self._counted for name in involved):
             note = "its files are incomplete or at fault"
-            return self._unless_open(replace(blank, outcome="postponed", note=note))
+            return self._keeping_regression(replace(blank, outcome="postponed", note=note))
         try:
             scores = [self._score(gate, name) for name in involved]
             blank = replace(blank, score=scores[0])
             if gate.baseline is None:
                 return self._against_past(gate, blank)
             comparison = self._with_model(model, gate.baseline)
-            verdict = self._weighed(gate, blank, comparison, whole_score=scores[1])
-            return self._with_record(gate, self._with_record(gate, verdict, model), gate.baseline)
+            verdict = self._judge_comparison(gate, blank, comparison, whole_score=scores[1])
+            for name in involved:
+                verdict = self._check_record(gate, verdict, name)
+            return verdict
         except InputError as error:
             self.problems += error.problems
             return replace(blank, outcome="error", note=error.problems[0].cause)
@@ -130,61 +119,66 @@ class Gatekeeper:
         return float(score.value)
 
     def _against_past(self, gate: Gate, blank: Verdict) -> Verdict:
-        model, kept = blank.model, baseline_of(self._history, blank.model)
+        model, baseline = blank.model, baseline_of(self._history, blank.model)
         if model in self._accepted:
             return replace(blank, outcome="accepted", note="this run is the new baseline")
-        if kept is None:
-            verdict = replace(
-                blank, outcome="first", note="there is no earlier run to compare with"
-            )
-        elif kept.is_repeated_by(self._job, model, self._counted[model], gate.convention):
+        if baseline is None:
+            note = "there is no earlier run to compare with"
+            verdict = replace(blank, outcome="first", note=note)
+        elif baseline.is_repeated_by(self._job, model, self._counted[model], gate.convention):
             verdict = replace(blank, outcome="passed", note="its predictions are unchanged")
         else:
-            recorded = kept.scores.get(gate.convention)
-            verdict = self._weighed(gate, blank, self._with_past(model), whole_score=recorded)
-        verdict = self._with_record(gate, verdict, model)
+            recorded = baseline.scores.get(gate.convention)
+            verdict = self._judge_comparison(
+                gate, blank, self._with_past(model), whole_score=recorded
+            )
+        verdict = self._check_record(gate, verdict, model)
         if model in self._lost_baselines and verdict.outcome != "regressed":
             raise input_error(
                 model,
                 "its baseline was in an entry of the history that is damaged or gone",
                 "look at its scores, and make this run the baseline with --accept MODEL.",
             )
-        return self._unless_open(verdict) if verdict.outcome == "unchecked" else verdict
+        return self._keeping_regression(verdict) if verdict.outcome == "unchecked" else verdict
 
-    def _weighed(
-        self, gate: Gate, blank: Verdict, comparison: _Comparison, whole_score: float | None
+    def _judge_comparison(
+        self, gate: Gate, blank: Verdict, comparison: PairedComparison, whole_score: float | None
     ) -> Verdict:
-        """The more urgent of the verdicts on the shared samples and, in doubt, on whole scores."""
+        """Judge the change on the shared samples and, if that may hide a drop, on all samples.
+
+        `whole_score` is the baseline's score on all of its samples. The worse verdict counts.
+        """
         score = blank.score
         assert score is not None
-        scorer, blank = self._counted[blank.model].scorer, blank.noting(comparison.note)
-        scale, verdicts, doubt = scorer.scales()[gate.convention], [], comparison.doubt
+        scorer = self._counted[blank.model].scorer
+        scale = scorer.scales()[gate.convention]
+        blank, doubt = blank.noting(comparison.note), comparison.doubt
+        verdicts = []
         paired = comparison.changes.get(gate.convention)
         if paired and math.isfinite(paired.difference.value):
-            verdicts.append(weighed(blank, gate, scale, paired))
+            verdicts.append(verdict_on_change(blank, gate, scale, paired))
         else:
             doubt = doubt or "no sample that both have, with the same truth, gives this score"
         if doubt and whole_score is not None:
             whole = Difference(score - whole_score, None, None, len(scorer.sample_ids))
             source = "its whole score" if gate.baseline else "the recorded score"
             noted = blank.noting(f"{doubt}, so {source} of {number(whole_score)} was used")
-            verdicts.append(weighed(noted, gate, scale, Change(whole)))
+            verdicts.append(verdict_on_change(noted, gate, scale, ScoreChange(whole)))
         verdict = min(verdicts, key=lambda verdict: verdict.rank, default=blank.noting(doubt))
-        return _with_loss(verdict, blank.model, comparison.predictions_lost)
+        return _check_losses(verdict, blank.model, comparison.predictions_lost)
 
-    def _with_record(self, gate: Gate, verdict: Verdict, model: str) -> Verdict:
-        """Add what the record of the gated model, or of the model it is compared with, shows."""
+    def _check_record(self, gate: Gate, verdict: Verdict, model: str) -> Verdict:
+        """Worsen the verdict if `model` has lost predictions, or is far below its best score."""
         if verdict.outcome == "regressed":
             return verdict
         before = self._record(model, [gate.convention])
         now = self._todays_record(model, [gate.convention])
-        verdict = _with_loss(verdict, model, before.predictions_lost(now))
+        verdict = _check_losses(verdict, model, before.predictions_lost(now))
         best, today = before.best.get(gate.convention), now.best[gate.convention]
         scale = self._counted[model].scorer.scales()[gate.convention]
-        if (
-            not best
-            or scale.merit(best.score - today.score) <= limit_of(gate, scale, best.score) + TIE
-        ):
+        if best is None:
+            return verdict
+        if scale.merit(best.score - today.score) <= limit_of(gate, scale, best.score) + TIE:
             return verdict
         fall = f"{model} scored {number(best.score)} on {best.time}, and {number(today.score)} now"
         if best.terms != today.terms:
@@ -196,56 +190,26 @@ class Gatekeeper:
             return Record()
         if fields := self._history.latest.get("records", {}).get(model):
             return Record.from_json(fields)
-        # A history from before there were records starts them from the baseline.
-        kept = baseline_of(self._history, model)
-        recorded = (
-            {name: kept.scores[name] for name in names if name in kept.scores} if kept else {}
-        )
-        return Record({name: Best(s, kept.time, "") for name, s in recorded.items() if kept})
+        # Older histories have no records, so the baseline's scores count as the best.
+        if (baseline := baseline_of(self._history, model)) is None:
+            return Record()
+        scores = baseline.scores
+        return Record({n: Best(scores[n], baseline.time, "") for n in names if n in scores})
 
     def _todays_record(self, model: str, names: Collection[str]) -> Record:
         return Record.of_run(self._job, model, self._counted[model], names, self._time)
 
-    def _compare_with_past(self, model: str) -> _Comparison:
-        job, counted, kept = self._job, self._counted[model], baseline_of(self._history, model)
-        assert kept
-        note = f"against the run of {kept.time}"
-        # On the very same data and predictions, only a setting can have moved a score.
-        has_new_settings = kept.has_other_settings(job, model) or kept.has_inputs_of(counted)
-        doubt = "the settings changed" if has_new_settings else ""
-        with recall_baseline(job, model, kept) as past:
-            if past is None:
-                return _Comparison(note=note, doubt="today's settings need its pixels again")
-            shared = past.unchanged.intersection(past.scorer.sample_ids, counted.scorer.sample_ids)
-            if left_out := len(counted.scorer.sample_ids) - len(shared):
-                note += f", without {counted_noun(left_out, 'new or relabelled sample')}"
-            return _Comparison(
-                self._changes(counted.scorer, past.scorer, shared),
-                note,
-                doubt or _too_few(shared, past.scorer),
-                len(past.predicted.intersection(task_of(job).unpredicted(model))),
-            )
+    def _compare_with_past(self, model: str) -> PairedComparison:
+        baseline = baseline_of(self._history, model)
+        assert baseline
+        return compare_with_past(self._job, model, self._counted[model], baseline)
 
-    def _compare_with_model(self, model: str, baseline: str) -> _Comparison:
-        scorer, other = self._counted[model].scorer, self._counted[baseline].scorer
-        shared = set(scorer.sample_ids).intersection(other.sample_ids)
-        return _Comparison(self._changes(scorer, other, shared), doubt=_too_few(shared, other))
+    def _compare_with_model(self, model: str, baseline: str) -> PairedComparison:
+        scorers = (self._counted[name].scorer for name in (model, baseline))
+        return compare_with_model(self._job, *scorers)
 
-    def _changes(self, scorer: Scorer, other: Scorer, shared: set[str]) -> dict[str, Change]:
-        if not shared:
-            return {}
-        roster, _ = roster_of(self._job, sorted(scorer.sample_ids, key=natural_key))
-        settings = self._job.config.uncertainty
-        bootstrap = Bootstrap(roster, roster.marked(shared), settings, scorer.scales())
-        return {
-            name: Change(difference, bootstrap.units, bootstrap.unit.removesuffix("s"))
-            for name, difference in paired_differences(
-                scorer, other, roster, settings, shared
-            ).items()
-        }
-
-    def _unless_open(self, verdict: Verdict) -> Verdict:
-        """A run that cannot judge a model does not clear its regression."""
+    def _keeping_regression(self, verdict: Verdict) -> Verdict:
+        """If a model cannot be judged now and its last verdict was a regression, repeat that."""
         key = (verdict.model, verdict.convention, verdict.baseline, verdict.tolerance)
         for run in reversed(self._history.runs):
             for past in (Verdict(**fields) for fields in run["gates"]):
@@ -258,13 +222,6 @@ class Gatekeeper:
         return verdict
 
 
-def _too_few(shared: Collection[str], baseline: Scorer) -> str:
-    samples = len(baseline.sample_ids)
-    if 2 * len(shared) >= samples:
-        return ""
-    return f"only {len(shared):,} of the baseline's {samples:,} samples can be compared"
-
-
-def _with_loss(verdict: Verdict, model: str, lost: int) -> Verdict:
+def _check_losses(verdict: Verdict, model: str, lost: int) -> Verdict:
     note = f"{model} has lost {counted_noun(lost, 'prediction')} that it had"
     return verdict.at_least("regressed", note) if lost else verdict

@@ -1,6 +1,6 @@
-"""`ioulab prune`: remove what no index, config, result or gate refers to any longer.
+"""`ioulab prune`: remove what no manifest, config, result or gate refers to any longer.
 
-It removes files one by one, and only those that have a name and a place that ioulab gives.
+It removes files one by one, and only those whose path fits a pattern that ioulab writes.
 """
 
 import contextlib
@@ -74,7 +74,8 @@ def _find_garbage(job: Job) -> list[Garbage]:
             elif root == job.stores:
                 owner = references.unused_owner(name)
             if owner:
-                found.setdefault((owner[0], f"{root}/{owner[1]}"), {})[f"{root}/{name}"] = size
+                kind, path = owner
+                found.setdefault((kind, f"{root}/{path}"), {})[f"{root}/{name}"] = size
     return [Garbage(kind, location, files) for (kind, location), files in sorted(found.items())]
 
 
@@ -111,7 +112,7 @@ class _References:
         return "ioulab_kind" in _json(f"{self._stores}/{store}/zarr.json").get("attributes", ())
 
     def _names_in_use(self, store: str) -> set[str] | None:
-        """Those of its shards and parts. A store of format 1 must first be migrated by a run."""
+        """The names of a store's shards and parts. None if it is unreadable, or of format 1."""
         manifest = Manifest.read(f"{self._stores}/{store}")
         if manifest is None or manifest.is_format_1:
             return None
@@ -127,7 +128,7 @@ def _json(location: str) -> Mapping[str, Any]:
 
 def _remove(job: Job, garbage: list[Garbage]) -> None:
     for item in garbage:
-        # The manifest goes last, so that an interrupted prune still knows the store for its own.
+        # The manifest goes last, so that an interrupted prune still recognises the store.
         for file in sorted(item.files, key=lambda file: file.count("/"), reverse=True):
             remove_file(file)
             if not is_url(file):

@@ -1,7 +1,7 @@
 """Each watched model's best scores and number of predictions, since it was last accepted.
 
-A baseline follows the model from run to run, and is compared on equal terms. A record does
-neither, and so shows a fall that comes in small steps, or by way of the data.
+A baseline moves with every run that passes, and is compared only on unchanged samples. It
+therefore misses a drop that comes in small steps, or with new data. A record catches both.
 """
 
 from collections.abc import Iterable, Mapping
@@ -49,10 +49,11 @@ class Record:
         return asdict(self)
 
     def predictions_lost(self, now: "Record") -> int:
-        """A lower bound: new truths may await their predictions, and removed ones lose theirs."""
+        """A lower bound, since a new truth with no prediction or a removed truth is no loss."""
         return max(0, min(now.missing - self.missing, self.predicted - now.predicted))
 
     def followed_by(self, now: "Record", counted: Counted) -> "Record":
+        """The record after that run. On a tie, a score on newer data or settings is kept."""
         best, described = dict(self.best), counted.scorer.descriptions()
         for name, today in now.best.items():
             before = best.get(name)

@@ -11,9 +11,9 @@ from ioulab.errors import InputError, Problem
 from ioulab.execution.runner import Runner
 from ioulab.job.job import Job
 from ioulab.job.locks import exclusive
+from ioulab.nightly.dataset import DatasetRefresh
 from ioulab.nightly.gate_checks import select_models
-from ioulab.nightly.night import Night
-from ioulab.nightly.summary import SUMMARY_FILE, Refreshed, summary_markdown
+from ioulab.nightly.summary import SUMMARY_FILE, RefreshSummary, summary_markdown
 from ioulab.nightly.updates import AfterSnakemake, Updater
 from ioulab.pipeline.project import Project
 from ioulab.pipeline.stages.leaderboard import Leaderboard
@@ -27,10 +27,10 @@ RunStages = Callable[[Project, Sequence[Stage], Collection[int]], None]
 
 def refresh_project(
     config_file: Path, accept: Sequence[str] = (), snakemake: RunStages | None = None
-) -> list[Refreshed]:
+) -> list[RefreshSummary]:
     """Refresh each dataset. Faults of models and datasets are returned, not raised.
 
-    The models that fit a pattern in `accept` become their own baselines, whatever they score.
+    The models that fit a pattern in `accept` get this run as their baseline, whatever they score.
     """
     config = read_config(config_file)
     with_custom(config.conventions)
@@ -40,50 +40,50 @@ def refresh_project(
         Runner(config.cluster) as runner,
         contextlib.ExitStack() as held,
     ):
-        outcomes, nights = [], []
+        summaries, refreshes = [], []
         for name in config.datasets:
             job = Job.in_project(config, name, runner)
-            outcomes.append(outcome := Refreshed(name, job.out))
+            summaries.append(summary := RefreshSummary(name, job.out))
             held.enter_context(exclusive(job.out))
-            with _noting_problems(outcome):
-                nights.append(night := Night(job, outcome))
+            with _noting_problems(summary):
+                refreshes.append(refresh := DatasetRefresh(job, summary))
                 if not snakemake:
-                    night.finish(Updater(), accept)
+                    refresh.finish(Updater(), accept)
         if snakemake:
-            updater = _through(snakemake, config, nights, lock)
-            for night in nights:
-                with _noting_problems(night.outcome):
-                    night.finish(updater, accept)
-        outcomes[-1].problems += _unused(accept, outcomes)
-        # One that has no models, and so no results, is not out of date.
-        failed = [o.name for o in outcomes if not o.document and config.datasets[o.name].models]
-        Leaderboard(_as_found(config, nights), failed).update()
-        write_file(output / SUMMARY_FILE, summary_markdown(outcomes, public=config.public))
-    return outcomes
+            updater = _run_snakemake(snakemake, config, refreshes, lock)
+            for refresh in refreshes:
+                with _noting_problems(refresh.summary):
+                    refresh.finish(updater, accept)
+        summaries[-1].problems += _unknown_accepts(accept, summaries)
+        # A dataset without models has no results, and is not counted as failed for that.
+        failed = [s.name for s in summaries if not s.document and config.datasets[s.name].models]
+        Leaderboard(_project_of(config, refreshes), failed).update()
+        write_file(output / SUMMARY_FILE, summary_markdown(summaries, public=config.public))
+    return summaries
 
 
 @contextlib.contextmanager
-def _noting_problems(outcome: Refreshed) -> Iterator[None]:
+def _noting_problems(summary: RefreshSummary) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        outcome.problems += error.problems
+        summary.problems += error.problems
 
 
-def _through(
-    snakemake: RunStages, config: Config, nights: Sequence[Night], lock: Collection[int]
+def _run_snakemake(
+    snakemake: RunStages, config: Config, refreshes: Sequence[DatasetRefresh], lock: Collection[int]
 ) -> Updater:
     """One run of Snakemake for all the datasets, so that their jobs share the cluster."""
-    stages = [stage for night in nights for stage in night.stages_for_snakemake()]
+    stages = [stage for refresh in refreshes for stage in refresh.stages_for_snakemake()]
     receipts = {stage.receipt_file: stage.receipt() for stage in with_all_needs(stages)}
     started = time.time()
-    snakemake(_as_found(config, nights), stages, lock)
+    snakemake(_project_of(config, refreshes), stages, lock)
     return AfterSnakemake(started, receipts)
 
 
-def _as_found(config: Config, nights: Sequence[Night]) -> Project:
-    """The project with tonight's models. A dataset that failed before they were found has none."""
-    found = {night.job.name: night.job.dataset for night in nights}
+def _project_of(config: Config, refreshes: Sequence[DatasetRefresh]) -> Project:
+    """The project with the models that were found. A dataset that failed before that has none."""
+    found = {refresh.job.name: refresh.job.dataset for refresh in refreshes}
     datasets = {
         name: found.get(name) or dataset.model_copy(update={"models": {}})
         for name, dataset in config.datasets.items()
@@ -91,8 +91,10 @@ def _as_found(config: Config, nights: Sequence[Night]) -> Project:
     return Project.of(config, config.model_copy(update={"datasets": datasets}))
 
 
-def _unused(accept: Sequence[str], outcomes: Sequence[Refreshed]) -> Iterator[Problem]:
-    verdicts = [verdict for outcome in outcomes for verdict in outcome.verdicts]
+def _unknown_accepts(
+    accept: Sequence[str], summaries: Sequence[RefreshSummary]
+) -> Iterator[Problem]:
+    verdicts = [verdict for summary in summaries for verdict in summary.verdicts]
     watched = [model for v in verdicts for model in (v.model, v.baseline) if model is not None]
     for name in accept:
         if not select_models([name], watched):

@@ -1,4 +1,4 @@
-"""`ioulab schedule`: a nightly refresh, in the words of each scheduler."""
+"""`ioulab schedule`: the files with which each scheduler runs a nightly refresh."""
 
 import re
 import shlex
@@ -15,7 +15,7 @@ _SLURM_CORES = 4
 
 
 @dataclass(frozen=True)
-class _Night:
+class _NightlyRun:
     name: str
     command: tuple[str, ...]
     output: Path
@@ -40,15 +40,15 @@ def schedule_files(config_file: Path, kind: str, at: str) -> dict[str, str]:
         cause = "has a control character in its path, or in its output's"
         raise input_error(repr(str(path)), cause, "rename the folder.")
     name = re.sub(r"[^A-Za-z0-9]+", "-", f"ioulab {path.parent.name} {path.stem}")[:80].strip("-")
-    is_here = config.cluster.kind in ("threads", "local")
-    cores = (config.cluster.workers or _SLURM_CORES) if is_here else 1
+    is_local = config.cluster.kind in ("threads", "local")
+    cores = (config.cluster.workers or _SLURM_CORES) if is_local else 1
     # A scheduler's PATH is not the user's, so the interpreter is named in full.
     command = (sys.executable, "-m", "ioulab", "refresh", str(path))
-    night = _Night(name, command, Path(config.output), int(time[1]), int(time[2] or 0), cores)
+    night = _NightlyRun(name, command, Path(config.output), int(time[1]), int(time[2] or 0), cores)
     return _SCHEDULERS[kind](night)
 
 
-def _cron(night: _Night) -> dict[str, str]:
+def _cron(night: _NightlyRun) -> dict[str, str]:
     def quote(word: str) -> str:
         # Cron ends the command at a bare %, and some crons read \\ as \. Outside the quotes, \%
         # means the same to cron and to the shell.
@@ -60,7 +60,7 @@ def _cron(night: _Night) -> dict[str, str]:
     return {f"{night.name}.cron": line}
 
 
-def _systemd(night: _Night) -> dict[str, str]:
+def _systemd(night: _NightlyRun) -> dict[str, str]:
     def quote(word: str) -> str:
         return '"' + re.sub(r'[\\"]', r"\\\g<0>", word).replace("%", "%%") + '"'
 
@@ -88,7 +88,7 @@ WantedBy=timers.target
     return {f"{night.name}.service": service, f"{night.name}.timer": timer}
 
 
-def _slurm(night: _Night) -> dict[str, str]:
+def _slurm(night: _NightlyRun) -> dict[str, str]:
     script = f"""\
 #!/bin/sh
 #SBATCH --job-name={night.name}
@@ -106,7 +106,7 @@ exec {shlex.join(night.command)}
     return {f"{night.name}.sbatch": script}
 
 
-def _github(night: _Night) -> dict[str, str]:
+def _github(night: _NightlyRun) -> dict[str, str]:
     def quote(*words: str) -> str:
         # Actions would evaluate ${{ even between the shell's quotes.
         return shlex.join(words).replace("${{", "$''{{")
@@ -138,7 +138,7 @@ jobs:
     return {f"{night.name}.yml": workflow}
 
 
-_SCHEDULERS: dict[str, Callable[[_Night], dict[str, str]]] = {
+_SCHEDULERS: dict[str, Callable[[_NightlyRun], dict[str, str]]] = {
     "cron": _cron,
     "systemd": _systemd,
     "slurm": _slurm,

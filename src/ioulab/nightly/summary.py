@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from ioulab.errors import Problem
-from ioulab.nightly.arrivals import Changes
-from ioulab.nightly.verdicts import OUTCOMES_OF_A_FALL, Verdict
+from ioulab.nightly.arrivals import FileChanges
+from ioulab.nightly.verdicts import OUTCOMES_OF_A_DROP, Verdict
 from ioulab.report.findings import Findings
 from ioulab.report.paper import escape_markdown
 from ioulab.report.sections.history import score_in
@@ -16,18 +16,18 @@ from ioulab.report.wording import counted, listed, number, span
 SUMMARY_FILE = "summary.md"
 _FORMAT = 1
 _MOST_LISTED = 10
-_REGRESSION, _FAULT = 1, 2
+_REGRESSION, _FAULT = 1, 2  # exit statuses
 
 
 @dataclass
-class Refreshed:
-    """One dataset's refresh. `document` is None if no model could be scored."""
+class RefreshSummary:
+    """What one dataset's refresh found. `document` is None if no model could be scored."""
 
     name: str
     folder: Path
     document: Mapping[str, Any] | None = None
     last_run: Mapping[str, Any] = field(default_factory=dict)  # the last entry that has scores
-    files: Mapping[str, Changes] = field(default_factory=dict)
+    files: Mapping[str, FileChanges] = field(default_factory=dict)
     models: Mapping[str, Sequence[str]] = field(default_factory=dict)  # new, changed and removed
     data_changed: bool = False
     waiting: Sequence[str] = ()  # models that are still being written
@@ -50,36 +50,36 @@ class Refreshed:
         return [verdict for verdict in self.verdicts if verdict.outcome == "regressed"]
 
 
-def exit_status(outcomes: Sequence[Refreshed]) -> int:
-    if any(outcome.problems for outcome in outcomes):
+def exit_status(summaries: Sequence[RefreshSummary]) -> int:
+    if any(summary.problems for summary in summaries):
         return _FAULT
-    return _REGRESSION if any(outcome.regressions for outcome in outcomes) else 0
+    return _REGRESSION if any(summary.regressions for summary in summaries) else 0
 
 
-def change_sentences(outcome: Refreshed) -> Iterator[str]:
+def change_sentences(summary: RefreshSummary) -> Iterator[str]:
     new, changed, removed = (
-        sum(getattr(changes, kind) for changes in outcome.files.values())
+        sum(getattr(changes, kind) for changes in summary.files.values())
         for kind in ("new", "changed", "removed")
     )
     yield (
         f"Files: {new:,} new, {changed:,} changed, {removed:,} removed. "
-        f"Decoded {counted(outcome.decoded, 'file')}."
+        f"Decoded {counted(summary.decoded, 'file')}."
     )
-    for kind, models in outcome.models.items():
+    for kind, models in summary.models.items():
         if models:
             yield f"{kind.capitalize()} models: {listed(models, _MOST_LISTED)}."
-    if outcome.data_changed:
+    if summary.data_changed:
         yield "The truth changed, so a moved score need not mean a changed model."
 
 
-def alert_sentences(outcome: Refreshed) -> Iterator[str]:
-    """All that needs a person, apart from the problems."""
-    yield from outcome.notices
-    yield from (verdict_sentence(verdict) for verdict in outcome.verdicts if verdict.is_alarming)
-    falls = [verdict for verdict in outcome.verdicts if verdict.outcome in OUTCOMES_OF_A_FALL]
-    if any(verdict.baseline is None for verdict in falls):
+def alert_sentences(summary: RefreshSummary) -> Iterator[str]:
+    """What a person must read: notices and alarming verdicts. Problems are raised separately."""
+    yield from summary.notices
+    yield from (verdict_sentence(verdict) for verdict in summary.verdicts if verdict.is_alarming)
+    drops = [verdict for verdict in summary.verdicts if verdict.outcome in OUTCOMES_OF_A_DROP]
+    if any(verdict.baseline is None for verdict in drops):
         yield "If the drop is intended, run again with --accept MODEL."
-    elif falls:
+    elif drops:
         yield "--accept MODEL forgets a model's earlier runs, but not a gate against another model."
 
 
@@ -95,47 +95,47 @@ def verdict_sentence(verdict: Verdict) -> str:
     return f"Gate on {subject}: {verdict.outcome} ({'; '.join(facts)})."
 
 
-def summary_markdown(outcomes: Sequence[Refreshed], public: bool = False) -> str:
+def summary_markdown(summaries: Sequence[RefreshSummary], public: bool = False) -> str:
     """Warnings and problems may name files and samples, so a `public` one only counts them."""
-    verdicts = [verdict.outcome for outcome in outcomes for verdict in outcome.verdicts]
+    verdicts = [verdict.outcome for summary in summaries for verdict in summary.verdicts]
     counts = {
         "regression": verdicts.count("regressed"),
         "doubtful drop": verdicts.count("doubtful") + verdicts.count("lower"),
-        "problem": len({problem for outcome in outcomes for problem in outcome.problems}),
+        "problem": len({problem for summary in summaries for problem in summary.problems}),
     }
     found = [counted(count, noun) for noun, count in counts.items() if count]
     blocks = [f"# ioulab refresh: {listed(found) or 'no regression'}"]
-    for outcome in outcomes:
-        faults = [f"{p.subject}: {p.cause}. To fix: {p.remedy}" for p in outcome.problems]
-        faults, notices = list(dict.fromkeys(faults)), outcome.notices
+    for summary in summaries:
+        faults = [f"{p.subject}: {p.cause}. To fix: {p.remedy}" for p in summary.problems]
+        faults, notices = list(dict.fromkeys(faults)), summary.notices
         if public:
             faults, notices = _withheld(faults, "problem"), _withheld(notices, "warning")
         blocks += [
-            f"## {escape_markdown(outcome.name)}",
-            _bullets([*change_sentences(outcome), *notices]),
-            _score_table(outcome),
-            _gate_table(outcome.verdicts, public),
+            f"## {escape_markdown(summary.name)}",
+            _bullets([*change_sentences(summary), *notices]),
+            _score_table(summary),
+            _gate_table(summary.verdicts, public),
             f"**Problems**\n\n{_bullets(faults)}" if faults else "",
         ]
     return "\n\n".join(filter(None, blocks)) + "\n"
 
 
-def summary_document(outcomes: Sequence[Refreshed]) -> dict[str, Any]:
+def summary_document(summaries: Sequence[RefreshSummary]) -> dict[str, Any]:
     return {
         "format": _FORMAT,
-        "status": exit_status(outcomes),
+        "status": exit_status(summaries),
         "datasets": {
-            outcome.name: {
-                "decoded": outcome.decoded,
-                "files": {side: asdict(changes) for side, changes in outcome.files.items()},
-                "models": {**outcome.models, "waiting": outcome.waiting, "failed": outcome.failed},
-                "data_changed": outcome.data_changed,
-                "gates": [asdict(verdict) for verdict in outcome.verdicts],
-                "warnings": outcome.notices,
-                "problems": [asdict(problem) for problem in dict.fromkeys(outcome.problems)],
-                "results": outcome.document,
+            summary.name: {
+                "decoded": summary.decoded,
+                "files": {side: asdict(changes) for side, changes in summary.files.items()},
+                "models": {**summary.models, "waiting": summary.waiting, "failed": summary.failed},
+                "data_changed": summary.data_changed,
+                "gates": [asdict(verdict) for verdict in summary.verdicts],
+                "warnings": summary.notices,
+                "problems": [asdict(problem) for problem in dict.fromkeys(summary.problems)],
+                "results": summary.document,
             }
-            for outcome in outcomes
+            for summary in summaries
         },
     }
 
@@ -150,15 +150,15 @@ def _withheld(sentences: Sequence[str], noun: str) -> list[str]:
     return [f"{counted(len(sentences), noun)}, given only on standard error."] if sentences else []
 
 
-def _score_table(outcome: Refreshed) -> str:
-    findings = Findings(outcome.document) if outcome.document else None
+def _score_table(summary: RefreshSummary) -> str:
+    findings = Findings(summary.document) if summary.document else None
     if not (findings and findings.headline):
         return ""
     headline, others = findings.headline, findings.beside_headline
     names = [headline, "Interval", "Since the last run", *others]
     lines = [_row(["Model", *map(escape_markdown, names)]), _row([":--", *["--:"] * len(names)])]
     for model in list(findings.models)[:_MOST_LISTED]:
-        now, before = findings.value(model, headline), score_in(outcome.last_run, model, headline)
+        now, before = findings.value(model, headline), score_in(summary.last_run, model, headline)
         cells = [
             *(model, number(now), span(findings.interval(model, headline))),
             number(None if now is None or before is None else now - before, signed=True),
@@ -178,7 +178,7 @@ def _gate_table(verdicts: Sequence[Verdict], public: bool) -> str:
     if not verdicts:
         return ""
     ordered = sorted(verdicts, key=lambda verdict: verdict.rank)
-    shown = ordered[: max(_MOST_LISTED, sum(v.outcome in OUTCOMES_OF_A_FALL for v in verdicts))]
+    shown = ordered[: max(_MOST_LISTED, sum(v.outcome in OUTCOMES_OF_A_DROP for v in verdicts))]
     lines = [
         "| Gate | Model | Convention | Against | Change | Interval | Tolerance | Note |",
         "| :-- | :-- | :-- | :-- | --: | --: | --: | :-- |",
@@ -191,10 +191,8 @@ def _gate_table(verdicts: Sequence[Verdict], public: bool) -> str:
             f"{verdict.tolerance:g}",
             "" if public and verdict.outcome == "error" else verdict.note,
         ]
-        outcome = (
-            f"**{verdict.outcome}**" if verdict.outcome in OUTCOMES_OF_A_FALL else verdict.outcome
-        )
-        lines.append(_row([outcome, *map(escape_markdown, cells)]))
+        bold = "**" if verdict.outcome in OUTCOMES_OF_A_DROP else ""
+        lines.append(_row([f"{bold}{verdict.outcome}{bold}", *map(escape_markdown, cells)]))
     if omitted := len(ordered) - len(shown):
         lines.append(f"\nAnd {counted(omitted, 'more verdict')}, none a regression.")
     return "\n".join(lines)

@@ -10,25 +10,25 @@ from ioulab.pipeline.stages.stage import Stage, logged_error
 
 
 class Updater:
-    """Runs the stale ones in this process."""
+    """Runs stale stages in this process, and remembers how each ended."""
 
     runs_stages = True
 
     def __init__(self) -> None:
-        self._outcomes: dict[Path, Receipt | InputError | None] = {}
+        self._results: dict[Path, Receipt | InputError | None] = {}
 
     def update(self, stage: Stage) -> Receipt | None:
-        """Its new receipt, or None if it was current. It raises the faults of all that it needs."""
-        if stage.receipt_file not in self._outcomes:
+        """Update a stage and all that it needs. Returns its receipt if it had to run."""
+        if stage.receipt_file not in self._results:
             try:
                 self.update_all(stage.needs())
-                self._outcomes[stage.receipt_file] = self._update(stage)
+                self._results[stage.receipt_file] = self._update(stage)
             except InputError as error:
-                self._outcomes[stage.receipt_file] = error
-        outcome = self._outcomes[stage.receipt_file]
-        if isinstance(outcome, InputError):
-            raise outcome
-        return outcome
+                self._results[stage.receipt_file] = error
+        result = self._results[stage.receipt_file]
+        if isinstance(result, InputError):
+            raise result
+        return result
 
     def update_all(self, stages: Iterable[Stage]) -> None:
         problems: list[Problem] = []
@@ -46,7 +46,7 @@ class Updater:
 
 
 class AfterSnakemake(Updater):
-    """Runs none. What a cluster has failed to do must not be tried on the machine that submits."""
+    """Only checks what Snakemake did: a job that failed on a cluster is not tried here."""
 
     runs_stages = False
 

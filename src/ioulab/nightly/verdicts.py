@@ -9,7 +9,7 @@ from ioulab.report.wording import counted
 from ioulab.scales import Scale
 
 # The most urgent first.
-Outcome = Literal[
+GateOutcome = Literal[
     "regressed",
     "error",
     "doubtful",
@@ -20,7 +20,7 @@ Outcome = Literal[
     "first",
     "passed",
 ]
-OUTCOMES_OF_A_FALL = ("regressed", "doubtful", "lower")
+OUTCOMES_OF_A_DROP = ("regressed", "doubtful", "lower")
 # With fewer, a bootstrap's interval is so narrow that equal models often seem to differ.
 FEWEST_UNITS = 6
 _LIMIT_IN_TOLERANCES = 5
@@ -35,7 +35,7 @@ class Verdict:
     convention: str
     baseline: str | None
     tolerance: float
-    outcome: Outcome = "unchecked"
+    outcome: GateOutcome = "unchecked"
     note: str = ""
     difference: float | None = None
     interval: tuple[float, float] | None = None
@@ -46,31 +46,32 @@ class Verdict:
     @property
     def rank(self) -> int:
         """0 for the most urgent outcome."""
-        return get_args(Outcome).index(self.outcome)
+        return get_args(GateOutcome).index(self.outcome)
 
     @property
     def is_alarming(self) -> bool:
         return self.outcome not in ("passed", "accepted", "first")
 
     @property
-    def lets_through(self) -> bool:
-        """Whether the run may become the model's baseline.
+    def may_become_baseline(self) -> bool:
+        """Whether this gate lets the run replace the model's baseline.
 
-        A `lower` one does, so that its new samples are gated. The model's record keeps it reported.
+        A `lower` run may, so that its new samples are gated from now on. The drop is still
+        reported each night, since the model's best score is kept.
         """
         return not self.is_alarming or self.outcome in ("lower", "unchecked")
 
     def noting(self, *notes: str) -> Self:
         return replace(self, note="; ".join(filter(None, [self.note, *notes])))
 
-    def at_least(self, outcome: Outcome, note: str) -> Self:
+    def at_least(self, outcome: GateOutcome, note: str) -> Self:
         """The verdict with a further finding, which may make it more urgent but never less."""
         return min(self, replace(self, outcome=outcome), key=lambda v: v.rank).noting(note)
 
 
 @dataclass(frozen=True)
-class Change:
-    """A score minus its baseline's. `units` of that kind were resampled for the interval."""
+class ScoreChange:
+    """A score minus its baseline's. The interval resampled `units` samples or groups."""
 
     difference: Difference
     units: int = 0
@@ -98,14 +99,12 @@ def is_fraction(scale: Scale) -> bool:
     return scale.unit == "fraction"
 
 
-def weighed(blank: Verdict, gate: Gate, scale: Scale, change: Change) -> Verdict:
-    """The verdict on a change. `blank` has the model's score."""
+def verdict_on_change(blank: Verdict, gate: Gate, scale: Scale, change: ScoreChange) -> Verdict:
+    """Fill in `blank`, which names the gate and the model and has today's score."""
     assert blank.score is not None
     difference = change.difference
-    drop, limit = (
-        -scale.merit(difference.value),
-        limit_of(gate, scale, blank.score - difference.value),
-    )
+    drop = -scale.merit(difference.value)
+    limit = limit_of(gate, scale, blank.score - difference.value)
     verdict = replace(
         blank,
         outcome="passed" if drop <= gate.tolerance + TIE else "regressed",
@@ -117,7 +116,8 @@ def weighed(blank: Verdict, gate: Gate, scale: Scale, change: Change) -> Verdict
     if reason := change.why_no_interval:
         return verdict.noting(f"{reason}, so the tolerance decided alone")
     assert difference.interval
-    if verdict.outcome == "passed" or max(map(scale.merit, difference.interval)) < -TIE:
+    is_surely_worse = max(map(scale.merit, difference.interval)) < -TIE
+    if verdict.outcome == "passed" or is_surely_worse:
         return verdict
     if drop > limit + TIE:
         return verdict.noting(f"the drop is beyond the limit of {limit:.4g}, whatever the interval")

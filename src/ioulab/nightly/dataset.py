@@ -11,11 +11,17 @@ from typing import Any
 from ioulab.config.project import Model
 from ioulab.errors import InputError
 from ioulab.job.job import Job, Side
-from ioulab.nightly.arrivals import Arrival, Sighting, await_files, only_settled, remember
+from ioulab.nightly.arrivals import (
+    IngestedFiles,
+    ListedFiles,
+    await_files,
+    only_settled,
+    save_listings,
+)
 from ioulab.nightly.commands import predict
 from ioulab.nightly.gate_checks import select_models
 from ioulab.nightly.gates import Gatekeeper
-from ioulab.nightly.summary import Refreshed
+from ioulab.nightly.summary import RefreshSummary
 from ioulab.nightly.updates import Updater
 from ioulab.pipeline.project import expand, with_models
 from ioulab.pipeline.stages.dataset import Count, Ingest, Report, Score, Split
@@ -28,57 +34,61 @@ from ioulab.version import __version__
 _PROBLEMS_RECORDED = 3
 
 
-class Night:
-    """Making one runs the models' commands and waits for the truth. `finish` does the rest.
+class DatasetRefresh:
+    """A refresh in two steps, so that Snakemake can run between them.
+
+    The constructor runs the prediction commands and waits for the truth's files to settle.
+    `finish` ingests, counts, scores, judges the gates and adds the run to the history.
 
     A model that is still being written is left out whole, since half of one checkpoint's output
     and half of another's is neither model. Of the truth, only the newest files are left out.
     """
 
-    def __init__(self, job: Job, outcome: Refreshed) -> None:
-        self.outcome, self._history = outcome, read_history(job.out, job.stores)
+    def __init__(self, job: Job, summary: RefreshSummary) -> None:
+        self.summary, self._history = summary, read_history(job.out, job.stores)
         damaged, lost_end = self._history.damaged, self._history.lost_end
-        outcome.warnings += [f"{path} is damaged, and is left out." for path in damaged]
+        summary.warnings += [f"{path} is damaged, and is left out." for path in damaged]
         if lost_end and lost_end not in damaged:
-            outcome.warnings.append(f"{lost_end}, the entry of the last run, is gone.")
-        self.job, self._failed = _find_models(job, outcome)
+            summary.warnings.append(f"{lost_end}, the entry of the last run, is gone.")
+        self.job, self._failed = _find_models(job, summary)
         self._truth = await_files(self.job, self.job.references)
-        self._arrivals: dict[Side, Arrival] = {}
+        self._ingested: dict[Side, IngestedFiles] = {}
 
     def stages_for_snakemake(self) -> list[Stage]:
-        """All that reads pixels or runs a fold, as far as the files are at rest."""
-        if not all(seen.is_at_rest for seen in self._truth.values()):
+        """The stages that read pixels or run a fold, for the sides whose files have settled."""
+        if not all(listed.is_settled for listed in self._truth.values()):
             return []
-        moving = [side for side, seen in self._plain_models.items() if not seen.is_at_rest]
-        counts = [Count(self.job, model) for model in self._models() if model not in moving]
+        unsettled = [
+            side for side, listed in self._models_without_folds.items() if not listed.is_settled
+        ]
+        counts = [Count(self.job, model) for model in self._models() if model not in unsettled]
         return [*self._splits(), *(Ingest(self.job, side) for side in self._truth), *counts]
 
     def finish(self, updater: Updater, accept: Sequence[str]) -> None:
-        job, outcome = self.job, self.outcome
-        for side, seen in self._truth.items():
-            self._take_in(
-                updater, Ingest(job if seen.is_at_rest else only_settled(job), side), seen
-            )
-        is_truth_whole = all(self._arrivals[side].is_whole for side in self._truth)
-        if not is_truth_whole:
-            outcome.warnings.append("The truth is still being written, so the gates are postponed.")
-        # Snakemake is given nothing to do while the truth is moving.
-        can_count = is_truth_whole or updater.runs_stages
+        job, summary = self.job, self.summary
+        for side, listed in self._truth.items():
+            stage = Ingest(job if listed.is_settled else only_settled(job), side)
+            self._ingest(updater, stage, listed)
+        is_truth_complete = all(self._ingested[side].is_complete for side in self._truth)
+        if not is_truth_complete:
+            summary.warnings.append("The truth is still being written, so the gates are postponed.")
+        # Snakemake is given nothing to do while the truth is still being written.
+        can_count = is_truth_complete or updater.runs_stages
         counted = self._count_models(updater) if can_count else {}
-        outcome.waiting = [model for model in self._models() if model not in counted]
-        outcome.files = {_label(side): arrival.changes for side, arrival in self._arrivals.items()}
-        outcome.failed = {model: _briefly(error) for model, error in self._failed.items()}
-        outcome.problems += [p for error in self._failed.values() for p in error.problems]
+        summary.waiting = [model for model in self._models() if model not in counted]
+        summary.files = {_label(side): files.changes for side, files in self._ingested.items()}
+        summary.failed = {model: _one_line(error) for model, error in self._failed.items()}
+        summary.problems += [p for error in self._failed.values() for p in error.problems]
         if can_count and (counted or not job.dataset.models):
             updater.update_all(self._splits())
             if not counted:
-                task_of(job).truth_classes()  # nothing else would look for its faults
+                task_of(job).truth_classes()  # with no model, only this checks the truth
         self._note_changes(counted)
-        self._publish(counted, select_models(accept, job.dataset.models), is_truth_whole)
-        remember(job, self._arrivals)
+        self._publish(counted, select_models(accept, job.dataset.models), is_truth_complete)
+        save_listings(job, self._ingested)
 
     @functools.cached_property
-    def _plain_models(self) -> dict[Side, Sighting]:
+    def _models_without_folds(self) -> dict[Side, ListedFiles]:
         models = self.job.dataset.models
         return await_files(self.job, [name for name in self._models() if not models[name].split])
 
@@ -88,13 +98,13 @@ class Night:
     def _splits(self) -> list[Stage]:
         return [Split(self.job, split) for split in self.job.dataset.splits]
 
-    def _take_in(self, updater: Updater, stage: Ingest, seen: Sighting) -> None:
+    def _ingest(self, updater: Updater, stage: Ingest, listed: ListedFiles) -> None:
         receipt = None
-        if seen.is_at_rest or stage.side in self._truth:
-            with contextlib.suppress(InputError):  # counting meets it again, and reports it
+        if listed.is_settled or stage.side in self._truth:
+            with contextlib.suppress(InputError):  # counting raises it again
                 receipt = updater.update(stage)
         decoded = receipt.decoded if receipt else 0
-        self._arrivals[stage.side] = seen.arrival(self.job, stage.side, decoded)
+        self._ingested[stage.side] = listed.after_ingest(self.job, stage.side, decoded)
 
     def _count_models(self, updater: Updater) -> dict[str, Counted]:
         job = self.job
@@ -103,11 +113,11 @@ class Night:
             with self._noting_failure(model):
                 updater.update_all(Ingest(job, model).needs())
         by_fold = await_files(job, [m for m in self._models() if job.dataset.models[m].split])
-        sightings = by_fold | self._plain_models
+        listings = by_fold | self._models_without_folds
         for model in self._models():
-            self._take_in(updater, Ingest(job, model), sightings[model])
+            self._ingest(updater, Ingest(job, model), listings[model])
         counted = {}
-        for model in (model for model in self._models() if self._arrivals[model].is_whole):
+        for model in (model for model in self._models() if self._ingested[model].is_complete):
             with self._noting_failure(model):
                 updater.update(stage := Count(job, model))
                 counted[model] = stage.counted()
@@ -124,7 +134,7 @@ class Night:
         history = self._history
         digests = {m: entry["digest"] for run in history.runs for m, entry in run["models"].items()}
         before = history.latest.get("listed", [])
-        self.outcome.models = {
+        self.summary.models = {
             "new": [model for model in counted if model not in digests or model not in before],
             "changed": [
                 model
@@ -134,34 +144,37 @@ class Night:
             "removed": [model for model in before if model not in self.job.dataset.models],
         }
         last = history.scored_runs[-1:]
-        self.outcome.last_run = last[0] if last else {}
-        self.outcome.data_changed = any(
+        self.summary.last_run = last[0] if last else {}
+        self.summary.data_changed = any(
             run["data_digest"] != today.truth_digest for run in last for today in counted.values()
         )
 
     def _publish(
-        self, counted: Mapping[str, Counted], accepted: Collection[str], is_truth_whole: bool
+        self, counted: Mapping[str, Counted], accepted: Collection[str], is_truth_complete: bool
     ) -> None:
-        """The history entry holds the verdicts and the baselines, so the two change in one step."""
-        job, outcome = self.job, self.outcome
-        known = {**counted, **self._as_last_scored(outcome.waiting)}
+        """Write the results, judge the gates, add to the history, and write the report.
+
+        One history entry holds both the verdicts and the baselines, so a crash cannot part them.
+        """
+        job, summary = self.job, self.summary
+        known = {**counted, **self._counts_of_last_run(summary.waiting)}
         shown = {model: known[model] for model in job.dataset.models if model in known}
-        scores = Score(job, shown, outcome.failed, outcome.notices)
+        scores = Score(job, shown, summary.failed, summary.notices)
         if shown:
             scores.update()
-            outcome.document = scores.document()
+            summary.document = scores.document()
         time = datetime.now(UTC).isoformat(timespec="seconds")
-        judged = counted if is_truth_whole else {}
+        judged = counted if is_truth_complete else {}
         gates = Gatekeeper(replace(job, is_ingested=True), judged, self._history, accepted, time)
         gates.judge()
-        outcome.verdicts = gates.verdicts
-        outcome.problems += gates.problems
+        summary.verdicts = gates.verdicts
+        summary.problems += gates.problems
         entry = {"time": time, **self._entry(shown), **gates.state_to_keep()}
         append_run(job.out, job.stores, entry)
         if shown:
             Report(scores).update()
 
-    def _as_last_scored(self, models: Collection[str]) -> dict[str, Counted]:
+    def _counts_of_last_run(self, models: Collection[str]) -> dict[str, Counted]:
         """A model that is being rewritten keeps its last scores while the truth is the same."""
         kept = {}
         for model, run in itertools.product(models, self._history.scored_runs[-1:]):
@@ -174,8 +187,8 @@ class Night:
         return kept
 
     def _entry(self, shown: Mapping[str, Counted]) -> dict[str, Any]:
-        outcome = self.outcome
-        scored = outcome.document["models"] if outcome.document else {}
+        summary = self.summary
+        scored = summary.document["models"] if summary.document else {}
         return {
             "version": __version__,
             "data_digest": next((counted.truth_digest for counted in shown.values()), None),
@@ -187,13 +200,13 @@ class Night:
                 for model, counted in shown.items()
             },
             "listed": list(self.job.dataset.models),
-            "failed_models": outcome.failed,
-            "files": {side: asdict(changes) for side, changes in outcome.files.items()},
-            "gates": [asdict(verdict) for verdict in outcome.verdicts],
+            "failed_models": summary.failed,
+            "files": {side: asdict(changes) for side, changes in summary.files.items()},
+            "gates": [asdict(verdict) for verdict in summary.verdicts],
         }
 
 
-def _find_models(job: Job, outcome: Refreshed) -> tuple[Job, dict[str, InputError]]:
+def _find_models(job: Job, summary: RefreshSummary) -> tuple[Job, dict[str, InputError]]:
     """Run the models' commands, and only then expand the globs, which they may have added to."""
     errors = predict(job, [name for name, model in job.dataset.models.items() if not model.split])
     expanded: dict[str, Mapping[str, Model]] = {}
@@ -203,7 +216,7 @@ def _find_models(job: Job, outcome: Refreshed) -> tuple[Job, dict[str, InputErro
         except InputError as error:
             expanded[entry], errors[entry] = {}, error
         if not expanded[entry] and entry not in errors:
-            outcome.warnings.append(f"No model matches {model.path}.")
+            summary.warnings.append(f"No model matches {model.path}.")
     failed = {name: error for entry, error in errors.items() for name in expanded[entry] or [entry]}
     return replace(job, config=with_models(job.config, job.name, expanded.values())), failed
 
@@ -212,7 +225,7 @@ def _label(side: Side) -> str:
     return f"models/{side}" if isinstance(side, str) else side.value
 
 
-def _briefly(error: InputError) -> str:
+def _one_line(error: InputError) -> str:
     problems = list(dict.fromkeys(error.problems))
     shown = "; ".join(f"{p.subject}: {p.cause}" for p in problems[:_PROBLEMS_RECORDED])
     more = len(problems) - _PROBLEMS_RECORDED
