@@ -1,4 +1,4 @@
-"""What a score means, and what kind of number it is. Rankings and gates ask, and assume nothing."""
+"""What a score means, and its unit, bounds and direction, which rankings and gates go by."""
 
 import math
 from collections.abc import Mapping

@@ -1,4 +1,4 @@
-"""Work described as data, so that code which knows nothing of Dask can still be spread by it."""
+"""Work described as data, so that packages which do not import Dask can still run on it."""
 
 import functools
 import operator

@@ -1,5 +1,5 @@
 rule count_batch:
-    """Of a large dataset, count one batch of a model's shards."""
+    """Count one batch of a model's shards, for a dataset that is too large for one job."""
     input:
         plan.batch_inputs("count"),
     output:

@@ -2,7 +2,7 @@ from ioulab.dag.resources import MOST_THREADS
 
 
 rule predict_fold:
-    """Run a model's command for one fold. It is the user's, so has no retries or set resources."""
+    """Run a model's command for one fold. Its needs are unknown, so the profile's defaults apply."""
     input:
         plan.inputs("folds"),
     output:

@@ -1,5 +1,5 @@
 rule ingest_batch:
-    """Of a large dataset, decode one batch of the truth's or a model's shards."""
+    """Decode one batch of the truth's or a model's shards, for a dataset too large for one job."""
     input:
         plan.batch_inputs("ingest"),
     output:

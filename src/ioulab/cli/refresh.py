@@ -61,12 +61,12 @@ def refresh(
 
 
 def _snakemake(words: list[str]) -> "RunStages":
-    from ioulab.dag.arguments import Arguments
+    from ioulab.dag.arguments import SnakemakeArguments
     from ioulab.dag.launch import run_stages
     from ioulab.errors import input_error
 
-    arguments = Arguments.parse(words)
-    if arguments.only_looks:
+    arguments = SnakemakeArguments.parse(words)
+    if arguments.is_read_only:
         cause = "runs no job, and a refresh always adds to the history"
         raise input_error(" ".join(words), cause, "give those arguments to `ioulab run`.")
     return functools.partial(run_stages, arguments)

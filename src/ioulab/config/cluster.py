@@ -62,5 +62,9 @@ class Cluster(Settings):
         return self
 
     @property
+    def is_on_this_machine(self) -> bool:
+        return self.kind in ("threads", "local")
+
+    @property
     def is_queue(self) -> bool:
-        return self.kind not in ("threads", "local", "scheduler")
+        return not self.is_on_this_machine and self.kind != "scheduler"

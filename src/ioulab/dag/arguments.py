@@ -11,7 +11,7 @@ from ioulab.dag import WORKFLOW
 from ioulab.errors import InputError, input_error
 
 # Snakemake's names for the options with which it runs no job and changes no file.
-_ONLY_LOOKS = (
+_READ_ONLY_OPTIONS = (
     *("dryrun", "lint", "dag", "rulegraph", "filegraph", "d3dag", "print_compilation"),
     *("summary", "detailed_summary", "list_rules", "list_target_rules", "list_untracked"),
     *("list_changes", "list_input_changes", "list_params_changes", "list_conda_envs"),
@@ -22,20 +22,20 @@ _PATH_OPTIONS = ("--report", "--archive", "--report-stylesheet")
 
 
 @dataclass(frozen=True)
-class Arguments:
+class SnakemakeArguments:
     words: Sequence[str] = ()
-    only_looks: bool = False
+    is_read_only: bool = False
     sets_cores: bool = False
 
     @classmethod
     def parse(cls, words: Sequence[str]) -> Self:
-        """By Snakemake's own parser, which knows `-np`, `--dry` and what a profile adds."""
+        """Use Snakemake's parser, which knows `-np`, `--dry` and what a profile adds."""
         if not words:
             return cls()
         from snakemake.cli import parse_args
 
         words = list(_with_paths_resolved(words))
-        # What it says of the profile, the real run says again.
+        # Its notes on the profile are hidden, since the real run prints them again.
         with contextlib.redirect_stderr(complaints := io.StringIO()):
             try:
                 _, options = parse_args(words)
@@ -43,8 +43,8 @@ class Arguments:
                 if stop.code:
                     raise _refusal(words, complaints.getvalue()) from None
                 raise
-        only_looks = any(getattr(options, name, None) for name in _ONLY_LOOKS)
-        return cls(words, only_looks, options.cores is not None or options.jobs is not None)
+        is_read_only = any(getattr(options, name, None) for name in _READ_ONLY_OPTIONS)
+        return cls(words, is_read_only, options.cores is not None or options.jobs is not None)
 
 
 def _refusal(words: Sequence[str], complaints: str) -> InputError:
@@ -62,9 +62,9 @@ def _with_paths_resolved(words: Sequence[str]) -> Iterator[str]:
 
 
 def _resolved(option: str, value: str) -> str:
-    """Let `--profile slurm` name a profile that ships with ioulab, unless the user has their own.
+    """Make an option's path absolute, and let `--profile slurm` name the profile that ioulab ships.
 
-    A folder of that name may well hold only job scripts.
+    A local folder of that name comes first only if it has a config, as it may hold job scripts.
     """
     if option in ("--profile", "--workflow-profile"):
         shipped = WORKFLOW / "profiles" / value

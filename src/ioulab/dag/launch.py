@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from ioulab.dag import SNAKEFILE
-from ioulab.dag.arguments import Arguments
+from ioulab.dag.arguments import SnakemakeArguments
 from ioulab.dag.resolved import RESOLVED_CONFIG, resolved_text
 from ioulab.errors import InputError, Problem
 from ioulab.execution.runner import Runner, available_cores
@@ -37,27 +37,27 @@ _CANCEL_SECONDS = 30
 
 def run_workflow(config_file: Path, words: Sequence[str]) -> dict[Path, Any]:
     """Run Snakemake, and return the folder and results of each dataset that is then up to date."""
-    project, arguments = Project.of(read_config(config_file)), Arguments.parse(words)
+    project, arguments = Project.of(read_config(config_file)), SnakemakeArguments.parse(words)
     output = Path(project.config.output)
     failure = Problem(str(config_file), "Snakemake failed", "see its messages above.")
-    if arguments.only_looks:
+    if arguments.is_read_only:
         with _stand_in_for(output) as folder:
             if _snakemake(project, folder, arguments):
                 raise InputError(failure)
         return {}
-    # Snakemake's own lock would outlive a killed run; ours does not.
+    # Snakemake's lock would outlive a killed run, so ioulab's is used in its place.
     with exclusive(output) as lock:
         started = time.time()
         if _snakemake(project, output, arguments, lock=lock):
             raise InputError(*(_logged_failures(output, started) or [failure]))
         jobs = [Job.in_project(project.config, name, Runner()) for name in project.config.datasets]
         scores = [Score(job) for job in jobs if job.dataset.models]
-        # Arguments such as --until may have left some stages undone.
+        # SnakemakeArguments such as --until may have left some stages undone.
         return {s.job.out: s.document() for s in scores if not words or _is_current(Report(s))}
 
 
 def run_stages(
-    arguments: Arguments, project: Project, stages: Sequence[Stage], lock: Collection[int]
+    arguments: SnakemakeArguments, project: Project, stages: Sequence[Stage], lock: Collection[int]
 ) -> None:
     """Have Snakemake run those stages. Their receipts and logs tell how each fared."""
     output = Path(project.config.output)
@@ -68,11 +68,11 @@ def run_stages(
 def _snakemake(
     project: Project,
     folder: Path,
-    arguments: Arguments,
+    arguments: SnakemakeArguments,
     targets: Sequence[str] = (),
     lock: Collection[int] = (),
 ) -> int:
-    """Snakemake shares the lock, so it is never left running without it, even by `kill -9`."""
+    """Returns its exit status. It inherits the lock, which so holds even if we are killed."""
     write_file(folder / RESOLVED_CONFIG, resolved_text(project))
     command = [
         *(sys.executable, "-m", "snakemake", *targets, "--snakefile", SNAKEFILE),
@@ -134,6 +134,6 @@ def _is_current(last: Stage) -> bool:
 
 
 def _logged_failures(output: Path, since: float) -> list[Problem]:
-    """Snakemake's own output buries the rules' errors, so they are said again at the end."""
+    """The errors in the jobs' logs. Snakemake's output buries them, so they are repeated last."""
     logs = sorted(output.glob("*/logs/**/*.log"))
     return list(filter(None, (logged_error(log, since) for log in logs)))

@@ -9,10 +9,10 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from ioulab.dag.hooks import SnakemakeHooks
 from ioulab.dag.resolved import RESOLVED_CONFIG, resolved_text
 from ioulab.dag.resources import Demand, number_of_batches
-from ioulab.dag.scheduler import Scheduler
-from ioulab.dag.sources import Setup, setup_of
+from ioulab.dag.workflow_config import WorkflowConfig, find_config
 from ioulab.digests import digest_texts
 from ioulab.errors import InputError, input_error
 from ioulab.execution.runner import Runner
@@ -31,18 +31,18 @@ from ioulab.tasks.task import Workload
 _UNFIT_FOR_RULES = re.compile("[{}<>\ud800-\udfff]")
 _SHARDS_PER_CLUSTER_JOB = 16
 
-# The part of a rule that Snakemake calls with a job's wildcards, and with what else it names.
+# A function in a rule, which Snakemake calls with a job's wildcards and any other named arguments.
 RuleFunction = Callable[..., Any]
 
 
 class WorkflowPlan:
     """The stages of a project, as Snakemake's jobs. A rule names its stage by its `kind`."""
 
-    def __init__(self, setup: Setup, workflow: Any) -> None:
-        self._setup, self._workflow, self._scheduler = setup, workflow, Scheduler(workflow)
-        config = setup.project.config
+    def __init__(self, found: WorkflowConfig, workflow: Any) -> None:
+        self._found, self._workflow, self._hooks = found, workflow, SnakemakeHooks(workflow)
+        config = found.project.config
         jobs = [Job.in_project(config, name, Runner()) for name in config.datasets]
-        last = [*(stage for job in jobs for stage in last_stages(job)), Leaderboard(setup.project)]
+        last = [*(stage for job in jobs for stage in last_stages(job)), Leaderboard(found.project)]
         self._stages = {_key(stage): stage for stage in with_all_needs(last)}
         self.dataset_pattern = _any_of(job.out.name for job in jobs)
         self.batch_pattern = BATCH_PATTERN
@@ -58,49 +58,50 @@ class WorkflowPlan:
     @classmethod
     def of_workflow(cls, workflow: Any, config: Mapping[str, Any]) -> "WorkflowPlan":
         try:
-            return cls(setup_of(workflow, config), workflow)
+            return cls(find_config(workflow, config), workflow)
         except InputError as error:
             print(f"Error: {error}", file=sys.stderr)
             sys.exit(2)
 
     def start(self) -> None:
-        """Called when a real run of the workflow by itself starts."""
-        if self._setup.demo_data:
+        """The `onstart` handler. Snakemake calls it neither in a dry run nor for a module."""
+        if self._found.demo_data:
             from ioulab.onboarding.demo import write_demo_data
 
-            write_demo_data(self._setup.demo_data)
+            write_demo_data(self._found.demo_data)
 
     def out(self, name: str) -> str:
-        """A path below the output folder, as the rules spell it."""
-        return os.path.normpath(name if self.workdir else f"{self._setup.output}/{name}")
+        """A path below the output folder, as it is written in the rules."""
+        return os.path.normpath(name if self.workdir else f"{self._found.output}/{name}")
 
     def targets(self) -> list[str]:
         return [path for stage in self._stages.values() for path in self._outputs(stage)]
 
     def config_file(self, wildcards: Any) -> str:
-        """The validated config, which the jobs read. A real run saves it when it first asks.
+        """The path of the validated config, which the jobs read. The first call saves it.
 
-        As an input it would rerun every job at any change, and the receipts know better.
+        It is a param and not an input, since as an input any change would rerun every job.
         """
-        file = self._scheduler.as_declared(self.out(RESOLVED_CONFIG))
-        if not self._is_config_saved and self._scheduler.starts_jobs:
-            write_changed(Path(file), resolved_text(self._setup.project))
+        file = self._hooks.as_declared(self.out(RESOLVED_CONFIG))
+        if not self._is_config_saved and self._hooks.starts_jobs:
+            write_changed(Path(file), resolved_text(self._found.project))
             self._is_config_saved = True
         return file
 
     def optional_file_inputs(self, wildcards: Any) -> str:
-        self._scheduler.keep(self.out(f"{wildcards.dataset}/{wildcards.file}"))
+        self._hooks.keep(self.out(f"{wildcards.dataset}/{wildcards.file}"))
         return self._path(self._stage(Report.kind, wildcards).receipt_file)
 
     def start_folder(self, wildcards: Any) -> str:
         return str(self._workflow.workdir_init)
 
     def ioulab(self, wildcards: Any) -> str:
-        """The shell words that start this very ioulab, in the rule's Conda environment if used."""
+        """The shell command that starts this copy of ioulab, in any Conda environment in use."""
         methods = self._workflow.deployment_settings.deployment_method
         if "CONDA" not in {method.name for method in methods}:
             return f"{shlex.quote(sys.executable)} -m ioulab"
-        # The environment has only the dependencies. It must see none of the package's neighbours.
+        # That environment has only the dependencies. ioulab is linked into an empty folder, since
+        # putting its site-packages on the path would override them.
         package = str(Path(__file__).parents[1])
         site = shlex.quote(str(Path(".snakemake", f"ioulab-{digest_texts([package])}").absolute()))
         link = f"mkdir -p {site}; ln -s {shlex.quote(package)} {site} 2>/dev/null || true"
@@ -112,10 +113,10 @@ class WorkflowPlan:
         def inputs_of(wildcards: Any) -> list[str]:
             stage = self._stage(kind, wildcards)
             for output in self._outputs(stage):
-                self._scheduler.keep(output)
-            # A cluster's job was sent to run, so it need not list every file to learn that.
+                self._hooks.keep(output)
+            # On a cluster's node the job runs in any case, so the costly check is skipped.
             if not self._workflow.remote_exec and self._is_stale(stage):
-                self._scheduler.force(self._path(stage.receipt_file))
+                self._hooks.force(self._path(stage.receipt_file))
             batches = [self._path(batch.file(stage)) for batch in self._batches(stage)]
             return [*self.batch_inputs(kind)(wildcards), *batches]
 
@@ -151,9 +152,9 @@ class WorkflowPlan:
         return any(map(self._is_stale, earlier)) or stage.why_stale() is not None
 
     def _batches(self, stage: Stage) -> Iterator[JobBatch]:
-        cluster = self._setup.project.config.cluster
+        cluster = self._found.project.config.cluster
         # A Dask cluster spreads one job's work by itself.
-        is_worthwhile = self._is_on_cluster and cluster.kind in ("threads", "local")
+        is_worthwhile = self._is_on_cluster and cluster.is_on_this_machine
         shards_per_job = cluster.shards_per_job or (is_worthwhile and _SHARDS_PER_CLUSTER_JOB)
         if not (shards_per_job and isinstance(stage, Ingest | Count)):
             return
@@ -175,16 +176,16 @@ class WorkflowPlan:
         return [self._path(file) for file in (stage.receipt_file, *stage.declared_files())]
 
     def _path(self, file: Path) -> str:
-        return self.out(str(file.relative_to(self._setup.project.config.output)))
+        return self.out(str(file.relative_to(self._found.project.config.output)))
 
     def _workdir(self) -> str | None:
-        """The output folder, if the rules cannot spell its name and so must start in it."""
-        if not _UNFIT_FOR_RULES.search(self._setup.output):
+        """The output folder, if its name cannot stand in a rule, so that jobs must start in it."""
+        if not _UNFIT_FOR_RULES.search(self._found.output):
             return None
         if self._workflow.overwrite_workdir or not self._workflow.modifier.is_main_snakefile():
             cause = "has braces, angle brackets or bytes that Snakemake cannot take in a path"
-            raise input_error(self._setup.output, cause, "choose another 'output'.")
-        return self._setup.project.config.output
+            raise input_error(self._found.output, cause, "choose another 'output'.")
+        return self._found.project.config.output
 
 
 def _key(stage: Stage) -> tuple[str, str]:

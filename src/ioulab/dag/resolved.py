@@ -11,7 +11,7 @@ from ioulab.pipeline.project import Project
 from ioulab.pipeline.stages.leaderboard import WORKFLOW_FOLDER
 
 RESOLVED_CONFIG = f"{WORKFLOW_FOLDER}/config.json"
-# The one key that a user's config does not have.
+# The one key that a user's config does not have. It therefore also marks a config as resolved.
 CHECKPOINTS_KEY = "ioulab_checkpoints"
 
 

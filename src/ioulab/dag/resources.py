@@ -8,7 +8,7 @@ from ioulab.tasks.task import Workload
 # Snakemake lowers any number to --cores, or to a profile's max-threads.
 MOST_THREADS = 64
 _MB = 10**6
-# Below so much work for each, further threads would only keep other jobs waiting.
+# The least work that is worth a thread. With less, it would only keep other jobs waiting.
 _SAMPLES_PER_THREAD, _BYTES_PER_THREAD = 250, 2 * _MB
 _PROCESS_MB, _THREAD_MB = 800, 400
 _START_MINUTES = 10
@@ -29,7 +29,7 @@ class Demand:
 
     @property
     def threads(self) -> int:
-        wanted = self._in_units(_SAMPLES_PER_THREAD, _BYTES_PER_THREAD)
+        wanted = self._work_in_units(_SAMPLES_PER_THREAD, _BYTES_PER_THREAD)
         return max(1, min(MOST_THREADS, math.ceil(wanted)))
 
     def megabytes(self, threads: int) -> int:
@@ -38,10 +38,11 @@ class Demand:
         return _PROCESS_MB + _THREAD_MB * threads + math.ceil(growing / _MB)
 
     def minutes(self, threads: int) -> int:
-        alone = self._in_units(_SAMPLES_PER_MINUTE, _BYTES_PER_MINUTE)
+        alone = self._work_in_units(_SAMPLES_PER_MINUTE, _BYTES_PER_MINUTE)
         return _START_MINUTES + math.ceil(alone / threads)
 
-    def _in_units(self, samples: int, file_bytes: int) -> float:
+    def _work_in_units(self, samples: int, file_bytes: int) -> float:
+        """How many times the work is so many samples or so many bytes, whichever is more."""
         workload = self.workload
         return self.passes * max(workload.samples / samples, workload.file_bytes / file_bytes)
 

@@ -45,9 +45,9 @@ def _run(stage: Stage) -> Iterator[str]:
 
 
 def _cluster_for(cluster: Cluster, threads: int, names: list[str]) -> Cluster:
-    if cluster.kind in ("threads", "local") and not cluster.workers:
+    if cluster.is_on_this_machine and not cluster.workers:
         cluster = cluster.model_copy(update={"workers": threads})
-    if cluster.performance_report:  # each rule has a cluster, and so a report, of its own
+    if cluster.performance_report:  # each job starts a cluster, and writes a separate report
         report = Path(cluster.performance_report)
         stem = "-".join(filter(None, [report.stem, *names])).replace("/", "-")
         cluster = cluster.model_copy(update={"performance_report": str(report.with_stem(stem))})

@@ -21,7 +21,7 @@ from dask.system import cpu_count
 from ioulab.config.cluster import Cluster
 from ioulab.errors import InputError, input_error, missing_extra
 from ioulab.execution.graphs import task_graph
-from ioulab.execution.worker import landmarks, sealed
+from ioulab.execution.worker import required_paths, task_head
 from ioulab.steps import Step
 from ioulab.version import __version__
 
@@ -34,7 +34,7 @@ _CONNECT_SECONDS = 10
 _CHECK_SECONDS = 1
 _NOTICE_SECONDS = 15
 _DASK_SETTINGS = {
-    # Arrays that the caller holds in memory have to travel, and no advice can change that.
+    # Arrays in the caller's memory have to be sent, so Dask's warning about that is of no use.
     "distributed.admin.large-graph-warning-threshold": "1 TB",
 }
 
@@ -63,7 +63,7 @@ def connect(cluster: Cluster) -> Iterator["Connection"]:
 
 
 class Connection:
-    """Runs tasks, and meanwhile watches that there is someone to run them."""
+    """Runs tasks, and gives up if there is no worker for too long."""
 
     def __init__(
         self, cluster: Cluster, client: distributed.Client, jobs: "JobQueue | None"
@@ -76,7 +76,7 @@ class Connection:
         """How many tasks can run at once, when all the workers have come."""
         if self._jobs:
             return self._jobs.slots
-        with self._worded_failures():
+        with self._failures_as_input_errors():
             return sum(self._client.nthreads().values()) or self._cluster.workers or 1
 
     def run(
@@ -86,15 +86,15 @@ class Connection:
         reads: str | None,
         writes: str | None,
     ) -> list[Any]:
-        with self._worded_failures(), landmarks(reads, writes) as expected:
-            graph, keys = task_graph(steps, lambda function: sealed(function, expected))
+        with self._failures_as_input_errors(), required_paths(reads, writes) as required:
+            graph, keys = task_graph(steps, lambda function: task_head(function, required))
             futures = self._client.get(graph, keys, sync=False)
             del graph  # the scheduler has it now
             arrivals: queue.SimpleQueue[distributed.Future] = queue.SimpleQueue()
             try:
                 for future in futures:
                     future.add_done_callback(arrivals.put)
-                for future in self._watching(arrivals, len(futures)):
+                for future in self._as_completed(arrivals, len(futures)):
                     if future.status in ("error", "cancelled"):
                         future.result()  # raises, without waiting for the others
                     advance()
@@ -103,9 +103,10 @@ class Connection:
                 for future in futures:
                     future.release()
 
-    def _watching(self, arrivals: "queue.SimpleQueue[Any]", count: int) -> Iterator[Any]:
+    def _as_completed(self, arrivals: "queue.SimpleQueue[Any]", count: int) -> Iterator[Any]:
+        """Yield `count` futures as they finish. In between, tend the queue and look for workers."""
         checked = last_seen = time.monotonic()
-        has_told = False
+        has_warned = False
         while count:
             with contextlib.suppress(queue.Empty):
                 yield arrivals.get(timeout=_CHECK_SECONDS)
@@ -120,8 +121,8 @@ class Connection:
                 last_seen = checked
             elif checked - last_seen > self._timeout:
                 raise self._no_workers()
-            elif checked - last_seen > _NOTICE_SECONDS and not has_told:
-                has_told = True
+            elif checked - last_seen > _NOTICE_SECONDS and not has_warned:
+                has_warned = True
                 notice = f"Waiting up to {self._timeout:g} s for a worker of {self._name}"
                 print(notice, file=sys.stderr, flush=True)
 
@@ -135,15 +136,16 @@ class Connection:
             if self._jobs
             else "start some workers"
         )
+        log_tail = self._jobs.log_tail() if self._jobs else ""
         self._failure = input_error(
             self._name,
-            f"has had no worker for {self._timeout:g} s{self._jobs.clues() if self._jobs else ''}",
+            f"has had no worker for {self._timeout:g} s{log_tail}",
             f"{remedy}, or raise the cluster's 'timeout'.",
         )
         return self._failure
 
     @contextlib.contextmanager
-    def _worded_failures(self) -> Iterator[None]:
+    def _failures_as_input_errors(self) -> Iterator[None]:
         if self._failure:
             raise self._failure
         try:
@@ -211,7 +213,7 @@ def _local_cluster(cluster: Cluster) -> Iterator[distributed.LocalCluster]:
 
 @contextlib.contextmanager
 def _main_module_hidden() -> Iterator[None]:
-    """Keep new processes from running the caller's script again, as they do without a guard."""
+    """Keep worker processes from running the caller's script again if it has no main guard."""
     main = sys.modules["__main__"]
     spec, main.__spec__ = main.__spec__, importlib.machinery.ModuleSpec("__main__", None)
     try:

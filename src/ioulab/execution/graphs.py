@@ -15,7 +15,7 @@ def task_graph(
 ) -> tuple[dict[Key, tuple[Any, ...]], list[Key]]:
     """The graph, and the keys of `steps`. `head` makes the start of a task from a step's function.
 
-    Among tasks that are alike Dask starts with the greatest key, so keys fall from step to step.
+    Among equal tasks Dask starts with the greatest key, so earlier steps get greater keys.
     """
     token = uuid.uuid4().hex
     keys = {

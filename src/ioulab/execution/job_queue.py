@@ -81,7 +81,7 @@ class JobQueue:
         self.slots: int = self._wanted * options["cores"]
 
     def tend(self) -> None:
-        """Submit what is lacking, as after a job's time limit. Call this every few seconds."""
+        """Replace the jobs that were lost, as at their time limit. Call this every few seconds."""
         self.cluster.sync(self._replace_lost_jobs, self._false_starts_to_replace())
         if self._refusals and not self._job_ids:
             raise self._refusal(self._refusals[-1])
@@ -95,11 +95,11 @@ class JobQueue:
         ended = ended_jobs(self._kind, list(awaited))
         self._queue_checked = time.monotonic()
         is_last = bool(ended) and len(ended) == len(jobs)
-        # A job that was cancelled in the queue says nothing of the next; one that ran has a log.
+        # A job with a log ran and failed, as its replacement would. One without was only cancelled.
         cannot_work = not self._has_had_a_worker and all(map(self._logs_of, ended))
         has_tried_enough = self._false_starts >= _MOST_FALSE_STARTS * self._wanted
         if is_last and (cannot_work or has_tried_enough):
-            cause = f"its jobs ended before any worker connected{self.clues()}"
+            cause = f"its jobs ended before any worker connected{self.log_tail()}"
             remedy = "check that the nodes can run this Python, and can reach this machine."
             raise input_error(self._name, cause, remedy)
         if cannot_work or has_tried_enough:
@@ -110,7 +110,7 @@ class JobQueue:
     def _logs_of(self, job_id: str) -> list[Path]:
         return [log for log in self._logs.glob(f"*{job_id}*") if log.stat().st_size]
 
-    def clues(self) -> str:
+    def log_tail(self) -> str:
         """The end of the newest log of a job, as lines to append to a message."""
         logs = [log for job_id in self._job_ids for log in self._logs_of(job_id)]
         if not logs:
@@ -186,7 +186,7 @@ def _wants_temporary_keys(settings: Cluster) -> bool:
 
 
 def _temporary_keys(folder: Path) -> Security:
-    """TLS keys in our own private folder, since dask-jobqueue's would outlive the run."""
+    """TLS keys in this run's private folder, since dask-jobqueue's would outlive the run."""
     files = {}
     for kind, content in Security.temporary().get_tls_config_for_role("worker").items():
         if kind in ("ca_file", "cert", "key"):
@@ -198,7 +198,7 @@ def _temporary_keys(folder: Path) -> Security:
 
 
 def _noting_refusals(job_class: Any, refusals: list[Exception]) -> type:
-    """A job that is refused, as over a user's limit, must not stop those that were accepted."""
+    """A job class that notes a refusal, as over a user's limit, and lets the other jobs go on."""
 
     class Job(job_class):
         async def start(self) -> None:

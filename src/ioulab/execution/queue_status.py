@@ -1,4 +1,4 @@
-"""Asks a job queue which of some jobs have ended. Where it gives no clear answer, none has."""
+"""Asks a job queue which of some jobs have ended. Without a clear answer, none counts as ended."""
 
 import re
 import subprocess

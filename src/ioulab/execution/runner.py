@@ -6,7 +6,7 @@ import itertools
 import logging
 import sys
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
@@ -29,7 +29,7 @@ logger = logging.getLogger(__name__)
 
 
 def available_cores() -> int:
-    """Those that this process may use, given its affinity and any container's quota."""
+    """The cores that this process may use, given its affinity and any container's quota."""
     return int(cpu_count())
 
 
@@ -54,7 +54,7 @@ class Runner:
         return self._connection().slots()
 
     def sharing(self, shards: int) -> Sharing:
-        """How each of so many shards' tasks may call on other workers."""
+        """When, and among how many tasks, each of so many shards may divide its work."""
         return Sharing.among(shards, self.workers)
 
     def chunks(self, items: Sequence[Item]) -> list[Sequence[Item]]:
@@ -88,30 +88,41 @@ class Runner:
         calls: Sequence[Callable[[], Result | Unfinished[Result]]],
         *,
         sizes: Sequence[int] | None = None,
-        **places: str | None,
+        reads: str | None = None,
+        writes: str | None = None,
     ) -> list[Result]:
-        """Make each call as a task, and see those that come back `Unfinished` to their end.
+        """Run each call as a task, and then the rest of any that returns `Unfinished`.
 
         The largest `sizes` start first, so that no worker is left with a long task at the end.
         """
         order = sorted(range(len(calls)), key=lambda index: -sizes[index] if sizes else 0)
-        outcomes = self.compute([Step(name, calls[index]) for index in order], **places)
-        results = dict(zip(order, outcomes, strict=True))
-        if unfinished := {at: own for at, own in results.items() if isinstance(own, Unfinished)}:
-            pieces = [piece for own in unfinished.values() for piece in own.pieces]
-            done = iter(self.map(name, pieces, sizes=None, **places))
+        steps = [Step(name, calls[index]) for index in order]
+        results = dict(zip(order, self.compute(steps, reads=reads, writes=writes), strict=True))
+        if unfinished := {at: rest for at, rest in results.items() if isinstance(rest, Unfinished)}:
+            pieces = [piece for rest in unfinished.values() for piece in rest.pieces]
+            done = iter(self.map(name, pieces, reads=reads, writes=writes))
             finishes = [
-                functools.partial(own.finish, list(itertools.islice(done, len(own.pieces))))
-                for own in unfinished.values()
+                functools.partial(rest.finish, list(itertools.islice(done, len(rest.pieces))))
+                for rest in unfinished.values()
             ]
-            results |= zip(unfinished, self.map(name, finishes, sizes=None, **places), strict=True)
+            finished = self.map(name, finishes, reads=reads, writes=writes)
+            results |= zip(unfinished, finished, strict=True)
         return [results[index] for index in range(len(calls))]
+
+    def stream(
+        self, name: str, calls: Iterable[Callable[[], Result]], at_once: int
+    ) -> Iterator[Result]:
+        """Like `map`, but holding only so many calls and results at a time."""
+        remaining = iter(calls)
+        while some := list(itertools.islice(remaining, at_once)):
+            yield from self.map(name, some)
 
     def _on_threads(self, steps: Sequence[Step[Any]], advance: Callable[[], None]) -> list[Any]:
         graph, keys = task_graph(steps, lambda function: (function,))
         wanted = set(keys)
+        # Dask's callbacks are (start, start_state, pretask, posttask, finish).
         after_each = (None, None, None, lambda key, *_: advance() if key in wanted else None, None)
-        # Dask would keep its own pool, whose threads a forked child waits for but does not have.
+        # Dask's default pool outlives the call, and a forked child would wait for its threads.
         with ThreadPoolExecutor(self.workers) as pool:
             return list(dask.threaded.get(graph, keys, pool=pool, callbacks=[after_each]))
 
@@ -122,7 +133,7 @@ class Runner:
 
     @functools.cached_property
     def _attempt(self) -> "Connection | InputError":
-        """A failure is remembered too, or each model in turn would wait for it."""
+        """Connect once. A failure is kept too, or each model in turn would wait for a timeout."""
         from ioulab.execution.cluster import connect
 
         try:

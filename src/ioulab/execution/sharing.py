@@ -1,4 +1,4 @@
-"""Lets a shard's task hand work on, so that a few large volumes still fill every worker."""
+"""Divides a slow shard among further tasks, so that a few large volumes still fill every worker."""
 
 import functools
 import itertools
@@ -14,7 +14,7 @@ Result = TypeVar("Result")
 
 # With several tasks for each worker, a slow one does not leave the others idle for long.
 TASKS_PER_WORKER = 4
-# Seconds that a task works alone while other workers are idle, and while they are not.
+# Seconds until a task divides its work: when shards are too few for the workers, and otherwise.
 IDLE_PATIENCE, BUSY_PATIENCE = 0.75, 60.0
 _TASKS_WHEN_BUSY = 16
 

@@ -15,12 +15,15 @@ from ioulab.store.folder import exists, remove_file, temporary_name, write_file
 from ioulab.version import __version__
 
 # Files or folders that a worker must see, each with what to say if it does not.
-Landmarks = tuple[tuple[str, Problem], ...]
+RequiredPaths = tuple[tuple[str, Problem], ...]
 
 
 @contextlib.contextmanager
-def landmarks(reads: str | None, writes: str | None) -> Iterator[Landmarks]:
-    """A store gets a new file, since another machine may have its own folder of the same name."""
+def required_paths(reads: str | None, writes: str | None) -> Iterator[RequiredPaths]:
+    """What the workers must see while some tasks run.
+
+    The store gets a marker file, since another machine may have a different folder at that path.
+    """
     found = []
     if reads and not reads.startswith("array://") and exists(reads):
         remedy = "put it on a file system that the workers share, under the same path, or on S3."
@@ -38,19 +41,19 @@ def landmarks(reads: str | None, writes: str | None) -> Iterator[Landmarks]:
         yield tuple(found)
 
 
-def sealed(function: Callable[..., Any], expected: Landmarks) -> tuple[Any, ...]:
+def task_head(function: Callable[..., Any], required: RequiredPaths) -> tuple[Any, ...]:
     """The head of a Dask task that calls `function`, to be followed by the keys of its inputs.
 
-    It names `perform` and does not hold it. So the scheduler needs no ioulab and spends nothing on
-    a shard's samples, and each worker compares versions before it opens any of our objects.
+    The task has only the name of `perform`, and the function as pickled bytes. So the scheduler
+    needs no ioulab and never unpickles a shard's samples, and a worker can check its version first.
     """
     find_perform = (pkgutil.resolve_name, f"{__name__}:{perform.__name__}")
-    return operator.call, find_perform, __version__, cloudpickle.dumps((function, expected))
+    return operator.call, find_perform, __version__, cloudpickle.dumps((function, required))
 
 
 @dataclass(frozen=True)
 class Boxed:
-    """A step's result. In a box, Dask sends it as one object and does not walk through it."""
+    """A step's result. Boxed, it is sent as one object; Dask would walk through a list or dict."""
 
     value: Any
 
@@ -60,15 +63,15 @@ def perform(version: str, work: bytes, *inputs: Boxed) -> Boxed:
     if version != __version__:
         remedy = f"install ioulab {version} on every worker, and restart them."
         raise input_error("a worker", f"has ioulab {__version__}, not {version}", remedy)
-    function, expected = cloudpickle.loads(work)
-    _look_for(expected)
+    function, required = cloudpickle.loads(work)
+    _check_visible(required)
     return Boxed(function(*(boxed.value for boxed in inputs)))
 
 
 @functools.lru_cache(maxsize=16)
-def _look_for(expected: Landmarks) -> None:
+def _check_visible(required: RequiredPaths) -> None:
     try:
-        unseen = [problem for location, problem in expected if not exists(location)]
+        unseen = [problem for location, problem in required if not exists(location)]
     except InputError as error:
         unseen = [Problem(f"{p.subject}, on a worker", p.cause, p.remedy) for p in error.problems]
     if unseen:

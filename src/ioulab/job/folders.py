@@ -21,7 +21,7 @@ def marked_name(name: str) -> str:
 def folder_names(names: Collection[str], parent: str) -> dict[str, str]:
     """Folders in `parent` that stay apart on a disk that ignores case, as UNet and unet would not.
 
-    Where every spelling has a folder of its own already, the disk tells them apart, so they stay.
+    Such names get a digest added, unless each already has a folder, and so the disk keeps case.
     """
     folders = {name: folder_name(name) for name in names}
     spellings = Counter(folder.lower() for folder in folders.values())

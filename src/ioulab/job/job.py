@@ -15,7 +15,7 @@ from ioulab.job.folders import folder_names
 from ioulab.store.manifests import Manifest, ShardEntry
 
 Found = TypeVar("Found")
-Stage = TypeVar("Stage", bound=Callable[..., Any])
+Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 class Reference(Enum):
@@ -27,7 +27,7 @@ class Reference(Enum):
 
 TRUTH, INSTANCES = Reference.TRUTH, Reference.INSTANCES
 
-# An input: one of those, or the name of a model.
+# An input: the truth, its instance maps, or the name of a model.
 Side = Reference | str
 
 
@@ -38,25 +38,25 @@ class OutOfFold(Protocol):
         """The source of each fold. This needs neither the truth nor the split."""
 
     def stamps(self, model: str) -> list[str]:
-        """What changes when the files of any fold do."""
+        """Texts that change when any fold's files do."""
 
     def choose(
         self, model: str, find: Callable[[Source], Mapping[str, Found]], may_lack: float
     ) -> dict[str, Found]:
         """Each sample's prediction from the run that did not train on it; others are left out.
 
-        A fold that holds samples of other folds must have all but `may_lack` of its own.
+        A fold that holds samples of other folds may lack at most the share `may_lack` of its own.
         """
 
 
 @dataclass(frozen=True, eq=False)
 class Job:
-    """What every stage function takes."""
+    """What every stage function takes: one dataset of a config, and where its files go."""
 
     config: Config
     name: str
-    out: Path
-    stores: str
+    out: Path  # the folder for results and reports
+    stores: str  # the folder or address for the Zarr stores
     runner: Runner
     # Arrays by sample id, for the sides that are given in memory and not as files.
     arrays: Mapping[Side, Mapping[str, Any]] = field(default_factory=dict)
@@ -64,7 +64,7 @@ class Job:
     settled_before: float | None = None
     # Whether to trust the stores as the ingest rules left them, without listing the files again.
     is_ingested: bool = False
-    # Whether the stores go when the job ends, so that nobody will open them.
+    # Whether the stores are temporary, and so need no labelled arrays for xarray.
     is_scratch: bool = False
     # Whether ingest checks every stored file, where it would otherwise check only those it reads.
     verifies: bool = False
@@ -84,7 +84,7 @@ class Job:
 
     @classmethod
     def in_project(cls, config: Config, name: str, runner: Runner, **options: Any) -> "Job":
-        """The job for a dataset of a config, which gets a folder of its own."""
+        """The job for one dataset of a config, in a subfolder of the output."""
         folder = dataset_folders(config)[name]
         stores = f"{config.stores or config.output}/{folder}"
         return cls(config, name, Path(config.output, folder), stores, runner, **options)
@@ -127,7 +127,7 @@ class Job:
     def publish(
         self, store: Manifest, is_shown: Callable[[str], bool], key: str | None = None
     ) -> Manifest:
-        """See `Manifest.publish`."""
+        """As `Manifest.publish`, but a temporary store gets no labelled arrays."""
         if self.is_scratch:
             store.publish_alone()
         else:
@@ -147,14 +147,14 @@ def side_name(side: Side) -> str:
     return side.value if isinstance(side, Reference) else side
 
 
-def remembered(stage: Stage) -> Stage:
-    """Run a function of a job, and of hashable positional arguments, once for that job."""
+def remembered(function: Function) -> Function:
+    """Cache a function's results in the job, its first argument. The others must be hashable."""
 
-    @functools.wraps(stage)
+    @functools.wraps(function)
     def recall(job: Job, *arguments: Any) -> Any:
-        key = (stage, *arguments)
+        key = (function, *arguments)
         if key not in job.memo:
-            job.memo[key] = stage(job, *arguments)
+            job.memo[key] = function(job, *arguments)
         return job.memo[key]
 
-    return cast(Stage, recall)
+    return cast(Function, recall)

@@ -40,8 +40,7 @@ def schedule_files(config_file: Path, kind: str, at: str) -> dict[str, str]:
         cause = "has a control character in its path, or in its output's"
         raise input_error(repr(str(path)), cause, "rename the folder.")
     name = re.sub(r"[^A-Za-z0-9]+", "-", f"ioulab {path.parent.name} {path.stem}")[:80].strip("-")
-    is_local = config.cluster.kind in ("threads", "local")
-    cores = (config.cluster.workers or _SLURM_CORES) if is_local else 1
+    cores = (config.cluster.workers or _SLURM_CORES) if config.cluster.is_on_this_machine else 1
     # A scheduler's PATH is not the user's, so the interpreter is named in full.
     command = (sys.executable, "-m", "ioulab", "refresh", str(path))
     night = _NightlyRun(name, command, Path(config.output), int(time[1]), int(time[2] or 0), cores)

@@ -51,13 +51,14 @@ datasets:
     models:
       timid: {path: data/cars/timid, threshold: 127}
 """
+_SIGNATURE = b"# Written by `ioulab demo`"
 _OBJECTS = {CAR: "car", PERSON: "person", SIGN: "sign"}
 
 
 def write_demo(folder: Path) -> Path:
     """Write the data and a config, unless they are there, and return the config's path."""
     config = folder / "config.yaml"
-    if config.exists() and not config.read_bytes().startswith(_CONFIG[:26].encode()):
+    if config.exists() and not config.read_bytes().startswith(_SIGNATURE):
         raise input_error(config, "exists, and is not the demo's", "give the demo a new folder.")
     write_demo_data(folder / "data")
     _write_further_data(folder / "data")
@@ -70,19 +71,17 @@ def write_demo_data(folder: Path) -> None:
     """Draw the label maps that are absent. Those present are left alone, for users to edit."""
     for sample_id, sides in _segmented():
         for side, shapes in sides.items():
-            _save(
-                streets.draw_mask(shapes, void=side == "truth"), folder / side / f"{sample_id}.png"
-            )
+            mask = streets.draw_mask(shapes, void=side == "truth")
+            _save(mask, folder / side / f"{sample_id}.png")
 
 
 def _segmented() -> Iterator[tuple[str, dict[str, list[Shape]]]]:
+    """Each sample's id, with its shapes in the truth and in each segmenter's prediction."""
     random = np.random.default_rng(0)
     models = {"coarse": _coarse, "detailed": _detailed, "jumpy": _jumpy}
     for sample_id, shapes in streets.frames(random):
-        yield (
-            sample_id,
-            {"truth": shapes} | {n: model(shapes, random) for n, model in models.items()},
-        )
+        predicted = {name: model(shapes, random) for name, model in models.items()}
+        yield sample_id, {"truth": shapes, **predicted}
 
 
 def _write_further_data(folder: Path) -> None:

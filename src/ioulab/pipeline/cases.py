@@ -17,7 +17,7 @@ _BATCHES_AT_ONCE = 16
 
 
 def write_cases(job: Job, counted: Mapping[str, Counted]) -> None:
-    """A file from an earlier run must not outlive its results, so is removed if none is wanted."""
+    """Write the file if it is wanted. Otherwise remove any that an earlier run has left."""
     scorers = {m: c.scorer for m, c in counted.items() if isinstance(c.scorer, LabelMapScorer)}
     rows = sum(len(scorer.sample_ids) * len(_labels(scorer)) for scorer in scorers.values())
     is_wanted = rows <= _MOST_ROWS_UNASKED if job.dataset.cases is None else job.dataset.cases
@@ -33,17 +33,14 @@ def _labels(scorer: LabelMapScorer) -> list[tuple[str, str]]:
 
 
 def _text(job: Job, scorers: Mapping[str, LabelMapScorer]) -> Iterator[bytes]:
-    columns = list(dict.fromkeys(name for own in scorers.values() for name in own.case_columns))
+    columns = list(dict.fromkeys(name for s in scorers.values() for name in s.case_columns))
     yield to_csv([["model", "id", "kind", "class", *columns]]).encode()
     for model, scorer in scorers.items():
         calls = [
             functools.partial(_rows, model, scorer.sample_ids[span], _labels(scorer), columns, make)
             for span, make in scorer.case_tables()
         ]
-        for first in range(0, len(calls), _BATCHES_AT_ONCE):
-            yield from job.runner.map(
-                f"list cases {model}", calls[first : first + _BATCHES_AT_ONCE]
-            )
+        yield from job.runner.stream(f"list cases {model}", calls, _BATCHES_AT_ONCE)
 
 
 def _rows(

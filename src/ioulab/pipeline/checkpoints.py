@@ -14,7 +14,10 @@ _MULTIPLES = {"k": 10**3, "K": 10**3, "M": 10**6}
 
 
 def training_step(stars: Sequence[str]) -> tuple[float, list[str]] | None:
-    """The step in the texts that a glob's stars matched, and those texts with a star for it."""
+    """Find the training step among the texts that a glob's stars matched.
+
+    Also returns those texts with a star in place of the step's, which names the series.
+    """
     for clue in _CLUES:
         for at in reversed(range(len(stars))):
             if numbers := clue.findall(stars[at]):

@@ -1,4 +1,4 @@
-"""results.json, and the two files with a line for each sample, which the workers make by shard."""
+"""Writes results.json, results.zarr and samples.csv. Workers make the per-sample parts by shard."""
 
 import functools
 import json
@@ -36,14 +36,14 @@ def results_json(document: Mapping[str, Any]) -> str:
 
 
 def write_results(job: Job, document: Mapping[str, Any], counted: Mapping[str, Counted]) -> None:
-    samples = {model: _ModelSamples(own) for model, own in counted.items()}
-    for model, own in samples.items():
-        entries = [shard.shard for shard in own.shards]
+    samples = {model: _ModelSamples(counted[model]) for model in counted}
+    for model, of_model in samples.items():
+        entries = [stored.shard for stored in of_model.shards]
         Manifest(job.store(model, FIGURES_STORE), figures.KIND, entries).publish_alone()
-    names = union([own.figures for own in samples.values()])
+    names = union([of_model.figure_names for of_model in samples.values()])
     text = results_json(document)
     write_file(job.out / SAMPLES_FILE, _samples_csv(job, samples, names))
-    shards = (shard.shard.name for own in samples.values() for shard in own.shards)
+    shards = (stored.shard.name for of_model in samples.values() for stored in of_model.shards)
     publish(
         str(job.out / RESULTS_STORE),
         attributes_of(document),
@@ -57,25 +57,25 @@ def write_results(job: Job, document: Mapping[str, Any], counted: Mapping[str, C
 
 
 class _ModelSamples:
+    """One model's sample ids, and the stored shards of their per-sample scores."""
+
     def __init__(self, counted: Counted) -> None:
         kept = counted.scorer.observe().figures
-        self.ids, self.figures = counted.scorer.sample_ids, kept.names
+        self.ids, self.figure_names = counted.scorer.sample_ids, kept.names
         self.shards = [shard for shard in kept.shards if isinstance(shard, StoredFigures)]
-        self.starts = offsets_of([shard.shard.samples for shard in self.shards])
+        self.starts = offsets_of([stored.shard.samples for stored in self.shards])
 
 
 def _samples_csv(
     job: Job, samples: Mapping[str, _ModelSamples], names: Sequence[str]
 ) -> Iterator[bytes]:
     yield to_csv([["model", "id", *names]]).encode()
-    for model, own in samples.items():
-        pieces = list(zip(own.shards, pairwise(own.starts), strict=True))
-        for first in range(0, len(pieces), _SHARDS_AT_ONCE):
-            calls = [
-                functools.partial(_csv_rows, model, own.ids[start:stop], names, load)
-                for load, (start, stop) in pieces[first : first + _SHARDS_AT_ONCE]
-            ]
-            yield from job.runner.map(f"tabulate {model}", calls)
+    for model, of_model in samples.items():
+        calls = (
+            functools.partial(_csv_rows, model, of_model.ids[start:stop], names, load)
+            for load, (start, stop) in zip(of_model.shards, pairwise(of_model.starts), strict=True)
+        )
+        yield from job.runner.stream(f"tabulate {model}", calls, _SHARDS_AT_ONCE)
 
 
 def _csv_rows(
@@ -88,12 +88,12 @@ def _labelled(
     document: Mapping[str, Any], samples: Mapping[str, _ModelSamples], names: Sequence[str]
 ) -> Arrays:
     """The same arrays as `Results.dataset` has."""
-    small = labelled_arrays(document, names)
-    ids = union([own.ids for own in samples.values()])
-    places = [_places(own.ids, ids) for own in samples.values()]
+    summary_arrays = labelled_arrays(document, names)
+    ids = union([of_model.ids for of_model in samples.values()])
+    places = [_places(of_model.ids, ids) for of_model in samples.values()]
     layouts = {
         name: Layout(dict(zip(dimensions, np.shape(values), strict=True)), _data_type(values))
-        for name, (dimensions, values) in small.items()
+        for name, (dimensions, values) in summary_arrays.items()
     }
     sizes = dict(zip(SAMPLE_DIMENSIONS, (len(samples), len(names), len(ids)), strict=True))
     layouts |= {"sample": Layout({"sample": len(ids)}, "str"), "sample_score": Layout(sizes, "f8")}
@@ -101,15 +101,15 @@ def _labelled(
     def slab(dimension: str, start: int, stop: int) -> Slab:
         if dimension == "sample":
             pieces = [
-                _pieces(m, own, start, stop)
-                for m, own in zip(samples.values(), places, strict=True)
+                _pieces(of_model, its_places, start, stop)
+                for of_model, its_places in zip(samples.values(), places, strict=True)
             ]
             return functools.partial(_sample_slab, ids[start:stop], names, pieces)
         return functools.partial(
             dict,
             {
                 name: values[start:stop] if isinstance(values, list) else values[..., start:stop]
-                for name, (dimensions, values) in small.items()
+                for name, (dimensions, values) in summary_arrays.items()
                 if dimensions[-1] == dimension
             },
         )

@@ -22,7 +22,7 @@ Checkpoints = Mapping[str, Mapping[str, float]]
 
 @dataclass(frozen=True)
 class Project:
-    """A config with its globs expanded, and what they said of each dataset's checkpoints."""
+    """A config with its globs expanded, and the checkpoints that they found in each dataset."""
 
     config: Config
     checkpoints: Mapping[str, Checkpoints]
@@ -102,6 +102,6 @@ def _checkpoints(as_written: Dataset, expanded: Dataset) -> Checkpoints:
         for name, model in expanded.models.items() if "*" in pattern.path else ():
             stars = _stars(pattern.path, model.path)
             if stars and name == _name(entry, stars) and (found := training_step(stars)):
-                step, of_series = found
-                series.setdefault(_name(entry, of_series), {})[name] = step
+                step, series_stars = found
+                series.setdefault(_name(entry, series_stars), {})[name] = step
     return series

@@ -45,8 +45,8 @@ def run_pipeline(config: Config, batches: Iterable[Batch] | None = None, **optio
         if is_kept := "output" in config.model_fields_set:
             write_results(job, document, counted)
             write_report(job, document, counted)
-        per_sample = StoredSamples({model: own.scorer for model, own in counted.items()})
-        samples = sum(len(own.scorer.sample_ids) for own in counted.values())
+        per_sample = StoredSamples({model: counted[model].scorer for model in counted})
+        samples = sum(len(counts.scorer.sample_ids) for counts in counted.values())
         is_lazy = is_kept and samples > _MOST_SAMPLES_LOADED
         return Results(
             document, per_sample if is_lazy else dict(per_sample), job.out if is_kept else None

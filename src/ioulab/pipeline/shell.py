@@ -13,7 +13,7 @@ from ioulab.errors import input_error
 from ioulab.pipeline.processes import stop_with_descendants, stopping_on_signals
 from ioulab.readers.masks import MASK_EXTENSIONS
 
-# A reference to a variable that stays one word, by the kind of quotes that it stands in.
+# How to write a variable so that it expands to one word: outside quotes, and inside each kind.
 _REFERENCES = {"": '"${%s}"', '"': "${%s}", "'": "'\"${%s}\"'"}
 # Paths with these endings are written as one file, and all others are folders.
 _ONE_FILE = (".json", ".csv", ".zip", ".tar", ".tar.gz", ".tgz")

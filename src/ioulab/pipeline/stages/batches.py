@@ -1,7 +1,7 @@
-"""A large stage, scattered: each batch writes some of its shards, and the stage publishes them.
+"""Splits a large stage into Snakemake jobs. Each writes some shards, and the stage publishes them.
 
-The stage checks each shard's inputs as always, and makes whatever is lacking or out of date. So a
-batch can save it time, but can never change a result.
+The stage still checks every shard, and makes those that are missing or out of date. So a batch can
+save time, but can never change a result.
 """
 
 import re
@@ -21,7 +21,7 @@ _FORMAT = 1
 
 @dataclass(frozen=True)
 class JobBatch:
-    """One of some equal runs of consecutive shards. They are numbered from 1."""
+    """One job's share of a stage's shards: the `number`th of `batches`, counted from 1."""
 
     number: int
     batches: int

@@ -62,8 +62,8 @@ class Receipt:
         write_checked(path, {"format": _FORMAT, **asdict(self)}, indent=1)
 
     @property
-    def outcome(self) -> str:
-        """All that later stages depend on. Mending a product does not change it."""
+    def digest(self) -> str:
+        """What later stages depend on. Making a damaged product again does not change it."""
         stores = {name: state["digest"] for name, state in self.stores.items()}
         return digest_json([self.inputs, self.files, stores])
 
@@ -91,7 +91,7 @@ def file_digest(path: Path) -> str:
 def _store_state(location: str) -> dict[str, str]:
     """A store may be too large to read in every run, so its files are known by their stamps.
 
-    Shards and parts that it no longer uses are left out, since pruning them spoils nothing.
+    Shards and parts that it no longer uses are left out, so that pruning makes no stage stale.
     """
     manifest = Manifest.read(location)
     used = manifest.names_in_use if manifest else set()

@@ -25,7 +25,7 @@ class Stage(ABC):
     kind: ClassVar[str]
 
     def __init__(self, places: Places, part: str = "", records: Path | None = None) -> None:
-        """`part` tells it from others of its kind, by the names of folders.
+        """`part` tells it from other stages of its kind, and is a path such as `models/unet`.
 
         Its receipt and log are kept below `records`, by default beside its files.
         """
@@ -40,16 +40,16 @@ class Stage(ABC):
         return ()
 
     def declared_files(self) -> Sequence[Path]:
-        """Those of its products that it always writes, and that its rule therefore declares."""
+        """The files that it always writes, which its Snakemake rule declares as outputs."""
         return ()
 
     def warnings(self) -> Sequence[str]:
-        """For its log, once it has run."""
+        """Warnings for its log. Call this after it has run."""
         return ()
 
     @abstractmethod
     def _sources(self) -> Any:
-        """All else that its products depend on, such as settings and the stamps of files."""
+        """What its products depend on besides earlier stages, such as settings and file stamps."""
 
     @abstractmethod
     def _work(self) -> Products: ...
@@ -58,7 +58,8 @@ class Stage(ABC):
         return Receipt.read(self.receipt_file)
 
     def inputs(self) -> str:
-        earlier = [receipt and receipt.outcome for receipt in map(Stage.receipt, self.needs())]
+        """A digest of all that its products depend on."""
+        earlier = [receipt and receipt.digest for receipt in map(Stage.receipt, self.needs())]
         return digest_json([__version__, self.places.stores, self._sources(), earlier])
 
     def why_stale(self, inputs: str | None = None) -> str | None:
@@ -68,13 +69,13 @@ class Stage(ABC):
         try:
             if receipt.inputs != (inputs or self.inputs()):
                 return "its inputs have changed"
-            spoilt = receipt.first_spoilt(self.places)
+            changed = receipt.first_spoilt(self.places)
         except InputError:  # running it will say what is wrong
             return "its inputs cannot be read"
-        return spoilt and f"{spoilt} has been changed or removed"
+        return changed and f"{changed} has been changed or removed"
 
     def run(self, inputs: str | None = None) -> Receipt:
-        # They are taken first, so that a file which changes during the work makes it stale.
+        # The digest is taken first, so that a file which changes during the work makes it stale.
         inputs = inputs or self.inputs()
         receipt = Receipt.of(inputs, self._work(), self.places)
         receipt.write(self.receipt_file)

@@ -72,12 +72,8 @@ class ObjectInspector(Inspector):
         self, verb: str, work: Callable[[Images, Sequence[str]], Result]
     ) -> Iterator[Result]:
         chunks = self.job.runner.chunks(self.sample_ids)
-        for first in range(0, len(chunks), _CHUNKS_AT_ONCE):
-            calls = [
-                functools.partial(work, self._images_of(ids), ids)
-                for ids in chunks[first : first + _CHUNKS_AT_ONCE]
-            ]
-            yield from self.job.runner.map(f"{verb} {self.model}", calls)
+        calls = (functools.partial(work, self._images_of(ids), ids) for ids in chunks)
+        yield from self.job.runner.stream(f"{verb} {self.model}", calls, _CHUNKS_AT_ONCE)
 
     def _images_of(self, sample_ids: Sequence[str]) -> Images:
         return self.images.take([self.rows[sample] for sample in sample_ids])

@@ -13,20 +13,20 @@ from ioulab.pipeline.project import Project
 from ioulab.readers.config_file import read_config
 
 
-class Setup(NamedTuple):
+class WorkflowConfig(NamedTuple):
     project: Project
-    output: str  # the output folder, as the rules spell it
+    output: str  # the output folder, as it is written in the rules' paths
     demo_data: Path | None = None  # where to generate the demo's masks, if they are wanted
 
 
-def setup_of(workflow: Any, config: Mapping[str, Any]) -> Setup:
-    """`workflow` and `config` are the Snakefile's own."""
+def find_config(workflow: Any, config: Mapping[str, Any]) -> WorkflowConfig:
+    """`workflow` and `config` are the Snakefile's globals of those names."""
     settings = workflow.config_settings
     is_main = workflow.modifier.is_main_snakefile()
     if CHECKPOINTS_KEY in config:
         project = resolved_project(config)
-        # `ioulab run` starts Snakemake in the output folder, or for a dry run in a likeness of it.
-        return _standalone(project) if "output" in settings.config else Setup(project, ".")
+        # `ioulab run` starts Snakemake in the output folder, or for a dry run in a stand-in.
+        return _standalone(project) if "output" in settings.config else WorkflowConfig(project, ".")
     if is_main and settings.configfiles:
         return _standalone(Project.of(read_config(settings.configfiles[-1], settings.config)))
     if not is_main or config.keys() - settings.config.keys():
@@ -39,15 +39,15 @@ def setup_of(workflow: Any, config: Mapping[str, Any]) -> Setup:
     return _standalone(project)._replace(demo_data=demo_data if is_wanted else None)
 
 
-def _standalone(project: Project) -> Setup:
+def _standalone(project: Project) -> WorkflowConfig:
     output = Path(project.config.output)
     if output.resolve().is_relative_to(Path.cwd()):
         output = output.resolve().relative_to(Path.cwd())
-    return Setup(_as_jobs_read_it(project), str(output))
+    return WorkflowConfig(_as_jobs_read_it(project), str(output))
 
 
-def _inside_another(workflow: Any, config: Mapping[str, Any]) -> Setup:
-    """Its rules name our files by the `output` that it gave, after any `prefix` of the module."""
+def _inside_another(workflow: Any, config: Mapping[str, Any]) -> WorkflowConfig:
+    """As a module: the other workflow's rules spell paths as its `prefix`, then its `output`."""
 
     def where(keys: tuple[str | int, ...]) -> str:
         return ": ".join(filter(None, ["the config of ioulab's module", ".".join(map(str, keys))]))
@@ -57,7 +57,7 @@ def _inside_another(workflow: Any, config: Mapping[str, Any]) -> Setup:
     output = os.path.normpath(typed)
     prefixed = workflow.modifier.modify_path(f"{output}/", "output")
     as_written = as_written.model_copy(update={"output": os.path.abspath(prefixed)})  # noqa: PTH100
-    return Setup(_as_jobs_read_it(Project.of(as_written)), output)
+    return WorkflowConfig(_as_jobs_read_it(Project.of(as_written)), output)
 
 
 def _as_jobs_read_it(project: Project) -> Project:

@@ -1,18 +1,18 @@
-"""All that the plan needs of Snakemake and cannot say with a directive."""
+"""The calls into Snakemake's internals, for what no directive of a rule can express."""
 
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 
-class Scheduler:
+class SnakemakeHooks:
     """Made while the Snakefile is read. Its methods are for input functions, which come later."""
 
     def __init__(self, workflow: Any) -> None:
         self._workflow = workflow
-        self._modifier = workflow.modifier  # that of our module, if we are one
+        self._modifier = workflow.modifier  # if ioulab is used as a module, this adds its prefix
         self._kept: set[Path] = set()
-        # Its log names the working directory, whose name need not be UTF-8.
+        # Snakemake's log names the working directory, whose name need not be UTF-8.
         for handler in workflow.logger_manager.logfile_handlers:
             if stream := getattr(handler, "stream", None):
                 stream.reconfigure(errors="backslashreplace")
@@ -24,17 +24,17 @@ class Scheduler:
         return bool(workflow.executor_plugin and not workflow.dryrun and workflow.is_main_process)
 
     def force(self, output: str) -> None:
-        """As `--forcerun` does.
+        """Have the job that makes `output` run, as `--forcerun` does.
 
-        Snakemake's own triggers miss a damaged output, an edit inside a folder, and every change
-        of params where its metadata is absent, as it is after a refresh.
+        Snakemake's rerun triggers miss a damaged output and an edit inside a folder. They also
+        miss changed params when Snakemake has no metadata, as after a refresh.
         """
         self._workflow.dag.forcefiles.add(self.as_declared(output))
 
     def keep(self, output: str) -> None:
-        """Leave an `update()` output as it is when its job fails. We replace each in one step.
+        """Leave an `update()` output as it is when its job fails; ioulab writes it atomically.
 
-        Snakemake would back it up and restore it. On a cluster the node uses up that backup, and
+        Snakemake would back it up and restore it. On a cluster the node consumes that backup, and
         the main process, which then finds none, deletes the earlier results.
         """
         if not self._kept:
