@@ -1,6 +1,6 @@
 """The body of each Snakemake rule."""
 
-from collections.abc import Iterator
+import logging
 from pathlib import Path
 
 from ioulab.config.cluster import Cluster
@@ -11,6 +11,8 @@ from ioulab.pipeline.stages.batches import JobBatch
 from ioulab.pipeline.stages.dataset import Count, Ingest, last_stages
 from ioulab.pipeline.stages.leaderboard import Leaderboard
 from ioulab.pipeline.stages.stage import Stage, with_all_needs
+
+logger = logging.getLogger(__name__)
 
 
 def run_rule(
@@ -34,14 +36,13 @@ def run_rule(
         return f"{name}: batch {batch} of {stage.name} has {shards:,} shards"
 
 
-def _run(stage: Stage) -> Iterator[str]:
+def _run(stage: Stage) -> list[str]:
     receipt = stage.run()
-    yield f"{stage.name} is done"
-    yield from (
-        f"{store} has the digest {state['digest']}" for store, state in receipt.stores.items()
-    )
-    yield from (f"wrote {file}" for file in stage.declared_files())
-    yield from stage.warnings()
+    for store, state in receipt.stores.items():
+        logger.info("%s has the digest %s", store, state["digest"])
+    for file in stage.declared_files():
+        logger.info("Wrote %s", file)
+    return [f"{stage.name} is done", *stage.warnings()]
 
 
 def _cluster_for(cluster: Cluster, threads: int, names: list[str]) -> Cluster:
