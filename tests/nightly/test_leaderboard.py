@@ -34,6 +34,8 @@ def project(tmp_path_factory):
     }
     project.settings["uncertainty"] = {"resamples": 20}
     project.refresh(status=2)
+    # JSON that is not ioulab's results counts as none.
+    (project.out.with_name("lost") / "results.json").write_text('{"accuracy": 0.9}')
     project.first_score = project.score
     project.write("a", spoil(project.truths, 0.3))
     project.refresh(status=2)

@@ -1,18 +1,18 @@
 """The last stage: one leaderboard over all the datasets of a project."""
 
-import json
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from ioulab.errors import InputError
 from ioulab.execution.runner import Runner
 from ioulab.job.job import Job
-from ioulab.pipeline.outputs import RESULTS_FILE
 from ioulab.pipeline.project import Project
 from ioulab.pipeline.report import REPORT_FILE
 from ioulab.pipeline.stages.dataset import Score, history_digests
 from ioulab.pipeline.stages.receipts import Places, Products, file_digest
 from ioulab.pipeline.stages.stage import Stage
+from ioulab.readers.saved_results import RESULTS_FILE, read_document
 from ioulab.report.leaderboard.board import DatasetResults, make_board
 from ioulab.report.leaderboard.files import BOARD_FILES, render_board
 from ioulab.store.folder import write_file
@@ -23,7 +23,7 @@ WORKFLOW_FOLDER = ".workflow"
 
 
 class Leaderboard(Stage):
-    """It reads the results on disk. `outdated` are the datasets that a refresh did not score."""
+    """Reads the results on disk. `outdated` are the datasets that a refresh did not score."""
 
     kind = "leaderboard"
 
@@ -58,8 +58,8 @@ class Leaderboard(Stage):
 
     def _results(self, job: Job) -> DatasetResults:
         try:
-            document = json.loads((job.out / RESULTS_FILE).read_bytes())
-        except (FileNotFoundError, ValueError):
+            document = read_document(job.out / RESULTS_FILE)
+        except InputError:  # the leaderboard lists it as having no results
             document = None
         return DatasetResults(
             job.name,
