@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import ioulab
+from ioulab.api.run_differences import differing_settings
 from tests.detection.scenes import muddled_scene, write
 from tests.report.degraded import blobs
 from tests.support import run_ioulab, write_masks
@@ -136,6 +137,21 @@ def test_other_truths_samples_and_settings_are_said_plainly(runs, tmp_path):
         != ioulab.Results.load(runs / "old").scores["net"]["dataset"]
     )
     assert "Run both with --errors" in comparison.to_html()
+
+
+@pytest.mark.parametrize(
+    ("settings", "difference"),
+    [
+        ({"headline": "micro", "ranking": {"scores": ["micro"]}, "truth": {"path": "b"}}, None),
+        ({"truth": {"path": "b", "threshold": 9}}, "truth.threshold is unset and then 9"),
+        ({"regions": {"path": [1, 2]}}, "regions.path is unset and then [1, 2]"),
+    ],
+)
+def test_only_settings_that_can_move_a_score_are_said_to_differ(settings, difference):
+    before = {"truth": {"path": "a"}}
+    documents = [{"provenance": {"config": config}} for config in (before, before | settings)]
+    expected = [f"The settings differ: {difference}."] if difference else []
+    assert differing_settings(documents, [("net", "net")]) == expected
 
 
 def test_without_the_stores_the_saved_scores_are_compared(runs, compared, tmp_path):

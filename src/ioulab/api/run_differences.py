@@ -2,22 +2,25 @@
 
 import json
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, get_args
 
 from pydantic import BaseModel
 
 from ioulab.config.project import Dataset, Model
+from ioulab.config.source import Source
 from ioulab.job.job import Job
 from ioulab.phrases import some_names
+from ioulab.pipeline.stages.dataset import SHOWING
 from ioulab.pipeline.tasks import task_of
 
 Documents = Sequence[Mapping[str, Any]]
 
-# Where the inputs were, and what is only shown, cannot change a score.
-_HARMLESS = (
-    *("path", "models", "command", "workdir", "timeout", "sizes"),
-    *("images", "columns", "splits", "cases"),
-)
+# Settings that cannot change a score: what is only shown, and where the inputs came from.
+_HARMLESS: dict[type[BaseModel] | None, set[str]] = {
+    Dataset: {"models", "splits", *SHOWING},
+    Source: {"path", "sizes"},
+    Model: {"path", "sizes", "command", "workdir", "timeout"},
+}
 
 
 def differing_truths(documents: Documents, jobs: Sequence[Job | None]) -> list[str]:
@@ -84,9 +87,12 @@ def _flattened(
     for key, value in settings.items():
         field = kind.model_fields.get(key) if kind else None
         default = field.get_default(call_default_factory=True) if field else None
-        if key in _HARMLESS or value == (list(default) if isinstance(default, tuple) else default):
+        is_default = value == (list(default) if isinstance(default, tuple) else default)
+        if is_default or key in _HARMLESS.get(kind, ()):
             continue
-        if isinstance(value, Mapping) and (value or default is not None):
+        if field and Source in (field.annotation, *get_args(field.annotation)):
+            yield from _flattened(value, Source, f"{prefix}{key}.")
+        elif isinstance(value, Mapping) and (value or default is not None):
             inner = type(default) if isinstance(default, BaseModel) else None
             yield from _flattened(value, inner, f"{prefix}{key}.")
         else:
