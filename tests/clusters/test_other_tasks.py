@@ -9,7 +9,7 @@ from ioulab.job.job import Job
 from ioulab.nightly.refresh import refresh_project
 from ioulab.nightly.updates import Updater
 from ioulab.pipeline.project import load_project
-from ioulab.pipeline.stages.dataset import Split
+from ioulab.pipeline.stages.dataset import SplitStage
 from tests.clusters.support import ON_LOOPBACK, PROMPTLY, findings
 from tests.splits.test_cross_validation import PREDICT, evaluated, write_project
 from tests.support import run_ioulab
@@ -51,7 +51,7 @@ def test_the_slurm_profile_predicts_each_fold_in_a_job(slurm, tmp_path):
     config = write_project(tmp_path / "project", models)
     (tmp_path / "slurm").mkdir()  # not a profile
     # Each step through the queue starts Snakemake twice more, so only the folds take it.
-    Updater().update(Split(Job.in_project(load_project(config), "scans", Runner()), "own"))
+    Updater().update(SplitStage(Job.in_project(load_project(config), "scans", Runner()), "own"))
     on_slurm = ("--profile", "slurm", *PROMPTLY, "--until", "predict_fold")
     slurm.ioulab("run", config, "--", *on_slurm, cwd=tmp_path, timeout=900)
     refresh_project(config)

@@ -13,8 +13,8 @@ from ioulab.job.job import Job
 from ioulab.nightly.prune import prune_project
 from ioulab.pipeline.project import Project as Expanded
 from ioulab.pipeline.stages.batches import JobBatch
-from ioulab.pipeline.stages.dataset import Count, Ingest, last_stages
-from ioulab.pipeline.stages.leaderboard import Leaderboard
+from ioulab.pipeline.stages.dataset import CountStage, IngestStage, last_stages
+from ioulab.pipeline.stages.leaderboard import LeaderboardStage
 from ioulab.pipeline.stages.stage import with_all_needs
 from ioulab.readers.config_file import read_config
 from ioulab.store.manifests import Manifest
@@ -30,7 +30,7 @@ def stages_of(project):
 
     def fresh():
         job = Job.in_project(expanded.config, "d", Runner(expanded.config.cluster))
-        return list(with_all_needs([*last_stages(job), Leaderboard(expanded)]))
+        return list(with_all_needs([*last_stages(job), LeaderboardStage(expanded)]))
 
     return [fresh()[at] for at in range(len(fresh()))]
 
@@ -153,16 +153,16 @@ def test_batches_do_the_work_and_change_no_result(tmp_path, task, caplog):
     whole = project.results
     shutil.rmtree(project.out)
     for at, stage in enumerate(stages_of(project)):
-        if isinstance(stage, Ingest | Count):
+        if isinstance(stage, IngestStage | CountStage):
             for batch in (JobBatch(number, 3) for number in (1, 2, 3)):
                 batch.record(stage, stages_of(project)[at].prepare(batch.share))
         before = contents(project.out)
         with caplog.at_level("INFO", "ioulab"):
             caplog.clear()
             stage.run()
-        if isinstance(stage, Count):
+        if isinstance(stage, CountStage):
             assert caplog.messages and all(line.startswith("a: 0 of") for line in caplog.messages)
-        if isinstance(stage, Count) or (isinstance(stage, Ingest) and task == "semantic"):
+        if isinstance(stage, CountStage) or (isinstance(stage, IngestStage) and task == "semantic"):
             assert not [
                 name for name in contents(project.out).keys() - before if "/shards/" in name
             ]

@@ -15,7 +15,7 @@ import yaml
 
 import ioulab
 from ioulab.dag import WORKFLOW
-from ioulab.dag.arguments import Arguments
+from ioulab.dag.arguments import SnakemakeArguments
 from ioulab.errors import InputError
 from ioulab.job.locks import exclusive
 from ioulab.nightly.refresh import refresh_project
@@ -227,17 +227,17 @@ def test_no_snakemake_or_job_outlives_the_lock(tmp_path):
 
 @pytest.mark.parametrize("words", ["-np", "-pn", "--dry-run", "--dag", "--summary", "--lint"])
 def test_arguments_that_run_no_job(words):
-    assert Arguments.parse([words]).only_looks
-    assert not Arguments.parse(["-p", "-Ringest"]).only_looks
+    assert SnakemakeArguments.parse([words]).is_read_only
+    assert not SnakemakeArguments.parse(["-p", "-Ringest"]).is_read_only
 
 
 def test_a_shipped_profile_is_found_however_it_is_named(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     shipped = WORKFLOW / "profiles" / "slurm"
-    assert Arguments.parse(["--profile=slurm"]).words == [f"--profile={shipped}"]
-    assert Arguments.parse(["--profile", "slurm"]).words == ["--profile", str(shipped)]
+    assert SnakemakeArguments.parse(["--profile=slurm"]).words == [f"--profile={shipped}"]
+    assert SnakemakeArguments.parse(["--profile", "slurm"]).words == ["--profile", str(shipped)]
     with pytest.raises(InputError, match="--prophile"):
-        Arguments.parse(["--prophile"])
+        SnakemakeArguments.parse(["--prophile"])
 
 
 def test_the_rules_environment_has_every_dependency():

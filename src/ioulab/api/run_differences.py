@@ -6,18 +6,17 @@ from typing import Any, get_args
 
 from pydantic import BaseModel
 
-from ioulab.config.project import Dataset, Model
+from ioulab.config.project import DISPLAY_KEYS, Dataset, Model
 from ioulab.config.source import Source
 from ioulab.job.job import Job
 from ioulab.phrases import some_names
-from ioulab.pipeline.stages.dataset import SHOWING
 from ioulab.pipeline.tasks import task_of
 
 Documents = Sequence[Mapping[str, Any]]
 
 # Settings that cannot change a score: what is only shown, and where the inputs came from.
 _HARMLESS: dict[type[BaseModel] | None, set[str]] = {
-    Dataset: {"models", "splits", *SHOWING},
+    Dataset: {"models", "splits", *DISPLAY_KEYS},
     Source: {"path", "sizes"},
     Model: {"path", "sizes", "command", "workdir", "timeout"},
 }

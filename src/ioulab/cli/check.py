@@ -71,21 +71,21 @@ def check(
     expanded = config if predictions else with_globs_expanded(config)
     problems = []
     for name in config.datasets:
-        findings = check_dataset(expanded, name, None if everything else SAMPLES_TO_READ)
-        findings.problems += gate_problems(config, name, expanded.datasets[name], findings.scales)
-        show_findings(findings, name if len(config.datasets) > 1 else None)
-        problems += findings.problems
+        checkup = check_dataset(expanded, name, None if everything else SAMPLES_TO_READ)
+        checkup.problems += gate_problems(config, name, expanded.datasets[name], checkup.scales)
+        show_checkup(checkup, name if len(config.datasets) > 1 else None)
+        problems += checkup.problems
     refuse(problems)
 
 
-def show_findings(findings: "Checkup", title: str | None = None) -> None:
+def show_checkup(checkup: "Checkup", title: str | None = None) -> None:
     """Print all but the problems, which are errors."""
     if title is not None:
         print(f"\nDataset {title}")
-    width = max(map(len, findings.facts), default=0)
-    for subject, fact in findings.facts.items():
+    width = max(map(len, checkup.facts), default=0)
+    for subject, fact in checkup.facts.items():
         print(f"{subject:<{width}}  {fact}")
-    for warning in findings.warnings:
+    for warning in checkup.warnings:
         print(f"Warning: {warning}")
-    if not findings.problems:
+    if not checkup.problems:
         print("Nothing found would stop an evaluation.")

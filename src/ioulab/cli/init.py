@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Option
 
 from ioulab.cli import options
-from ioulab.cli.check import SAMPLES_TO_READ, show_findings
+from ioulab.cli.check import SAMPLES_TO_READ, show_checkup
 from ioulab.errors import InputError
 
 _PROBLEMS_TO_SHOW = 10
@@ -47,10 +47,10 @@ def init(
     config, _ = build_config(truth, options.named_models(predictions), settings)
     written = write_config(config, out, replace=force)
     print(f"Wrote {' and '.join(map(str, written))}.")
-    findings = check_dataset(load_project(out), next(iter(config.datasets)), SAMPLES_TO_READ)
-    show_findings(findings)
-    if findings.problems:
+    checkup = check_dataset(load_project(out), next(iter(config.datasets)), SAMPLES_TO_READ)
+    show_checkup(checkup)
+    if checkup.problems:
         # One example of each kind is enough to edit the config by.
-        kinds = list({problem.remedy: problem for problem in findings.problems[::-1]}.values())
+        kinds = list({problem.remedy: problem for problem in checkup.problems[::-1]}.values())
         print(f"Still to settle, for example:\n{InputError(*kinds[::-1][:_PROBLEMS_TO_SHOW])}")
-    print(f"Next: ioulab {'check' if findings.problems else 'run'} {shlex.quote(str(out))}")
+    print(f"Next: ioulab {'check' if checkup.problems else 'run'} {shlex.quote(str(out))}")

@@ -23,6 +23,8 @@ from ioulab.limits import MAX_PROPOSALS
 
 TaskName = Literal["semantic", "boxes", "instances", "panoptic", "polygons"]
 Missing = Literal["error", "empty", "skip", "worst"]
+# The keys of a dataset that choose only what is shown. They change no count and no score.
+DISPLAY_KEYS = {"headline", "ranking", "cases", "columns", "images", "block_size", "error_raster"}
 
 _MAP_FILE = re.compile(r"\.(tiff?|vrt|zarr|(geo)?json|gpkg|shp)$", re.IGNORECASE)
 

@@ -25,7 +25,7 @@ from ioulab.pipeline.processes import (
     stopping_on_signals,
 )
 from ioulab.pipeline.project import Project
-from ioulab.pipeline.stages.dataset import Report, Score
+from ioulab.pipeline.stages.dataset import ReportStage, ScoreStage
 from ioulab.pipeline.stages.leaderboard import WORKFLOW_FOLDER
 from ioulab.pipeline.stages.stage import Stage, logged_error, with_all_needs
 from ioulab.readers.config_file import read_config
@@ -51,9 +51,9 @@ def run_workflow(config_file: Path, words: Sequence[str]) -> dict[Path, Any]:
         if _snakemake(project, output, arguments, lock=lock):
             raise InputError(*(_logged_failures(output, started) or [failure]))
         jobs = [Job.in_project(project.config, name, Runner()) for name in project.config.datasets]
-        scores = [Score(job) for job in jobs if job.dataset.models]
+        scores = [ScoreStage(job) for job in jobs if job.dataset.models]
         # SnakemakeArguments such as --until may have left some stages undone.
-        return {s.job.out: s.document() for s in scores if not words or _is_current(Report(s))}
+        return {s.job.out: s.document() for s in scores if not words or _is_current(ReportStage(s))}
 
 
 def run_stages(

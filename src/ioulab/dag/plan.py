@@ -21,8 +21,14 @@ from ioulab.pipeline.cases import CASES_FILE
 from ioulab.pipeline.report import OPTIONAL_FILES
 from ioulab.pipeline.split_files import write_changed
 from ioulab.pipeline.stages.batches import BATCH_PATTERN, JobBatch
-from ioulab.pipeline.stages.dataset import Count, DatasetStage, Ingest, Report, last_stages
-from ioulab.pipeline.stages.leaderboard import Leaderboard
+from ioulab.pipeline.stages.dataset import (
+    CountStage,
+    DatasetStage,
+    IngestStage,
+    ReportStage,
+    last_stages,
+)
+from ioulab.pipeline.stages.leaderboard import LeaderboardStage
 from ioulab.pipeline.stages.stage import Stage, with_all_needs
 from ioulab.pipeline.tasks import task_of
 from ioulab.tasks.task import Workload
@@ -42,7 +48,10 @@ class WorkflowPlan:
         self._found, self._workflow, self._hooks = found, workflow, SnakemakeHooks(workflow)
         config = found.project.config
         jobs = [Job.in_project(config, name, Runner()) for name in config.datasets]
-        last = [*(stage for job in jobs for stage in last_stages(job)), Leaderboard(found.project)]
+        last = [
+            *(stage for job in jobs for stage in last_stages(job)),
+            LeaderboardStage(found.project),
+        ]
         self._stages = {_key(stage): stage for stage in with_all_needs(last)}
         self.dataset_pattern = _any_of(job.out.name for job in jobs)
         self.batch_pattern = BATCH_PATTERN
@@ -90,7 +99,7 @@ class WorkflowPlan:
 
     def optional_file_inputs(self, wildcards: Any) -> str:
         self._hooks.keep(self.out(f"{wildcards.dataset}/{wildcards.file}"))
-        return self._path(self._stage(Report.kind, wildcards).receipt_file)
+        return self._path(self._stage(ReportStage.kind, wildcards).receipt_file)
 
     def start_folder(self, wildcards: Any) -> str:
         return str(self._workflow.workdir_init)
@@ -156,9 +165,9 @@ class WorkflowPlan:
         # A Dask cluster spreads one job's work by itself.
         is_worthwhile = self._is_on_cluster and cluster.is_on_this_machine
         shards_per_job = cluster.shards_per_job or (is_worthwhile and _SHARDS_PER_CLUSTER_JOB)
-        if not (shards_per_job and isinstance(stage, Ingest | Count)):
+        if not (shards_per_job and isinstance(stage, IngestStage | CountStage)):
             return
-        if isinstance(stage, Count) or task_of(stage.job).ingests_in_shares:
+        if isinstance(stage, CountStage) or task_of(stage.job).ingests_in_shares:
             total = number_of_batches(self._workload(stage.job), cluster.chunk_size, shards_per_job)
             yield from (JobBatch(number, total) for number in range(1, total + 1) if total > 1)
 

@@ -8,8 +8,8 @@ from ioulab.dag.resolved import read_resolved
 from ioulab.execution.runner import Runner
 from ioulab.job.job import Job, dataset_folders
 from ioulab.pipeline.stages.batches import JobBatch
-from ioulab.pipeline.stages.dataset import Count, Ingest, last_stages
-from ioulab.pipeline.stages.leaderboard import Leaderboard
+from ioulab.pipeline.stages.dataset import CountStage, IngestStage, last_stages
+from ioulab.pipeline.stages.leaderboard import LeaderboardStage
 from ioulab.pipeline.stages.stage import Stage, with_all_needs
 
 logger = logging.getLogger(__name__)
@@ -20,8 +20,8 @@ def run_rule(
 ) -> str:
     """Run a stage, or one batch of it, and return the lines for its log."""
     project = read_resolved(config_file)
-    if kind == Leaderboard.kind:
-        return "\n".join(_run(Leaderboard(project)))
+    if kind == LeaderboardStage.kind:
+        return "\n".join(_run(LeaderboardStage(project)))
     config = project.config
     name = next(name for name, folder in dataset_folders(config).items() if folder == dataset)
     with Runner(_cluster_for(config.cluster, threads, [dataset, kind, part, batch])) as runner:
@@ -29,7 +29,7 @@ def run_rule(
         stage = next(stage for stage in stages if (stage.kind, stage.part) == (kind, part))
         if not batch:
             return "\n".join(f"{name}: {line}" for line in _run(stage))
-        assert isinstance(stage, Ingest | Count)
+        assert isinstance(stage, IngestStage | CountStage)
         job_batch = JobBatch.named(batch)
         job_batch.record(stage, prepared := stage.prepare(job_batch.share))
         shards = sum(map(len, prepared.shards.values()))

@@ -14,7 +14,7 @@ from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from ioulab.config.project import Dataset
+from ioulab.config.project import DISPLAY_KEYS, Dataset
 from ioulab.config.source import Source
 from ioulab.conventions.scorer import Scorer
 from ioulab.conventions.uncertainty import TIE
@@ -27,7 +27,6 @@ from ioulab.job.samples import sample_info
 from ioulab.nightly.arrivals import LISTING_STORE
 from ioulab.pipeline.split import FOLDS_FILE, make_splits
 from ioulab.pipeline.split_files import folds_csv
-from ioulab.pipeline.stages.dataset import SHOWING
 from ioulab.pipeline.tasks import task_of
 from ioulab.store import format_1
 from ioulab.store.folder import list_names, read_file, write_file
@@ -93,7 +92,7 @@ def settings_digest(job: Job, model: str) -> str:
     """A digest of every setting that can move a model's scores. Paths are left out."""
     dataset = job.dataset
     settings = dataset.model_dump(
-        mode="json", exclude_defaults=True, exclude={"models", "splits", "manifest", *SHOWING}
+        mode="json", exclude_defaults=True, exclude={"models", "splits", "manifest", *DISPLAY_KEYS}
     )
     settings["model"] = job.source(model).model_dump(
         mode="json", exclude_defaults=True, include=set(Source.model_fields)

@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
 from ioulab.conventions.scorer import Scorer
-from ioulab.conventions.uncertainty import Bootstrap, paired_differences
+from ioulab.conventions.uncertainty import Bootstrap
 from ioulab.job.job import Job
 from ioulab.job.samples import roster_of
 from ioulab.nightly.baselines import Baseline, recall_baseline
@@ -58,12 +58,11 @@ def _changes(
     if not shared:
         return {}
     roster, _ = roster_of(job, in_natural_order(scorer.sample_ids))
-    settings = job.config.uncertainty
-    bootstrap = Bootstrap(roster, roster.marked(shared), settings, scorer.scales())
-    differences = paired_differences(scorer, baseline, roster, settings, shared)
+    bootstrap = Bootstrap(roster, roster.marked(shared), job.config.uncertainty, scorer.scales())
+    observed, draws = zip(*map(bootstrap.score, (scorer, baseline)), strict=True)
     return {
         name: ScoreChange(difference, bootstrap.units, bootstrap.unit.removesuffix("s"))
-        for name, difference in differences.items()
+        for name, difference in bootstrap.differences(observed, draws).items()
     }
 
 

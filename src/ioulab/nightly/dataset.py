@@ -24,7 +24,13 @@ from ioulab.nightly.gates import Gatekeeper
 from ioulab.nightly.summary import RefreshSummary
 from ioulab.nightly.updates import Updater
 from ioulab.pipeline.project import expand, with_models
-from ioulab.pipeline.stages.dataset import Count, Ingest, Report, Score, Split
+from ioulab.pipeline.stages.dataset import (
+    CountStage,
+    IngestStage,
+    ReportStage,
+    ScoreStage,
+    SplitStage,
+)
 from ioulab.pipeline.stages.stage import Stage
 from ioulab.pipeline.tasks import task_of
 from ioulab.store.history import append_run, read_history
@@ -61,13 +67,13 @@ class DatasetRefresh:
         unsettled = [
             side for side, listed in self._models_without_folds.items() if not listed.is_settled
         ]
-        counts = [Count(self.job, model) for model in self._models() if model not in unsettled]
-        return [*self._splits(), *(Ingest(self.job, side) for side in self._truth), *counts]
+        counts = [CountStage(self.job, model) for model in self._models() if model not in unsettled]
+        return [*self._splits(), *(IngestStage(self.job, side) for side in self._truth), *counts]
 
     def finish(self, updater: Updater, accept: Sequence[str]) -> None:
         job, summary = self.job, self.summary
         for side, listed in self._truth.items():
-            stage = Ingest(job if listed.is_settled else only_settled(job), side)
+            stage = IngestStage(job if listed.is_settled else only_settled(job), side)
             self._ingest(updater, stage, listed)
         is_truth_complete = all(self._ingested[side].is_complete for side in self._truth)
         if not is_truth_complete:
@@ -96,9 +102,9 @@ class DatasetRefresh:
         return [model for model in self.job.dataset.models if model not in self._failed]
 
     def _splits(self) -> list[Stage]:
-        return [Split(self.job, split) for split in self.job.dataset.splits]
+        return [SplitStage(self.job, split) for split in self.job.dataset.splits]
 
-    def _ingest(self, updater: Updater, stage: Ingest, listed: ListedFiles) -> None:
+    def _ingest(self, updater: Updater, stage: IngestStage, listed: ListedFiles) -> None:
         receipt = None
         if listed.is_settled or stage.side in self._truth:
             with contextlib.suppress(InputError):  # counting raises it again
@@ -111,15 +117,15 @@ class DatasetRefresh:
         # Until its folds are made and predicted, a cross-validated model's files are not known.
         for model in (model for model in self._models() if job.dataset.models[model].split):
             with self._noting_failure(model):
-                updater.update_all(Ingest(job, model).needs())
+                updater.update_all(IngestStage(job, model).needs())
         by_fold = await_files(job, [m for m in self._models() if job.dataset.models[m].split])
         listings = by_fold | self._models_without_folds
         for model in self._models():
-            self._ingest(updater, Ingest(job, model), listings[model])
+            self._ingest(updater, IngestStage(job, model), listings[model])
         counted = {}
         for model in (model for model in self._models() if self._ingested[model].is_complete):
             with self._noting_failure(model):
-                updater.update(stage := Count(job, model))
+                updater.update(stage := CountStage(job, model))
                 counted[model] = stage.counted()
         return counted
 
@@ -159,7 +165,7 @@ class DatasetRefresh:
         job, summary = self.job, self.summary
         known = {**counted, **self._counts_of_last_run(summary.waiting)}
         shown = {model: known[model] for model in job.dataset.models if model in known}
-        scores = Score(job, shown, summary.failed, summary.notices)
+        scores = ScoreStage(job, shown, summary.failed, summary.notices)
         if shown:
             scores.update()
             summary.document = scores.document()
@@ -172,7 +178,7 @@ class DatasetRefresh:
         entry = {"time": time, **self._entry(shown), **gates.state_to_keep()}
         append_run(job.out, job.stores, entry)
         if shown:
-            Report(scores).update()
+            ReportStage(scores).update()
 
     def _counts_of_last_run(self, models: Collection[str]) -> dict[str, Counted]:
         """A model that is being rewritten keeps its last scores while the truth is the same."""
@@ -180,7 +186,7 @@ class DatasetRefresh:
         for model, run in itertools.product(models, self._history.scored_runs[-1:]):
             with contextlib.suppress(InputError):
                 if model in run["models"]:
-                    stored = Count(self.job, model).counted()
+                    stored = CountStage(self.job, model).counted()
                     digests = (stored.truth_digest, stored.prediction_digest)
                     if digests == (run["data_digest"], run["models"][model]["digest"]):
                         kept[model] = stored

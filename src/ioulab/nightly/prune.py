@@ -18,9 +18,9 @@ from ioulab.job.folders import folder_name, marked_name
 from ioulab.job.job import Job, Reference
 from ioulab.job.locks import exclusive
 from ioulab.nightly.baselines import BASELINES_FOLDER
-from ioulab.pipeline.outputs import RESULTS_FILE
 from ioulab.pipeline.project import load_project
 from ioulab.pipeline.split import FOLDS_FILE
+from ioulab.readers.saved_results import RESULTS_FILE
 from ioulab.store.folder import TEMPORARY_SUFFIX, files_below, read_file, remove_file
 from ioulab.store.history import HISTORY_FOLDER, read_history
 from ioulab.store.manifests import Manifest

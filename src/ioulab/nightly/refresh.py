@@ -16,7 +16,7 @@ from ioulab.nightly.gate_checks import select_models
 from ioulab.nightly.summary import SUMMARY_FILE, RefreshSummary, summary_markdown
 from ioulab.nightly.updates import AfterSnakemake, Updater
 from ioulab.pipeline.project import Project
-from ioulab.pipeline.stages.leaderboard import Leaderboard
+from ioulab.pipeline.stages.leaderboard import LeaderboardStage
 from ioulab.pipeline.stages.stage import Stage, with_all_needs
 from ioulab.readers.config_file import read_config
 from ioulab.store.folder import write_file
@@ -57,7 +57,7 @@ def refresh_project(
         summaries[-1].problems += _unknown_accepts(accept, summaries)
         # A dataset without models has no results, and is not counted as failed for that.
         failed = [s.name for s in summaries if not s.document and config.datasets[s.name].models]
-        Leaderboard(_project_of(config, refreshes), failed).update()
+        LeaderboardStage(_project_of(config, refreshes), failed).update()
         write_file(output / SUMMARY_FILE, summary_markdown(summaries, public=config.public))
     return summaries
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from ioulab.errors import InputError, Problem, refuse
-from ioulab.pipeline.stages.dataset import PredictFold
+from ioulab.pipeline.stages.dataset import FoldStage
 from ioulab.pipeline.stages.receipts import Receipt
 from ioulab.pipeline.stages.stage import Stage, logged_error
 
@@ -37,7 +37,7 @@ class Updater:
                 self.update(stage)
             except InputError as error:
                 problems += error.problems
-                if isinstance(stage, PredictFold):
+                if isinstance(stage, FoldStage):
                     break  # the next fold would most likely train as long, and fail as well
         refuse(dict.fromkeys(problems))
 

@@ -51,7 +51,7 @@ class Checkup:
 
 @contextmanager
 def scratch_job(config: Config, name: str) -> Iterator[Job]:
-    """A job on this machine that leaves the dataset's own stores and results alone."""
+    """A job on this machine that leaves the dataset's real stores and results alone."""
     alone = Config.model_construct(
         datasets={name: config.datasets[name]}, conventions=config.conventions
     )
@@ -60,24 +60,26 @@ def scratch_job(config: Config, name: str) -> Iterator[Job]:
 
 
 def check_dataset(config: Config, name: str, most: int | None) -> Checkup:
-    """Run an evaluation's own checks on at most `most` samples of each model, or on all."""
-    findings, warnings = Checkup(warnings=list(config.datasets[name].warnings)), {}
-    with scratch_job(config, name) as job, findings.noting_problems():
-        truths = _files_of(job, TRUTH, findings.warnings) if reads_label_maps(job.dataset) else None
+    """Run the checks of a real evaluation on at most `most` samples of each model, or on all."""
+    checkup, warnings = Checkup(warnings=list(config.datasets[name].warnings)), {}
+    with scratch_job(config, name) as job, checkup.noting_problems():
+        truths = _files_of(job, TRUTH, checkup.warnings) if reads_label_maps(job.dataset) else None
         models = job.dataset.models
         waiting = [model for model in models if models[model].command or models[model].split]
         for model in (model for model in models if model not in waiting):
-            with findings.noting_problems():
-                warnings[model] = _check_model(job, model, truths, most, findings)
+            with checkup.noting_problems():
+                warnings[model] = _check_model(job, model, truths, most, checkup)
         if len(waiting) == len(models):
-            _check_truth(job, truths, most, findings)
-        findings.facts |= {f"model {m}": "not checked: the workflow produces it" for m in waiting}
-    if classes := findings.facts.pop("classes", None):
-        findings.facts["classes"] = classes  # below all the models
+            _check_truth(job, truths, most, checkup)
+        for model in waiting:
+            command = "`ioulab run` or `refresh`" if models[model].split else "`ioulab refresh`"
+            checkup.facts[f"model {model}"] = f"not checked until {command}"
+    if classes := checkup.facts.pop("classes", None):
+        checkup.facts["classes"] = classes  # below all the models
     # A note on the truth comes back with each model that was counted against it.
-    unsaid = {m: [w for w in own if w not in findings.warnings] for m, own in warnings.items()}
-    findings.warnings = list(dict.fromkeys([*merge_warnings(unsaid), *findings.warnings]))
-    return findings
+    unsaid = {m: [w for w in warnings[m] if w not in checkup.warnings] for m in warnings}
+    checkup.warnings = list(dict.fromkeys([*merge_warnings(unsaid), *checkup.warnings]))
+    return checkup
 
 
 def with_files(job: Job, files: Mapping[Side, _Files]) -> Job:
@@ -94,7 +96,7 @@ def _files_of(job: Job, side: Side, warnings: list[str]) -> _Files:
 
 
 def _check_model(
-    job: Job, model: str, truths: _Files | None, most: int | None, findings: Checkup
+    job: Job, model: str, truths: _Files | None, most: int | None, checkup: Checkup
 ) -> list[str]:
     warnings: list[str] = []
     if truths is not None:
@@ -102,20 +104,20 @@ def _check_model(
         # Tiles pair by place, so no choice of names would keep the pairs whole.
         has_tiles = "tiles" in (job.dataset.truth.layout, job.source(model).layout)
         if most is not None and len(truths) > most and not has_tiles:
-            job, of_pairing = _thinned(job, model, files, most, findings)
+            job, of_pairing = _subsampled(job, model, files, most, checkup)
             warnings += of_pairing
         for side, listed in files.items():
-            _describe(job, side, listed, findings)
+            _describe(job, side, listed, checkup)
     counted = task_of(job).count(model)
-    findings.facts["classes"] = _listing(list(counted.class_names))
-    findings.scales |= counted.scorer.scales()
-    findings.facts.setdefault(f"model {model}", f"{len(counted.scorer.sample_ids):,} samples")
+    checkup.facts["classes"] = _count_and_names(list(counted.class_names))
+    checkup.scales |= counted.scorer.scales()
+    checkup.facts.setdefault(f"model {model}", f"{len(counted.scorer.sample_ids):,} samples")
     warnings += sample_info(job, counted.scorer.sample_ids).warnings
     return [*warnings, *counted.warnings, *counted.scorer.warnings()]
 
 
-def _thinned(
-    job: Job, model: str, files: Mapping[Side, _Files], most: int, findings: Checkup
+def _subsampled(
+    job: Job, model: str, files: Mapping[Side, _Files], most: int, checkup: Checkup
 ) -> tuple[Job, list[str]]:
     """Pair all the names, and keep a spread of the pairs and of the truths that have none."""
     truths, predictions = files[TRUTH], files[model]
@@ -124,8 +126,8 @@ def _thinned(
     refuse(Problem(f"{place}: {p.subject}", p.cause, p.remedy) for p in pairing.problems)
     missing = [] if job.dataset.missing == "skip" else pairing.missing
     if pairing.missing:
-        findings.facts[f"missing from {model}"] = f"{len(pairing.missing):,} of the truths"
-    with findings.noting_problems():
+        checkup.facts[f"missing from {model}"] = f"{len(pairing.missing):,} of the truths"
+    with checkup.noting_problems():
         sample_info(job, [*pairing.matches, *missing])
     paired = spread(list(pairing.matches), most)
     chosen: dict[Side, _Files] = {
@@ -133,21 +135,21 @@ def _thinned(
         model: {sample: predictions[pairing.matches[sample]] for sample in paired},
     }
     if job.dataset.instances:
-        maps = _files_of(job, INSTANCES, findings.warnings)
+        maps = _files_of(job, INSTANCES, checkup.warnings)
         matches = pair_samples(truths, maps).matches
         chosen[INSTANCES] = {s: maps[matches[s]] for s in chosen[TRUTH] if s in matches}
     return with_files(job, chosen), list(pairing.warnings)
 
 
-def _check_truth(job: Job, truths: _Files | None, most: int | None, findings: Checkup) -> None:
+def _check_truth(job: Job, truths: _Files | None, most: int | None, checkup: Checkup) -> None:
     if truths is not None:
-        with findings.noting_problems():
-            findings.warnings += sample_info(job, list(truths)).warnings
+        with checkup.noting_problems():
+            checkup.warnings += sample_info(job, list(truths)).warnings
         job = with_files(job, {TRUTH: dict(spread(list(truths.items()), most or len(truths)))})
-        _describe(job, TRUTH, truths, findings)
+        _describe(job, TRUTH, truths, checkup)
     census = task_of(job).truth_classes()
-    findings.facts.setdefault("truth", f"{len(census.sample_ids):,} samples")
-    findings.facts["classes"] = _listing(list(census.class_names))
+    checkup.facts.setdefault("truth", f"{len(census.sample_ids):,} samples")
+    checkup.facts["classes"] = _count_and_names(list(census.class_names))
     if truths is not None:
         masks = LabelMapTask(job).masks(TRUTH).values()
         space, seen = label_space(job, values_in(masks)), histograms_of(masks)
@@ -155,10 +157,10 @@ def _check_truth(job: Job, truths: _Files | None, most: int | None, findings: Ch
         columns = {"truth": seen["value"], "prediction": nothing, "count": seen["pixels"]}
         mistakes = likely_mistakes(SampleTable(seen.offsets, columns), space, job.dataset)
         refuse(Problem(job.dataset.truth.path, m.message, m.remedy) for m in mistakes if m.fatal)
-        findings.warnings += [*space.warnings, *map(str, mistakes)]
+        checkup.warnings += [*space.warnings, *map(str, mistakes)]
 
 
-def _describe(job: Job, side: Side, files: _Files, findings: Checkup) -> None:
+def _describe(job: Job, side: Side, files: _Files, checkup: Checkup) -> None:
     subject = f"model {side}" if isinstance(side, str) else side.value
     masks = LabelMapTask(job).masks(side)
     kinds = sorted({split_extension(file.name)[1].lower() for file in files.values()})
@@ -169,17 +171,17 @@ def _describe(job: Job, side: Side, files: _Files, findings: Checkup) -> None:
         shapes = Counter(" × ".join(map(str, mask.shape)) for mask in masks.values())
         parts.append(f"size {some_names([shape for shape, _ in shapes.most_common()])}")
         parts.append(f"values {some_names(list(map(describe_raw, values_in(masks.values()))), 12)}")
-    findings.facts.setdefault(subject, "; ".join(parts))
+    checkup.facts.setdefault(subject, "; ".join(parts))
     by_place = {str(file): file for file in files.values()}
     of_one_file = (mask for mask in masks.values() if mask.file in by_place)  # unlike a mosaic
     used = {by_place[mask.file]: mask.histogram[:, 0].tolist() for mask in of_one_file}
     if job.source(side).channels is None and (clash := palette_clash(used)):
-        findings.warnings.append(
+        checkup.warnings.append(
             f"The palettes of the {subject} differ from file to file, and their indices are what "
             f"is scored: {clash}. To fix: if the colours are the labels, declare "
             "'channels: colours' for this source."
         )
 
 
-def _listing(names: list[str]) -> str:
+def _count_and_names(names: list[str]) -> str:
     return f"{len(names):,}: {some_names(names, 12)}"

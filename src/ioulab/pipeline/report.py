@@ -12,6 +12,7 @@ from ioulab.report.tables import to_csv
 from ioulab.store.folder import write_file
 from ioulab.store.history import read_history
 from ioulab.tasks.counted import Counted
+from ioulab.tasks.inspector import Inspector
 from ioulab.tasks.label_maps.error_rasters import ERROR_RASTERS_FOLDER
 
 REPORT_FILE = "report.html"
@@ -42,12 +43,15 @@ def write_report(
     if tables := [rows for inspector in inspectors.values() if (rows := inspector.object_rows())]:
         files[OBJECTS_FILE] = itertools.chain([to_csv([OBJECT_COLUMNS]).encode()], *tables)
     replace_report(job.out, files)
-    rasters = [name for own in inspectors.values() for name in own.write_error_rasters()]
-    for stale in set((job.out / ERROR_RASTERS_FOLDER).rglob("*.tif")) - {
-        job.out / n for n in rasters
-    }:
+    return [*files, *_replace_error_rasters(job.out, inspectors.values())]
+
+
+def _replace_error_rasters(folder: Path, inspectors: Iterable[Inspector]) -> list[str]:
+    names = [name for inspector in inspectors for name in inspector.write_error_rasters()]
+    present = set((folder / ERROR_RASTERS_FOLDER).rglob("*.tif"))
+    for stale in present - {folder / name for name in names}:
         stale.unlink()
-    return [*files, *rasters]
+    return names
 
 
 def replace_report(folder: Path, files: Mapping[str, str | Iterable[bytes]]) -> None:

@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+from ioulab.config.project import Model
 from ioulab.conventions.presets import with_custom
 from ioulab.conventions.roster import Partition
 from ioulab.conventions.summary import Entrant, Evaluation, merge_warnings, summarise
@@ -27,24 +28,18 @@ logger = logging.getLogger(__name__)
 _LIBRARIES = ("numpy", "numba", "dask", "zarr", "imagecodecs", "pillow")
 
 
-def count_models(job: Job) -> tuple[dict[str, Counted], dict[str, InputError]]:
-    """Count every model. One whose files are at fault does not stop the others."""
+def count_all(job: Job) -> dict[str, Counted]:
+    """Count every model. If the files of any are at fault, raise the faults of all at once."""
     if not job.dataset.models:
         raise input_error(job.name, "has no models", "list their predictions under 'models'.")
     with_custom(job.config.conventions)  # refuses a bad one before any pixel is read
-    counted, failed = {}, {}
+    counted = {}
+    problems: list[Problem] = []
     for model in job.dataset.models:
         try:
             counted[model] = task_of(job).count(model)
         except InputError as error:
-            failed[model] = error
-    return counted, failed
-
-
-def count_all(job: Job) -> dict[str, Counted]:
-    """Count every model, or list the faults of them all at once."""
-    counted, failed = count_models(job)
-    problems: list[Problem] = [problem for error in failed.values() for problem in error.problems]
+            problems += error.problems
     refuse(dict.fromkeys(problems))
     return counted
 
@@ -56,17 +51,13 @@ def score(
     roster, sample_warnings = roster_of(job, _all_sample_ids(list(counted.values())))
     logger.info("Scoring %d models on %d samples", len(counted), len(roster.ids))
     splits = make_splits(job)
-    folds = {name: Partition.of([*map(own.get, roster.ids)]) for name, own in splits.folds.items()}
-    entrants = {
-        model: Entrant(
-            *(own.scorer, own.missing, own.resized, job.dataset.models[model].split),
-            own.missing_as,
-            own.inspector.blocks() if own.inspector else None,
-        )
-        for model, own in counted.items()
+    folds = {
+        name: Partition.of([fold_of.get(sample_id) for sample_id in roster.ids])
+        for name, fold_of in splits.folds.items()
     }
+    entrants = {model: _entrant(counted[model], job.dataset.models[model]) for model in counted}
     first = next(iter(counted.values()), None)
-    input_warnings = merge_warnings({model: own.warnings for model, own in counted.items()})
+    input_warnings = merge_warnings({model: counted[model].warnings for model in counted})
     evaluation = Evaluation(
         job.dataset.task,
         first.class_names if first else (),
@@ -87,9 +78,16 @@ def score(
     return inspected(summarise(entrants, replace(roster, folds=folds), evaluation), counted)
 
 
+def _entrant(counted: Counted, model: Model) -> Entrant:
+    blocks = counted.inspector.blocks() if counted.inspector else None
+    return Entrant(
+        counted.scorer, counted.missing, counted.resized, model.split, counted.missing_as, blocks
+    )
+
+
 def _all_sample_ids(counted: Sequence[Counted]) -> Sequence[str]:
     """In natural order. Usually every model has the same list, which is in that order already."""
-    lists = [own.scorer.sample_ids for own in counted]
+    lists = [counts.scorer.sample_ids for counts in counted]
     if counted and counted[0].is_in_natural_order and all(ids == lists[0] for ids in lists):
         return lists[0]
     return sorted({sample_id for ids in lists for sample_id in ids}, key=natural_key)
@@ -101,7 +99,7 @@ def _provenance(job: Job, counted: Mapping[str, Counted]) -> dict[str, Any]:
     return {
         "inputs": {
             "truth": first.truth_digest if first else None,
-            "models": {model: own.prediction_digest for model, own in counted.items()},
+            "models": {model: counted[model].prediction_digest for model in counted},
         },
         "config": job.dataset.model_dump(mode="json", exclude_unset=True),
         "conventions": {

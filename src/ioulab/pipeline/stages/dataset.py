@@ -1,11 +1,11 @@
 """The stages of one dataset, in the order in which they run."""
 
-import json
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from ioulab.config.project import DISPLAY_KEYS
 from ioulab.job.folders import folder_name
 from ioulab.job.job import TRUTH, Job, Side
 from ioulab.measures import MEASURES, LabelPairs
@@ -17,7 +17,7 @@ from ioulab.pipeline.cross_validation import (
     run_fold,
     stamps_at,
 )
-from ioulab.pipeline.outputs import RESULTS_FILE, RESULTS_STORE, SAMPLES_FILE, write_results
+from ioulab.pipeline.outputs import RESULTS_STORE, write_results
 from ioulab.pipeline.report import REPORT_FILES, write_report
 from ioulab.pipeline.score import count_all, score
 from ioulab.pipeline.split import FOLDS_FILE, make_split, split_folder
@@ -25,15 +25,13 @@ from ioulab.pipeline.stages.batches import prepared_for
 from ioulab.pipeline.stages.receipts import Places, Products, Receipt, file_digest
 from ioulab.pipeline.stages.stage import Stage
 from ioulab.pipeline.tasks import task_of
+from ioulab.readers.saved_results import RESULTS_FILE, SAMPLES_FILE, read_document
 from ioulab.store import annotations, figures, masks, tables
 from ioulab.store.folder import TEMPORARY_SUFFIX, list_names
 from ioulab.store.history import entry_files
 from ioulab.store.manifests import Manifest
 from ioulab.tasks.counted import Counted
 from ioulab.tasks.task import Prepared, Share
-
-# The dataset's settings that only choose what is shown.
-SHOWING = {"headline", "ranking", "cases", "columns", "images", "block_size", "error_raster"}
 
 
 class DatasetStage(Stage):
@@ -47,24 +45,27 @@ class DatasetStage(Stage):
         return replace(self.job, is_ingested=True)
 
     def _truth(self) -> list[Stage]:
-        return [Ingest(self.job, side) for side in self.job.references]
+        return [IngestStage(self.job, side) for side in self.job.references]
 
     def _stores_of(self, side: Side, *kinds: str, but_not_of: Stage | None = None) -> list[str]:
-        """They are found by their kind, so that a new table needs no mention here."""
+        """A side's stores of those kinds, less any in the receipt of the stage `but_not_of`.
+
+        They are found by kind and not by name, so that a new measure needs no mention here.
+        """
         receipt, folder = but_not_of and but_not_of.receipt(), self.job.folder(side)
         names = (f"{folder}/{name}" for name in list_names(f"{self.job.stores}/{folder}"))
         free = (n for n in names if n.endswith(".zarr") and not (receipt and n in receipt.stores))
         found = (f"{self.job.stores}/{name}" for name in free)
         return [store for store in found if (read := Manifest.read(store)) and read.kind in kinds]
 
-    def _labels(self) -> list[Any]:
-        """All that gives the stored values their meaning."""
+    def _label_settings(self) -> list[Any]:
+        """The settings and files that say what the stored raw labels mean."""
         dataset = self.job.dataset
-        settings = dataset.model_dump(mode="json", exclude={"models", "splits", *SHOWING})
+        settings = dataset.model_dump(mode="json", exclude={"models", "splits", *DISPLAY_KEYS})
         return [settings, _stamps(dataset.class_file, dataset.manifest)]
 
 
-class Ingest(DatasetStage):
+class IngestStage(DatasetStage):
     kind = "ingest"
 
     def __init__(self, job: Job, side: Side) -> None:
@@ -80,10 +81,10 @@ class Ingest(DatasetStage):
         if not isinstance(self.side, str):
             return ()
         if not dataset.models[self.side].split:
-            return [Ingest(self.job, TRUTH)] if dataset.align else ()
+            return [IngestStage(self.job, TRUTH)] if dataset.align else ()
         if not dataset.models[self.side].command:
-            return [Split(self.job, base_and_repeat(dataset, self.side)[0])]
-        return [PredictFold(self.job, self.side, fold) for fold in folds_of(dataset, self.side)]
+            return [SplitStage(self.job, base_and_repeat(dataset, self.side)[0])]
+        return [FoldStage(self.job, self.side, fold) for fold in folds_of(dataset, self.side)]
 
     def prepare(self, share: Share) -> Prepared:
         return task_of(self.job).prepare_ingest(self.side, share)
@@ -99,7 +100,7 @@ class Ingest(DatasetStage):
         return Products((), self._stores_of(self.side, masks.KIND, annotations.KIND), decoded)
 
 
-class Split(DatasetStage):
+class SplitStage(DatasetStage):
     kind = "split"
 
     def __init__(self, job: Job, split: str) -> None:
@@ -118,7 +119,11 @@ class Split(DatasetStage):
 
     def _sources(self) -> Any:
         split = self.job.dataset.splits[self.split]
-        return [split.model_dump(mode="json"), _stamps(split.file, split.pins), self._labels()]
+        return [
+            split.model_dump(mode="json"),
+            _stamps(split.file, split.pins),
+            self._label_settings(),
+        ]
 
     def _work(self) -> Products:
         make_split(self._ingested_job, self.split)
@@ -126,7 +131,7 @@ class Split(DatasetStage):
         return Products([f for f in written if f.is_file() and f.suffix != TEMPORARY_SUFFIX])
 
 
-class PredictFold(DatasetStage):
+class FoldStage(DatasetStage):
     kind = "folds"
 
     def __init__(self, job: Job, model: str, fold: str) -> None:
@@ -134,12 +139,12 @@ class PredictFold(DatasetStage):
         self.model, self.fold = model, fold
 
     def needs(self) -> Sequence[Stage]:
-        return [Split(self.job, base_and_repeat(self.job.dataset, self.model)[0])]
+        return [SplitStage(self.job, base_and_repeat(self.job.dataset, self.model)[0])]
 
     def run(self, inputs: str | None = None) -> Receipt:
-        """The predictions are the user's files, so the receipt has their stamps among its inputs.
+        """Run the command, and only then take the digest of the inputs.
 
-        Those are known only afterwards.
+        Those include the stamps of the predictions that it writes, which ioulab cannot verify.
         """
         self._work()
         receipt = Receipt(self.inputs())
@@ -155,7 +160,7 @@ class PredictFold(DatasetStage):
         return Products()
 
 
-class Count(DatasetStage):
+class CountStage(DatasetStage):
     kind = "count"
 
     def __init__(self, job: Job, model: str) -> None:
@@ -163,7 +168,7 @@ class Count(DatasetStage):
         self.model = model
 
     def needs(self) -> Sequence[Stage]:
-        return [*self._truth(), Ingest(self.job, self.model)]
+        return [*self._truth(), IngestStage(self.job, self.model)]
 
     def prepare(self, share: Share) -> Prepared:
         return task_of(self._ingested_job).prepare_count(self.model, share)
@@ -176,15 +181,24 @@ class Count(DatasetStage):
         return self.counted().warnings
 
     def _sources(self) -> Any:
-        return [self._labels(), LabelPairs.version, [measure.version for measure in MEASURES]]
+        return [
+            self._label_settings(),
+            LabelPairs.version,
+            [measure.version for measure in MEASURES],
+        ]
 
     def _work(self) -> Products:
         self.counted()
-        return Products((), self._stores_of(self.model, tables.KIND, but_not_of=Score(self.job)))
+        return Products(
+            (), self._stores_of(self.model, tables.KIND, but_not_of=ScoreStage(self.job))
+        )
 
 
-class Score(DatasetStage):
-    """By default it scores every model. A refresh gives those that it could count, and its news."""
+class ScoreStage(DatasetStage):
+    """By default it scores every model. A refresh passes those that it could count.
+
+    `failed` says why each other model is absent, and `notices` are added to the warnings.
+    """
 
     kind = "score"
 
@@ -200,8 +214,8 @@ class Score(DatasetStage):
         self._models: Collection[str] = job.dataset.models if counted is None else counted
 
     def needs(self) -> Sequence[Stage]:
-        counts = [Count(self.job, model) for model in self._models]
-        return [*counts, *(Split(self.job, split) for split in self.job.dataset.splits)]
+        counts = [CountStage(self.job, model) for model in self._models]
+        return [*counts, *(SplitStage(self.job, split) for split in self.job.dataset.splits)]
 
     def declared_files(self) -> Sequence[Path]:
         return [self.job.out / name for name in (RESULTS_FILE, SAMPLES_FILE)]
@@ -210,15 +224,15 @@ class Score(DatasetStage):
         return count_all(self._ingested_job) if self._counted is None else self._counted
 
     def document(self) -> dict[str, Any]:
-        return dict(json.loads((self.job.out / RESULTS_FILE).read_bytes()))
+        return read_document(self.job.out / RESULTS_FILE)
 
     def _sources(self) -> Any:
         config = self.job.config
-        others = {"datasets", "output", "cluster", "gates", "refresh", "public"}
-        settings = [config.model_dump(mode="json", exclude=others), self.job.name]
+        irrelevant = {"datasets", "output", "cluster", "gates", "refresh", "public"}
+        settings = [config.model_dump(mode="json", exclude=irrelevant), self.job.name]
         dataset = self.job.dataset.model_dump(mode="json")
-        news = [list(self._models), self._failed, self._notices]
-        return [settings, dataset, news, _stamps(self.job.dataset.images)]
+        of_refresh = [list(self._models), self._failed, self._notices]
+        return [settings, dataset, of_refresh, _stamps(self.job.dataset.images)]
 
     def _work(self) -> Products:
         job, counted = self._ingested_job, self.counted()
@@ -228,16 +242,16 @@ class Score(DatasetStage):
         stores = [str(job.out / RESULTS_STORE)]
         for model in counted:
             stores += self._stores_of(
-                model, figures.KIND, tables.KIND, but_not_of=Count(job, model)
+                model, figures.KIND, tables.KIND, but_not_of=CountStage(job, model)
             )
         optional = [job.out / CASES_FILE] if (job.out / CASES_FILE).exists() else []
         return Products([*self.declared_files(), *optional], stores)
 
 
-class Report(DatasetStage):
+class ReportStage(DatasetStage):
     kind = "report"
 
-    def __init__(self, scores: Score) -> None:
+    def __init__(self, scores: ScoreStage) -> None:
         super().__init__(scores.job)
         self._scores = scores
 
@@ -256,11 +270,11 @@ class Report(DatasetStage):
 
 
 def last_stages(job: Job) -> list[Stage]:
-    """With all that they need, these are a dataset's run. One without models is only split."""
+    """A dataset's final stages, which need all the others. Without models it is only split."""
     if job.dataset.models:
-        return [Report(Score(job))]
-    ingests = [Ingest(job, side) for side in job.references]
-    return [*ingests, *(Split(job, split) for split in job.dataset.splits)]
+        return [ReportStage(ScoreStage(job))]
+    ingests = [IngestStage(job, side) for side in job.references]
+    return [*ingests, *(SplitStage(job, split) for split in job.dataset.splits)]
 
 
 def history_digests(job: Job) -> list[str]:

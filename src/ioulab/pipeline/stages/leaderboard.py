@@ -9,7 +9,7 @@ from ioulab.execution.runner import Runner
 from ioulab.job.job import Job
 from ioulab.pipeline.project import Project
 from ioulab.pipeline.report import REPORT_FILE
-from ioulab.pipeline.stages.dataset import Score, history_digests
+from ioulab.pipeline.stages.dataset import ScoreStage, history_digests
 from ioulab.pipeline.stages.receipts import Places, Products, file_digest
 from ioulab.pipeline.stages.stage import Stage
 from ioulab.readers.saved_results import RESULTS_FILE, read_document
@@ -22,7 +22,7 @@ from ioulab.store.history import read_history
 WORKFLOW_FOLDER = ".workflow"
 
 
-class Leaderboard(Stage):
+class LeaderboardStage(Stage):
     """Reads the results on disk. `outdated` are the datasets that a refresh did not score."""
 
     kind = "leaderboard"
@@ -37,7 +37,7 @@ class Leaderboard(Stage):
         self._jobs = [job for job in jobs if job.dataset.models or job.name in outdated]
 
     def needs(self) -> Sequence[Stage]:
-        return [Score(job) for job in self._jobs]
+        return [ScoreStage(job) for job in self._jobs]
 
     def declared_files(self) -> Sequence[Path]:
         return [self.places.files / name for name in BOARD_FILES]
