@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from ioulab.cli.options import dataset_settings
 from tests.support import evaluate_json, run_ioulab, write_masks
 
 
@@ -122,8 +123,16 @@ def test_label_maps_by_flag(tmp_path):
         (["--workers", "0"], "workers: should be greater than 0"),
         (["--set", "ignor=3"], "did you mean 'ignore'?"),
         (["--set", "nonsense"], "KEY=VALUE"),
+        (["--set", "boundary=3", "--set", "boundary.trimap_width=1"], "already given as one"),
         (["--out", "/dev/null/out"], "/dev/null/out"),
     ],
 )
 def test_bad_usage_is_named(folders, arguments, message):
     assert message in run_ioulab("evaluate", *folders, *CLASSES, *arguments, status=2).stderr
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_clusters_kind_and_its_options_can_be_set_in_either_order(order):
+    assignments = ["cluster=slurm", "cluster.options.queue=compute"][::order]
+    cluster = dataset_settings({"assignments": assignments})["cluster"]
+    assert cluster == {"kind": "slurm", "options": {"queue": "compute"}}

@@ -211,15 +211,23 @@ def _assigned(settings: dict[str, Any], assignments: list[str] | None) -> dict[s
         if parents and parents[0] in ("truth", "prediction"):
             parents[0] += "_options"
         try:
-            section = settings
-            for parent in parents:
-                if section.get(parent) is True:  # a flag such as --surface, which is now refined
-                    section[parent] = {}
-                section = section.setdefault(parent, {})
-            section[last] = yaml.safe_load(text)
-        except (yaml.YAMLError, TypeError, AttributeError):
+            value = yaml.safe_load(text)
+        except yaml.YAMLError:
             equals = ""
         if not equals:
             remedy = "write KEY=VALUE, with the value as in the config file."
             raise input_error(f"--set {assignment}", "cannot be applied", remedy)
+        if not parents and last == "cluster" and isinstance(value, str):
+            # The short form sets only its key, so that --set cluster.options=... can go with it.
+            parents, last = ["cluster"], "address" if ":" in value else "kind"
+        section = settings
+        for parent in parents:
+            if section.get(parent) is True:  # a flag such as --surface, which is now refined
+                section[parent] = {}
+            section = section.setdefault(parent, {})
+            if not isinstance(section, dict):
+                cause = f"cannot be applied, since '{parent}' was already given as one value"
+                remedy = f"give that value as --set {parent}.KEY=VALUE too."
+                raise input_error(f"--set {assignment}", cause, remedy)
+        section[last] = value
     return settings
