@@ -68,13 +68,20 @@ def bounds_of(polygons: Floats) -> Floats:
 def intersection_areas(first: Floats, second: Floats, left: Indices, right: Indices) -> Floats:
     """The area that `first[left[i]]` shares with `second[right[i]]`, for each `i`."""
     areas = np.zeros(len(left))
+    room = 2 * (first.shape[1] + second.shape[1])
+    polygon, kept = np.empty((room, 2)), np.empty((room, 2))
     for pair in range(len(left)):
-        polygon, window = first[left[pair]], second[right[pair]]
-        if _are_apart(polygon, window):
+        window, count = second[right[pair]], first.shape[1]
+        if _are_apart(first[left[pair]], window):
             continue
+        for vertex in range(count):
+            _copy_vertex(first[left[pair]], vertex, polygon, vertex)
         for edge in range(len(window)):
-            polygon = _clip(polygon, window, edge)
-        areas[pair] = _area(polygon)
+            if 2 * count > len(kept):  # an edge adds one vertex, or more only through rounding
+                kept = np.empty((2 * count, 2))
+            count = _clip(polygon, count, window, edge, kept)
+            polygon, kept = kept, polygon
+        areas[pair] = _area(polygon[:count])
     return areas
 
 
@@ -158,22 +165,25 @@ def _rectangle_area(polygon: Floats, dx: float, dy: float) -> float:
 
 
 @kernel
-def _clip(polygon: Floats, window: Floats, edge: int) -> Floats:
-    """The part of the polygon left of one edge of the window (Sutherland and Hodgman)."""
-    kept = np.empty((2 * len(polygon), 2))
-    count = 0
-    for vertex in range(len(polygon)):
-        before = _turn(window, edge - 1, edge, polygon, vertex - 1)
+def _clip(polygon: Floats, vertices: int, window: Floats, edge: int, kept: Floats) -> int:
+    """Keep the part of the polygon left of one edge of the window (Sutherland and Hodgman).
+
+    The polygon is its first `vertices` rows. Returns the number of rows that `kept` then has.
+    """
+    count, previous = 0, vertices - 1
+    before = _turn(window, edge - 1, edge, polygon, previous)
+    for vertex in range(vertices):
         here = _turn(window, edge - 1, edge, polygon, vertex)
         if (before < 0) != (here < 0):
             for axis in range(2):
-                step = polygon[vertex, axis] - polygon[vertex - 1, axis]
-                kept[count, axis] = polygon[vertex - 1, axis] + step * before / (before - here)
+                step = polygon[vertex, axis] - polygon[previous, axis]
+                kept[count, axis] = polygon[previous, axis] + step * before / (before - here)
             count += 1
         if here >= 0:
             _copy_vertex(polygon, vertex, kept, count)
             count += 1
-    return kept[:count]
+        previous, before = vertex, here
+    return count
 
 
 @kernel

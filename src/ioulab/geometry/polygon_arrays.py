@@ -29,11 +29,9 @@ class Polygons:
     """Areas and intersections assume valid shapes, which `repaired` makes of any."""
 
     def __init__(self, wkb: Wkb) -> None:
-        # No other polygon's WKB has this length.
-        has_four = np.fromiter(map(len, wkb), np.int64, len(wkb)) == _QUADRILATERAL.itemsize
-        rings = np.frombuffer(b"".join(wkb[has_four].tolist()), _QUADRILATERAL)["ring"]
-        self.wkb, self._corners = wkb, np.zeros((len(wkb), 4, 2))
-        self._corners[has_four] = rings[:, :4]
+        records = wkb.astype(f"S{_QUADRILATERAL.itemsize}").view(_QUADRILATERAL)  # cut or padded
+        self.wkb, self._corners = wkb, records["ring"][:, :4].copy()
+        self._corners[records["head"] != _QUADRILATERAL_HEAD] = 0
         self._convex_areas = _clipping.orient_quadrilaterals(self._corners)
         self._is_simple: Flags = self._convex_areas > 0  # a convex quadrilateral
         self._others = np.flatnonzero(~self._is_simple)

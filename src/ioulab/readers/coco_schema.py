@@ -38,9 +38,8 @@ class Result(msgspec.Struct, gc=False):
     file_name: Id | None = None
     category_name: Id | None = None
     confidence: float | None = None
-    # Rotated boxes, which are checked only if they are scored.
-    obb: Any = None  # hotcoco's centre, size and angle in radians
-    poly: Any = None  # Ultralytics' four corners
+    obb: tuple[float, ...] | None = None  # hotcoco's rotated box: centre, size and radians
+    poly: Any = None  # Ultralytics' four corners; other tools may mean something else by it
 
 
 class Annotation(Result, gc=False):

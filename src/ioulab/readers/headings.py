@@ -1,5 +1,6 @@
 """What columns are called, in every kind of table. Of several that occur, the first listed wins."""
 
+import functools
 import re
 
 from ioulab.labels.names import name_key
@@ -36,6 +37,7 @@ HEIGHT = ("height", "image height", "img height", "h")
 _TOTALS = {"total", "totals", "sum", "all", "grandtotal"}
 
 
+@functools.lru_cache(maxsize=1024)  # the properties of a million features have few names
 def column_key(heading: str) -> str:
     """A heading without its letter case, spaces and punctuation: 'Sample ID' is 'sampleid'."""
     return re.sub(r"[\W_]+", "", heading.lower() if heading.isascii() else name_key(heading))
