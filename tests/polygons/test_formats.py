@@ -160,6 +160,12 @@ def test_do_not_care_regions(tmp_path, mark):
     assert (ours["icdar-precision"], ours["icdar-recall"]) == (0.5, 1)
 
 
+def test_dota_scores_a_class_of_only_difficult_objects_as_0(tmp_path):
+    truth = {"a.txt": f"{SPACED} ship 0\n{SPACED} plane 1"}
+    found = {f"Task1_{name}.txt": f"a 0.9 {SPACED}" for name in ("ship", "plane")}
+    assert score(tmp_path, truth, found)["dota-ap"] == pytest.approx(0.5)
+
+
 def test_a_model_that_finds_nothing_scores_0(tmp_path):
     ours = score(tmp_path, TRUTHS["ICDAR"], {"res_a.txt": ""})
     names = [f"{rule}-{name}" for rule in ("icdar", "tiou") for name in ("precision", "f1")]

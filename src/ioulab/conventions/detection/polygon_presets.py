@@ -11,7 +11,8 @@ _DOTA = {
     "rule": "voc",
     "crowd": "ignore",
     "integration": "11-point",
-    "tool": "DOTA_devkit",
+    "without_truth": "zero",
+    "tool": "DOTA_devkit 9938855",
 }
 _UNRANKED = {**_OVER_HALF, "crowd": "do-not-care"}
 _ICDAR = {**_UNRANKED, "rule": "first", "tool": "TIoU-metric 1da1363"}
@@ -22,7 +23,12 @@ _FAMILIES = {
     "spacenet": {**_UNRANKED, "rule": "coco", "min_area": 20.0, "tool": "Solaris 5315390"},
 }
 # The score of the benchmark that each format of truth comes from.
-_HEADLINES = {"icdar": "icdar-f1", "polygon-table": "spacenet-f1", "geojson": "icdar-f1"}
+_HEADLINES = {
+    "dota": "dota-ap",
+    "icdar": "icdar-f1",
+    "polygon-table": "spacenet-f1",
+    "geojson": "icdar-f1",
+}
 
 
 def polygon_axes(settings: Detection) -> Iterator[tuple[str, dict[str, Any]]]:
@@ -36,6 +42,6 @@ def polygon_axes(settings: Detection) -> Iterator[tuple[str, dict[str, Any]]]:
 
 
 def polygon_headline(truth_format: str, *, has_scores: bool, in_pixels: bool) -> str:
-    usual = _HEADLINES.get(truth_format, "coco-ap" if truth_format == "coco" else "dota-ap")
+    usual = _HEADLINES.get(truth_format, "coco-ap")
     applies = in_pixels if usual == "spacenet-f1" else has_scores
     return usual if applies else "icdar-f1"

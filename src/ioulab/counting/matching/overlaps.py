@@ -72,6 +72,9 @@ class Pairs:
 
     def of_any_class(self) -> "Pairs":
         """The pairs of the same rows, with every truth of a detection's image."""
+        labels = np.append(self.truths.column("label"), self.detections.column("label"))
+        if (labels == labels[:1]).all():  # which spares measuring every overlap again
+            return self
         truths, detections = copy.copy(self.truths), copy.copy(self.detections)
         truths.groups, detections.groups = truths.images, detections.images
         return Pairs(truths, detections, self._layouts, self._boundary_width)
