@@ -8,12 +8,12 @@ MAX_WINDOWED_PIXELS = 2**40
 # Bytes of a file or archive member that is read in one piece.
 MAX_FILE_BYTES = 8 * 2**30
 
-# There is no limit on the ratio, since honest uncompressed masks shrink a thousandfold.
+# An archive's compression ratio has no limit, since real uncompressed masks shrink a thousandfold.
 MAX_ARCHIVE_BYTES = 128 * 2**30
 MAX_ARCHIVE_MEMBERS = 5_000_000
 MAX_FOLDER_DEPTH = 32
 
-# On the surface of one class in one mask. A liver at 0.8 mm has under half a million.
+# Points on the surface of one class in one mask. A liver at 0.8 mm has under half a million.
 MAX_SURFACE_POINTS = 2**25
 
 MAX_CLASSES = 2**16
@@ -22,6 +22,6 @@ MAX_OVERLAPPING_CHANNELS = 30
 # A class table, manifest, fold file or table of class counts.
 MAX_TABLE_BYTES = 2**30
 MAX_CONFIG_BYTES = 2**22
-# Aliases can multiply a short file, or make it hold itself.
+# Values in a config. YAML's aliases can make a short file expand hugely, or contain itself.
 MAX_CONFIG_VALUES = 200_000
 MAX_PROPOSALS = 20  # the greatest id in a video of DAVIS's unsupervised task

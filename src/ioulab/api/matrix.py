@@ -21,10 +21,11 @@ from ioulab.counting.tables import SampleTable
 from ioulab.digests import digest_bytes
 from ioulab.errors import InputError, Problem, input_error, refuse
 from ioulab.labels.space import ClassTable, LabelSpace, build_label_space
-from ioulab.pipeline.outputs import RESULTS_FILE, results_json
+from ioulab.pipeline.outputs import results_json
 from ioulab.pipeline.report import replace_report
 from ioulab.readers.classes import declared_table
 from ioulab.readers.confusion import ConfusionMatrix, confusion_from_array, read_confusion
+from ioulab.readers.saved_results import RESULTS_FILE
 from ioulab.report.files import render_files
 from ioulab.results import Results
 from ioulab.version import __version__

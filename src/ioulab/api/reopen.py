@@ -12,8 +12,8 @@ from ioulab.errors import input_error
 from ioulab.execution.runner import Runner
 from ioulab.job.job import TRUTH, Job
 from ioulab.job.locks import exclusive
-from ioulab.pipeline.outputs import RESULTS_FILE
 from ioulab.pipeline.tasks import task_of
+from ioulab.readers.saved_results import RESULTS_FILE
 from ioulab.tasks.counted import Counted
 
 
