@@ -61,7 +61,7 @@ class Resampler:
             values = scorer.under([*weightings, resamples] if bootstrap.enabled else weightings)
             self.draws[model] = values.pop() if bootstrap.enabled else {}
         scores = scorer.scores().items()
-        self.observed[model] = {name: own.value for name, own in scores if not own.not_applicable}
+        self.observed[model] = {name: s.value for name, s in scores if not s.not_applicable}
         return values
 
     def intervals(self, model: str) -> dict[str, tuple[float, float]]:
@@ -138,7 +138,7 @@ def compare_models(
 
 def _correct_for_many_pairs(comparisons: Sequence[Comparison], pairs: int, level: float) -> None:
     """Holm's step-down method. The pairs that were not tested count as tested, with no finding."""
-    tested = [(p, at) for at, own in enumerate(comparisons) if (p := own["p_value"]) is not None]
+    tested = [(p, at) for at, pair in enumerate(comparisons) if (p := pair["p_value"]) is not None]
     adjusted = 0.0
     for smaller, (p_value, at) in enumerate(sorted(tested)):
         adjusted = max(adjusted, min(1.0, (pairs - smaller) * p_value))

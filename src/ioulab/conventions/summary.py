@@ -145,7 +145,7 @@ def _headline(conventions: Sequence[str], observed: Observed) -> str:
     Where there is nothing to score, later ones give only their tools' stand-ins, such as 0.
     """
     for name in conventions:
-        if any(name in own for own in observed.values()):
+        if any(name in scores for scores in observed.values()):
             return name
     return conventions[0] if conventions else ""
 
@@ -181,11 +181,11 @@ def _model_results(
 ) -> ModelResults:
     scorer, bootstrap = entrant.scorer, resampler.bootstraps[model]
     partitions = _partitions(entrant, roster)
-    weightings = [Weighting(own.codes, EachPart(len(own.names))) for own in partitions.values()]
+    weightings = [Weighting(each.codes, EachPart(len(each.names))) for each in partitions.values()]
     scored = zip(partitions.items(), resampler.score(model, weightings), strict=True)
     parts: dict[tuple[str, str], Breakdown] = {
-        key: {"names": list(own.names), "samples": own.sizes, "values": _json_ready(values)}
-        for (key, own), values in scored
+        key: {"names": list(each.names), "samples": each.sizes, "values": _json_ready(values)}
+        for (key, each), values in scored
     }
     scores, figures = scorer.scores(), scorer.observe().figures
     values = {n: None if s.not_applicable else _json_ready(s.value) for n, s in scores.items()}
@@ -202,8 +202,8 @@ def _model_results(
         "class_intervals": _json_ready(resampler.class_intervals(model)),
         "samples": len(scorer.sample_ids),
         "resampled": {"unit": bootstrap.unit, "count": bootstrap.units},
-        "folds": {name: _with_spread(own) for (kind, name), own in parts.items() if kind == "fold"},
-        "slices": {name: own for (kind, name), own in parts.items() if kind == "slice"},
+        "folds": {name: _with_spread(p) for (kind, name), p in parts.items() if kind == "fold"},
+        "slices": {name: p for (kind, name), p in parts.items() if kind == "slice"},
         "groups": parts.get(("group", "")),
         "worst_by": next(iter(figures.names), None),
         "worst": [{"id": scorer.sample_ids[at], "score": score} for _, at, score in figures.worst],
@@ -219,8 +219,8 @@ def _partitions(entrant: Entrant, roster: Roster) -> dict[tuple[str, str], Parti
     """The folds, slices and groups of a model's samples, by their kind and name."""
     samples = roster.positions(entrant.scorer.sample_ids)
     offered = {
-        **{("fold", n): own for n, own in roster.folds.items() if entrant.split in (None, n)},
-        **{("slice", column): own for column, own in roster.slices.items()},
+        **{("fold", n): folds for n, folds in roster.folds.items() if entrant.split in (None, n)},
+        **{("slice", column): slices for column, slices in roster.slices.items()},
         ("group", ""): roster.groups,
     }
     partitions = {key: partition.among(samples) for key, partition in offered.items()}
@@ -243,8 +243,8 @@ def _with_spread(folds: Breakdown) -> FoldBreakdown:
 def merge_warnings(warnings: Mapping[str, Sequence[str]]) -> list[str]:
     """Each warning once, led by the models that it concerns unless it concerns them all."""
     models_by_warning: dict[str, list[str]] = {}
-    for model, own in warnings.items():
-        for warning in dict.fromkeys(own):
+    for model, of_model in warnings.items():
+        for warning in dict.fromkeys(of_model):
             models_by_warning.setdefault(warning, []).append(model)
     return [
         warning if len(models) == len(warnings) else f"{', '.join(models)}: {warning}"

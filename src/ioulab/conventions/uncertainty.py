@@ -60,7 +60,7 @@ class Bootstrap:
         # Several blocks follow the natural order, as shards do. A single one is alphabetical.
         if self.units <= MOST_UNITS_IN_ONE_BLOCK:
             units = np.argsort(np.argsort(np.array(list(names), object)))[units]
-        self._unit_of_sample = np.full(len(chosen) + 1, -1, np.int32)  # the last is for strangers
+        self._unit_of_sample = np.full(len(chosen) + 1, -1, np.int32)  # position -1 has no unit
         self._unit_of_sample[samples] = units
 
     @property
@@ -78,7 +78,7 @@ class Bootstrap:
         return {name: float(row[0]) for name, row in once.items()}, draws
 
     def values(self, scorer: Scorer, *, resample: bool = True) -> tuple[Values, Values]:
-        """The same as the scorer gives them, which may also be by class."""
+        """Like `score`, but as the scorer's `Values`, which may also hold scores by class."""
         resamples = self.weighting(self.roster.positions(scorer.sample_ids))
         wanted = [resamples] if resample and self.enabled else []
         once, *draws = scorer.under([Weighting.once(resamples.included), *wanted])
@@ -96,7 +96,7 @@ class Bootstrap:
         scores = np.array([observed.get(name, math.nan) for name in draws])
         scales = [self._scales[name] for name in draws]
         ends = self._ends(scores, np.array(list(draws.values())), scales, of_differences)
-        return {name: own for name, own in zip(draws, ends, strict=True) if own}
+        return {name: interval for name, interval in zip(draws, ends, strict=True) if interval}
 
     def class_intervals(
         self, name: str, observed: Floats, draws: Floats, *, of_differences: bool = False
@@ -117,8 +117,9 @@ class Bootstrap:
         skipped = (_expanded_tail(self.settings.level, self.units) * last).astype(int)
         low, high = ordered[np.arange(len(draws)), np.array([skipped, last - skipped])]
         holds_zero = (low <= TIE) & (high >= -TIE)
-        # Resamples of a small set lose rare classes, and average precision rises in them. Taking
-        # that bias off once centres the interval on the score, which is itself as biased again.
+        # Resamples of a small set lose rare classes, which biases AP upwards. Subtracting the bias
+        # once centres the interval on the score. The score is about as biased against the true
+        # value, so the interval is widened to cover subtracting it twice too.
         bias = np.nansum(ordered, axis=1) / (last + 1) - scores
         low = np.clip(low - np.maximum(bias, 2 * bias), np.minimum(least, low), scores)
         high = np.maximum(np.minimum(high - np.minimum(bias, 2 * bias), most), scores)
@@ -127,9 +128,7 @@ class Bootstrap:
         high = np.where(holds_zero, np.maximum(high, 0), high)
         has_interval = (2 * defined >= ordered.shape[1]) & ~np.isnan(scores)
         ends = zip(low.tolist(), high.tolist(), strict=True)
-        return [
-            own if is_defined else None for own, is_defined in zip(ends, has_interval, strict=True)
-        ]
+        return [pair if has else None for pair, has in zip(ends, has_interval, strict=True)]
 
     def differences(
         self,
@@ -155,7 +154,7 @@ class Bootstrap:
     def _p_value(self, difference: float, draws: Floats) -> float:
         """Two-sided, from Student's t with the bootstrap's standard error.
 
-        Counting resamples could give none below 2 in their number, too coarse for many pairs.
+        Counting n resamples gives no p-value below 2 / n, which is too coarse for Holm's method.
         """
         if abs(difference) <= TIE:
             return 1.0

@@ -50,12 +50,13 @@ def count_many_packed(pairs: Sequence[tuple[RunLengths, RunLengths]]) -> list[Ro
     # A pair with too many distinct labels for the kernel's table has been left without rows.
     found = (table.rows(index) for index in range(len(pairs)))
     return [
-        rows if len(rows["count"]) else count_packed(*own)
-        for rows, own in zip(found, pairs, strict=True)
+        rows if len(rows["count"]) else count_packed(*pair)
+        for rows, pair in zip(found, pairs, strict=True)
     ]
 
 
 def _count(merge: Callable[..., bool], truth: RunLengths, prediction: RunLengths) -> Rows:
+    """Run a merging kernel, with a larger hash table each time that it finds too many pairs."""
     bits = _FIRST_TABLE_BITS
     while not merge(*truth, *prediction, table := np.empty((2, 2**bits), np.int64), bits):
         bits += 3

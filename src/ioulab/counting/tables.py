@@ -66,13 +66,14 @@ class SampleTable:
     def between(self, first: int, stop: int) -> "SampleTable":
         """A view of the samples `[first:stop]`."""
         offsets = self.offsets[first : stop + 1]
-        columns = {name: own[offsets[0] : offsets[-1]] for name, own in self.columns.items()}
+        columns = {n: column[offsets[0] : offsets[-1]] for n, column in self.columns.items()}
         return SampleTable(offsets - offsets[0], columns)
 
     def where(self, kept: NDArray[np.bool_]) -> "SampleTable":
         """The same samples with only those rows."""
         sizes = np.bincount(self.sample_of_row[kept], minlength=len(self))
-        return SampleTable(offsets_of(sizes), {n: own[kept] for n, own in self.columns.items()})
+        columns = {name: column[kept] for name, column in self.columns.items()}
+        return SampleTable(offsets_of(sizes), columns)
 
     def blocks(self, rows: int) -> Iterator["SampleTable"]:
         """Consecutive views of whole samples, with about that many rows each."""

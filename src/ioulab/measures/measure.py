@@ -1,4 +1,4 @@
-"""What every measure states about itself."""
+"""The base class of measures: what is counted for each pair of masks, and the scores from it."""
 
 import itertools
 from abc import ABC, abstractmethod
@@ -31,17 +31,18 @@ class MaskPair(Protocol):
     def has_prediction(self) -> bool: ...
 
     def read(self, start: int, stop: int) -> tuple[Runs, Runs]:
-        """Those rows of the truth and of the prediction."""
+        """The truth and the prediction, both cut to `[start:stop]` along the first axis."""
 
     def packed(self, tile: int) -> tuple[RunLengths, RunLengths] | None:
         """A tile of each side as it is stored, unless the prediction is missing or resized."""
 
-    def instances(self) -> Runs | None: ...
+    def instances(self) -> Runs | None:
+        """The truth's instance ids, if the dataset has them."""
 
 
 @dataclass(frozen=True)
 class Measure(ABC):
-    """A table of counts for each pair, with all that it depends on besides the pixels."""
+    """Counts a table for each pair. Its fields are the settings that the counts depend on."""
 
     name: ClassVar[str]  # of its table
     # Raise this when the same pixels would give other counts. Stored ones are then made again.
@@ -49,7 +50,8 @@ class Measure(ABC):
     # The columns by which the rows of a mask's tiles add up; none if it needs the whole mask.
     merge_keys: ClassVar[tuple[str, ...]] = ()
 
-    # It has `scores` of its own, or else serves the conventions with this `support` and scale.
+    # A measure either defines `scores`, or supplies the counts of the conventions with this
+    # `support`, whose scores lie on this `scale`.
     support: ClassVar[str] = ""
     scale: ClassVar[Scale] = FRACTION
     # The columns that those conventions divide: hits, truth and predicted for each `label`, or
@@ -62,7 +64,7 @@ class Measure(ABC):
     needs_one_class_a_pixel: ClassVar[bool] = True
     uses_grid: ClassVar[bool] = False  # whether its counts depend on where the truth lies
 
-    space: LabelSpace | None = None  # None if it counts raw labels, and so outlives the classes
+    space: LabelSpace | None = None  # None if it counts raw labels, valid for any classes
     width: float = 0
     uses_spacing: bool = False
     spacing: Spacing | None = None  # the dataset's, which overrides that of the files
@@ -74,7 +76,7 @@ class Measure(ABC):
 
     @abstractmethod
     def count(self, pair: MaskPair, start: int, stop: int) -> Rows:
-        """The counts of those rows, which are whole tiles. Without `merge_keys` they are all."""
+        """Count `[start:stop]` of the first axis: whole tiles, or all without `merge_keys`."""
 
     def count_all(self, pieces: Iterable[tuple[MaskPair, int, int]]) -> Iterator[Rows]:
         """`count` for each piece. A measure whose kernel is very short may take several at once."""
@@ -92,13 +94,15 @@ class Measure(ABC):
         return ()
 
     def scores(self) -> Mapping[str, CaseScore]:
+        """The scores that this measure defines itself, by name."""
         return {}
 
     @classmethod
     def catalogue(cls) -> Mapping[str, Description]:
         """What `scores` gives for a scan with every option on, for listings."""
         measure = cls.requested(Setup.example())
-        return {name: own.description for name, own in measure.scores().items()} if measure else {}
+        scores = measure.scores() if measure else {}
+        return {name: score.description for name, score in scores.items()}
 
     def score_under(self, axes: Mapping[str, Any]) -> CaseScore | None:
         """For `explain`: a score by its description's axes, if the stored table allows it."""
@@ -117,9 +121,11 @@ class Measure(ABC):
         return {}
 
     def warnings(self, tally: Mapping[str, Any]) -> Iterable[str]:
+        """Further warnings about a model."""
         return ()
 
     def read_classes(self, pair: MaskPair, start: int, stop: int) -> tuple[Runs, Runs]:
+        """Like `pair.read`, with the raw values mapped to classes."""
         assert self.space
         truth, prediction = pair.read(start, stop)
         return (
