@@ -65,7 +65,7 @@ def class_table(findings: Findings, model: str) -> ClassTable | None:
     columns = chosen or [offered[key] for key in _usual(findings, model) if key in offered]
     rows = {
         at: name
-        for at, name in enumerate([*findings.class_names, *findings.region_names])
+        for at, name in enumerate(findings.row_names)
         if any(column.values[at] is not None for column in columns)
     }
     return ClassTable(model, columns, rows) if rows else None

@@ -33,6 +33,7 @@ class Findings:
         self.class_names: list[str] = document["classes"]["names"]
         regions = document["classes"].get("regions", ())
         self.region_names = [f"{name} (region)" for name in regions]
+        self.row_names = [*self.class_names, *self.region_names]  # of the tables by class
         self.level = f"{document['uncertainty']['level'] * 100:g}%"
         self.pairs = {(pair["first"], pair["second"]): pair for pair in document["comparisons"]}
 
