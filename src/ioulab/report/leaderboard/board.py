@@ -57,9 +57,8 @@ class Column:
 
     @property
     def label(self) -> str:
-        """Such as 'hd95 (mm)'."""
-        unit = self.description.get("unit", "fraction")
-        return self.headline if unit == "fraction" else f"{self.headline} ({unit})"
+        """The headline as the dataset's report shows it, such as 'mIoU (dataset)'."""
+        return self.findings.label(self.headline)
 
     @property
     def higher_is_better(self) -> bool:

@@ -171,7 +171,7 @@ def _trends(board: Board) -> Section | None:
         return None
 
     def draw(column: Column, models: Sequence[str]) -> Markup:
-        return trend_chart(column.results.history, column.headline, models)
+        return trend_chart(column.findings, column.results.history, models)
 
     # In the overall order, so that a model has the same colour wherever the models are the same.
     figures = (

@@ -36,7 +36,7 @@ def history_section(findings: Findings, history: History) -> Section | None:
     if len(history) < 2 or not findings.conventions:
         return None
     changes = list(_changes(history, findings.headline))
-    trends = in_panels(findings, lambda panel: trend_chart(history, findings.headline, panel))
+    trends = in_panels(findings, lambda panel: trend_chart(findings, history, panel))
     latest = sorted((c for c in changes if c.run), key=lambda c: (-c.run, -abs(c.movement or 0)))
     rows = [
         [
@@ -48,9 +48,10 @@ def history_section(findings: Findings, history: History) -> Section | None:
         for change in latest[:_MOST_CHANGES]
     ]
     listing = table(["Model and run", "What changed", "Score", "Moved"], rows, text=2)
+    caption = f"In {findings.label(findings.headline)}."
     block = side_by_side(
         figure("Trends", TREND_CAPTION, trends),
-        figure("Latest changes", f"Under “{findings.headline}”.", listing) if rows else None,
+        figure("Latest changes", caption, listing) if rows else None,
     )
     return Section("history", "History", "What has changed?", _answer(history, changes), [block])
 
@@ -107,7 +108,9 @@ def _minute(entry: Mapping[str, Any]) -> str:
     return str(entry["time"])[:16].replace("T", " ")
 
 
-def trend_chart(history: History, headline: str, models: Iterable[str]) -> Markup:
+def trend_chart(findings: Findings, history: History, models: Iterable[str]) -> Markup:
+    """The latest runs' scores, under the headline that `findings` has."""
+    headline, y_label = findings.headline, findings.label(findings.headline)
     changes = list(_changes(history, headline))
     runs = range(max(0, len(history) - _MOST_RUNS), len(history))
     new_data = [r for r in runs[1:] if history[r]["data_digest"] != history[r - 1]["data_digest"]]
@@ -126,4 +129,4 @@ def trend_chart(history: History, headline: str, models: Iterable[str]) -> Marku
         float(r): _minute(history[r])[slice(11, 16) if one_day else slice(5, 10)] for r in labelled
     }
     rules = [run - 0.5 for run in new_data]
-    return line_chart(lines, x_label="Run", y_label=headline, x_ticks=ticks, rules=rules)
+    return line_chart(lines, x_label="Run", y_label=y_label, x_ticks=ticks, rules=rules)
