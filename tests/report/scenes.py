@@ -10,7 +10,7 @@ from ioulab.counting.pairs import count_pairs
 from ioulab.counting.tables import SampleTable
 from ioulab.labels.space import build_label_space
 from ioulab.report.pictures.label_maps import Focus, MaskPainter
-from ioulab.report.pictures.picture import Case, Framing
+from ioulab.report.pictures.picture import Framing, GalleryItem
 from tests.report.ratios import summarised
 
 AWKWARD_NAMES = [
@@ -40,7 +40,9 @@ def evaluated(truths, models, space, **options):
     document = summarised(scorers, class_names=space.names, class_colours=space.colours, **options)
     gallery = {
         model: [
-            Case("sample", "", id_, "", picture_of(truths[id_], masks[id_], space).embedded())
+            GalleryItem(
+                "sample", "", id_, "", picture_of(truths[id_], masks[id_], space).embedded()
+            )
             for id_ in (worst["id"] for worst in document["models"][model]["worst"])
         ]
         for model, masks in models.items()

@@ -14,7 +14,7 @@ from scipy import ndimage
 import ioulab
 from ioulab.counting.encode import encode
 from ioulab.counting.error_kinds import count_errors, error_width
-from ioulab.report.causes import explanation_of
+from ioulab.report.causes import causes_of
 from ioulab.report.findings import Findings
 from tests.report.degraded import CAMVID_CLASSES, blobs, camvid_truths, degraded_models
 
@@ -124,7 +124,7 @@ def test_with_iou_the_kinds_add_up_to_one(settings):
     assert by_class.sum(0)[~np.isnan(by_class[0])] == pytest.approx(1)
     assert sum(figures[name] for name in ("per-image", *SCORES)) == pytest.approx(1)
     assert set(SCORES) <= model["intervals"].keys()
-    causes = explanation_of(Findings(results.document), "m").causes
+    causes = causes_of(Findings(results.document), "m").causes
     assert sum(cause.cost for cause in causes) == pytest.approx(1 - model["scores"]["dataset"])
 
 
@@ -159,7 +159,7 @@ def degraded(data):
     ],
 )
 def test_each_degraded_model_is_given_its_cause(degraded, model, cause):
-    explanation = explanation_of(Findings(degraded.document), model)
+    explanation = causes_of(Findings(degraded.document), model)
     assert explanation.main.name == cause
     assert explanation.main.cost > sum(other.cost for other in explanation.causes) / 2
 

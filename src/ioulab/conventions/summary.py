@@ -82,7 +82,7 @@ def summarise(entrants: Mapping[str, Entrant], roster: Roster, evaluation: Evalu
     described = {n: d for scorer in scorers.values() for n, d in scorer.descriptions().items()}
     conventions = [name for name, description in described.items() if description.is_convention]
     scales = {name: description.scale for name, description in described.items()}
-    blocks = {model: own.blocks for model, own in entrants.items() if own.blocks}
+    blocks = {model: entrant.blocks for model, entrant in entrants.items() if entrant.blocks}
     resampler = Resampler(scorers, roster, evaluation.uncertainty, scales, blocks)
     models = {
         model: _model_results(model, entrant, roster, resampler, conventions)

@@ -11,7 +11,7 @@ from ioulab.counting import error_kinds
 from ioulab.counting.cells import Cells, add_up
 from ioulab.counting.error_kinds import NO_ERROR, SMALL_SEGMENT, count_errors, error_width
 from ioulab.counting.tables import Rows, SampleTable
-from ioulab.counting.tiles import add_rows
+from ioulab.counting.tiles import summed_by
 from ioulab.measures.cases import Cases, CaseScore, Tables
 from ioulab.measures.error_causes import CAUSES, CauseRule, background_of
 from ioulab.measures.measure import MaskPair, Measure
@@ -64,11 +64,11 @@ class Errors(Measure):
 
     def tally(self, tables: Tables) -> Mapping[str, Any]:
         # Adding tuples joins them, so `details` gets the rows of every batch and pools them again.
-        return {"rows": (_pooled(tables[self.name].columns),)}
+        return {"rows": (summed_by(tables[self.name].columns, _KEYS),)}
 
     def details(self, tally: Mapping[str, Any]) -> Mapping[str, Any]:
         assert self.space
-        rows, scored = _pooled(SampleTable.of(tally["rows"]).columns), self._scored
+        rows, scored = summed_by(SampleTable.of(tally["rows"]).columns, _KEYS), self._scored
 
         def by_class(side: str, kept: Any) -> Indices:
             """The pixels of the kept rows, by the class that this side's error counts against."""
@@ -120,11 +120,6 @@ class Errors(Measure):
         is_kind = np.isin(np.append(table["missed"], table["false"])[kept], _KINDS[kind])
         wrong, union = (add_up(cell, part, len(cells)) for part in (pixels * is_kind, pixels))
         return Cases(cells.sample, cells.label, wrong, union)
-
-
-def _pooled(rows: Rows) -> Rows:
-    # One table alone would be taken as pooled already.
-    return add_rows([rows, {name: column[:0] for name, column in rows.items()}], _KEYS)
 
 
 def _costliest_confusion(

@@ -58,9 +58,9 @@ class Measure(ABC):
     # else terms that correct the ratio of the plain counts.
     overlap_columns: ClassVar[tuple[str, ...]] = ()
     correction_columns: ClassVar[tuple[str, ...]] = ()
-    void_truth: ClassVar[str] = "drop"  # what its kernel makes of void, as a convention says it
+    void_truth: ClassVar[str] = "drop"  # how the kernel treats void, as a value of that axis
     makes_up_labels: ClassVar[bool] = False  # its rows may name classes that neither mask has
-    option: ClassVar[str] = ""  # the flag that has it counted
+    option: ClassVar[str] = ""  # the flag that turns it on, for messages
     needs_one_class_a_pixel: ClassVar[bool] = True
     uses_grid: ClassVar[bool] = False  # whether its counts depend on where the truth lies
 

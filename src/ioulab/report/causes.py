@@ -34,12 +34,12 @@ class Cause(NamedTuple):
     key: str
     name: str
     meaning: str
-    cost: float  # in the terms of `Explanation.currency`
+    cost: float  # in the terms of `FailureCauses.currency`
     where: str  # the classes that it concerns most
 
 
-class Explanation(NamedTuple):
-    """A model's errors by cause, in a fixed order."""
+class FailureCauses(NamedTuple):
+    """A model's errors by cause, in the order of `PIXEL_CAUSES` or `OBJECT_CAUSES`."""
 
     causes: Sequence[Cause]
     currency: str  # what a cause costs: "mIoU" or "AP50", or "" if errors are only counted
@@ -57,15 +57,15 @@ class Explanation(NamedTuple):
         return counted(round(cause.cost), "error")
 
     def words(self) -> tuple[str, str, str]:
-        """What follows the model's name: before the main cause, its name, and after it."""
+        """The sentence after the model's name, in three parts. The main cause is the middle one."""
         if not (cause := self.main):
             return f" makes no errors{self.scope}.{self.further}", "", ""
         detail = f" ({self.amount(cause)}): {cause.meaning}{cause.where}.{self.further}"
         return " loses most to ", cause.name, detail
 
 
-def explanation_of(findings: Findings, model: str) -> Explanation | None:
-    """None unless the errors were told apart."""
+def causes_of(findings: Findings, model: str) -> FailureCauses | None:
+    """Why a model fails. None unless the run had --errors."""
     details, names = findings.models[model]["details"], findings.class_names
     if errors := details.get("pixel_errors"):
         return _of_pixels(errors, names)
@@ -88,7 +88,7 @@ def explanation_of(findings: Findings, model: str) -> Explanation | None:
         further = (
             f" A loose fit costs more: stricter IoU thresholds take {number(stricter)} off AP."
         )
-    return Explanation(causes, "AP50" if has_costs else "", " at IoU 0.5", further)
+    return FailureCauses(causes, "AP50" if has_costs else "", " at IoU 0.5", further)
 
 
 def _cost_of_stricter_overlaps(findings: Findings, model: str) -> float:
@@ -100,15 +100,15 @@ def _cost_of_stricter_overlaps(findings: Findings, model: str) -> float:
 
 def cause_sentence(findings: Findings, model: str) -> str:
     """The main cause, or without --errors the most that the confusion matrix can say."""
-    if not (explanation := explanation_of(findings, model)):
+    if not (failure := causes_of(findings, model)):
         return _from_confusion(findings, model)
-    return model + "".join(explanation.words())
+    return model + "".join(failure.words())
 
 
 def cause_sentences(findings: Findings, most: int) -> list[str]:
-    """For the best models. Without --errors there is less to say, and only of the very best."""
+    """A sentence for each of the `most` best models; without --errors, for the best alone."""
     models = list(findings.models)[:most] if findings.conventions else []
-    if models and not explanation_of(findings, models[0]):
+    if models and not causes_of(findings, models[0]):
         sentence = cause_sentence(findings, models[0])
         return [sentence + f" {HINT}" * (not findings.document.get("pooled"))] if sentence else []
     return [cause_sentence(findings, model) for model in models]
@@ -126,13 +126,11 @@ def threshold_sentence(model: str, curve: Mapping[str, Any]) -> str:
 
 
 def threshold_sentences(findings: Findings, most: int) -> list[str]:
-    curves = {
-        m: results["details"].get("threshold_curve") for m, results in findings.models.items()
-    }
+    curves = findings.details("threshold_curve")
     return [threshold_sentence(model, curve) for model, curve in curves.items() if curve][:most]
 
 
-def _of_pixels(errors: Mapping[str, Any], names: Sequence[str]) -> Explanation | None:
+def _of_pixels(errors: Mapping[str, Any], names: Sequence[str]) -> FailureCauses | None:
     union = np.array(errors["union"], float)
     if not (classes := np.count_nonzero(union)):
         return None
@@ -148,7 +146,7 @@ def _of_pixels(errors: Mapping[str, Any], names: Sequence[str]) -> Explanation |
         if key == "confusion" and (pair := errors["costliest_confusion"]):
             where = ", above all {} taken for {}".format(*(class_name(names[at]) for at in pair))
         causes.append(Cause(key, *words, float(shares[key].sum() / classes), where))
-    return Explanation(causes, "mIoU")
+    return FailureCauses(causes, "mIoU")
 
 
 def _most_in(amounts: Sequence[float], names: Sequence[str], words: str = "most in") -> str:
@@ -158,6 +156,7 @@ def _most_in(amounts: Sequence[float], names: Sequence[str], words: str = "most 
 
 
 def _from_confusion(findings: Findings, model: str) -> str:
+    """A sentence on the cell of the confusion matrix that takes most from the mean IoU."""
     details, names = findings.models[model]["details"], findings.class_names
     matrix = details.get("confusion")
     if not matrix or not matrix["count"]:
@@ -168,7 +167,7 @@ def _from_confusion(findings: Findings, model: str) -> str:
     truth, prediction, count = (column[truth >= 0] for column in (truth, prediction, count))
     if not (is_wrong := truth != prediction).any():
         return ""
-    # Void is the last class, which nothing is true of.
+    # A void prediction, -1, becomes a last class that no truth has.
     size, prediction = len(names) + 1, prediction % (len(names) + 1)
     true = np.bincount(truth, count, size)
     union = true + np.bincount(prediction, count * is_wrong, size)

@@ -26,7 +26,7 @@ THRESHOLD_NOTE = "Precision, recall and F1 are at each class's best threshold, c
 
 
 @dataclass(frozen=True)
-class Column:
+class ClassColumn:
     key: str  # as the user chooses it
     heading: str
     unit: str  # a score's, or "count" or "confidence"
@@ -44,9 +44,9 @@ class Column:
 
 
 @dataclass(frozen=True)
-class ClassTable:
+class PerClassTable:
     model: str
-    columns: Sequence[Column]
+    columns: Sequence[ClassColumn]
     rows: Mapping[int, str]  # the name of each class, and then region, that has any value
 
     @property
@@ -59,7 +59,7 @@ class ClassTable:
         return sorted(self.rows, key=lambda at: findings.weakest_first(first.key, first.values[at]))
 
 
-def class_table(findings: Findings, model: str) -> ClassTable | None:
+def class_table(findings: Findings, model: str) -> PerClassTable | None:
     offered = offered_columns(findings, model)
     chosen = [offered[key] for key in _asked(findings) if key in offered]
     columns = chosen or [offered[key] for key in _usual(findings, model) if key in offered]
@@ -68,10 +68,10 @@ def class_table(findings: Findings, model: str) -> ClassTable | None:
         for at, name in enumerate(findings.row_names)
         if any(column.values[at] is not None for column in columns)
     }
-    return ClassTable(model, columns, rows) if rows else None
+    return PerClassTable(model, columns, rows) if rows else None
 
 
-def class_tables(findings: Findings) -> Iterator[ClassTable]:
+def class_tables(findings: Findings) -> Iterator[PerClassTable]:
     """The best model's first."""
     return filter(None, (class_table(findings, model) for model in findings.models))
 
@@ -82,7 +82,7 @@ def unknown_columns(findings: Findings) -> Iterator[str]:
         return
     offered = {key for model in findings.models for key in offered_columns(findings, model)}
     if unknown := [key for key in _asked(findings) if key not in offered]:
-        examples = ", ".join(_usual(findings, next(iter(findings.models))))
+        examples = ", ".join(_usual(findings, findings.best))
         yield (
             f"The per-class table has no column {', '.join(unknown)}. Choose from {examples}, or "
             "any score in classes.csv."
@@ -103,18 +103,18 @@ def _usual(findings: Findings, model: str) -> list[str]:
     return findings.key_figures
 
 
-def offered_columns(findings: Findings, model: str) -> dict[str, Column]:
+def offered_columns(findings: Findings, model: str) -> dict[str, ClassColumn]:
     """Every figure that the model has by class, under the name that chooses it."""
     results = findings.models[model]
     by_class, by_region = results["per_class"], results.get("per_region", {})
     no_classes, no_regions = [None] * len(findings.class_names), [None] * len(findings.region_names)
     named = {name: (findings.label(name), name) for name in (*by_class, *by_region)}
     columns = {
-        key: Column(
+        key: ClassColumn(
             key,
             heading,
             findings.unit(name),
-            # The IoU of regions is a convention of its own.
+            # Regions have their IoU under the convention `regions`, and not under `dataset`.
             [
                 *by_class.get(name, no_classes),
                 *by_region.get("regions" if key == "iou" else name, no_regions),
@@ -131,12 +131,12 @@ def offered_columns(findings: Findings, model: str) -> dict[str, Column]:
         for key, heading in _AT_BEST_THRESHOLD.items():
             unit = "count" if key in _COUNTS else "confidence" if key == "threshold" else "fraction"
             values = [point[key] if point else None for point in points]
-            columns[key] = Column(key, heading, unit, values, no_classes, is_tuned=True)
+            columns[key] = ClassColumn(key, heading, unit, values, no_classes, is_tuned=True)
     return columns
 
 
 def best_point(curve: Mapping[str, Any]) -> Mapping[str, Any] | None:
-    """Where nothing is ever found, it is best to keep nothing."""
+    """A curve's point of greatest F1. If it never finds a truth, that is to keep no detection."""
     if curve["best"] or not curve["truths"]:
         best: Mapping[str, Any] | None = curve["best"]
         return best

@@ -7,8 +7,9 @@ from ioulab.report.findings import Findings
 from ioulab.report.wording import UNDEFINED, number
 
 _OF_DAVIS = ("jf", "f", "recall", "f-recall", "decay", "f-decay")
+DEFAULT_DISTANCES = ("hausdorff", "hd95", "assd", "nsd")
 _GROUPS = {
-    "Distances": ("hausdorff", "hd95", "assd", "nsd"),
+    "Distances": DEFAULT_DISTANCES,
     "DAVIS": tuple(f"davis-{figure}" for figure in _OF_DAVIS),
     "DAVIS, unsupervised": (
         "davis-unsupervised",
@@ -23,7 +24,7 @@ _GROUPS = {
     ),
 }
 # A group is shown if this score was computed.
-_SIGNS = {
+_SHOWN_WITH = {
     "Distances": "hd95",
     "DAVIS": "davis-f",
     "DAVIS, unsupervised": "davis-unsupervised",
@@ -39,7 +40,7 @@ class ScoreGroup(NamedTuple):
 
 def score_groups(findings: Findings) -> Iterator[ScoreGroup]:
     for title, names in _GROUPS.items():
-        if findings.values(_SIGNS[title]):
+        if findings.values(_SHOWN_WITH[title]):
             yield ScoreGroup(title, [name for name in names if findings.values(name)])
 
 
@@ -49,8 +50,9 @@ def heading(findings: Findings, name: str) -> str:
     return findings.label(name) + " ↓" * is_error
 
 
-def in_own_unit(findings: Findings, name: str, value: float | None) -> str:
-    unit = findings.document["descriptions"][name]["unit"]
+def in_unit(findings: Findings, name: str, value: float | None) -> str:
+    """A value as text, with as many digits as suit the score's unit."""
+    unit = findings.unit(name)
     if value is None:
         return UNDEFINED
     if unit == "fraction":
@@ -70,7 +72,7 @@ def definitions_of(findings: Findings, name: str) -> list[str]:
 
 def spread_sentence(findings: Findings) -> str:
     """How far the definitions of HD95 move the best model's figure."""
-    best = next(iter(findings.models))
+    best = findings.best
     values = {
         name: value
         for name in definitions_of(findings, "hd95")
@@ -78,10 +80,10 @@ def spread_sentence(findings: Findings) -> str:
     }
     if "hd95" not in values:
         return ""
-    unit = findings.document["descriptions"]["hd95"]["unit"]
-    text = {name: in_own_unit(findings, name, value) for name, value in values.items()}
+    unit = findings.unit("hd95")
+    text = {name: in_unit(findings, name, value) for name, value in values.items()}
     sentence = f"{best} has an HD95 of {text['hd95']} {unit}."
     low, high = min(values, key=values.__getitem__), max(values, key=values.__getitem__)
     if text[low] == text[high]:
         return sentence
-    return f"{sentence} By definition it runs from {text[low]} ({low}) to {text[high]} ({high})."
+    return f"{sentence} Its definitions give from {text[low]} ({low}) to {text[high]} ({high})."

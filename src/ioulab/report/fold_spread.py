@@ -24,9 +24,9 @@ class FoldSpread:
 def fold_spreads(findings: Findings) -> list[FoldSpread]:
     """The best model's first."""
     qualities, spreads = findings.document.get("splits", {}), []
-    for model, own in findings.models.items():
+    for model, results in findings.models.items():
         repeats: dict[str, list[Any]] = {}
-        for split, folds in own["folds"].items():
+        for split, folds in results["folds"].items():
             repeats.setdefault(qualities.get(split, {}).get("repeat_of") or split, []).append(folds)
         for split, parts in repeats.items():
             values = {

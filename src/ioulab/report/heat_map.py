@@ -12,7 +12,7 @@ _BLUE, _ORANGE = (0, 90, 150), (230, 159, 0)
 
 
 @dataclass(frozen=True)
-class Patch:
+class HeatCell:
     text: str = ""
     shade: float = 0  # from -1, orange, through white to 1, blue
     title: str | None = None
@@ -24,7 +24,7 @@ def shade_colour(shade: float) -> tuple[int, ...]:
 
 
 def heat_map(
-    rows: Sequence[str], columns: Sequence[str], patches: Sequence[Sequence[Patch]]
+    rows: Sequence[str], columns: Sequence[str], patches: Sequence[Sequence[HeatCell]]
 ) -> Markup:
     upright = max(map(len, columns)) <= 3
     head = tag("tr", tag("td"), (_heading(name, None if upright else "turned") for name in columns))
@@ -40,7 +40,7 @@ def _heading(name: str, style: str | None) -> Markup:
     return tag("th", tag("span", shortened(name, 24), class_=style), title=name)
 
 
-def _cell(patch: Patch) -> Markup:
+def _cell(patch: HeatCell) -> Markup:
     style = None
     if patch.shade:
         ink = ";color:#fff" if patch.shade > 0.7 else ""

@@ -11,17 +11,17 @@ SAMPLE_DIMENSIONS = ("model", "figure", "sample")
 def labelled_arrays(
     document: Mapping[str, Any], figures: Sequence[str]
 ) -> dict[str, tuple[tuple[str, ...], Any]]:
-    """Each array's dimensions and values, but for those of samples. Labels are lists."""
+    """Each array's dimensions and values, except for the samples' arrays. Coordinates are lists."""
     models = list(document["models"].values())
-    conventions = union([list(own["scores"]) for own in models])
-    metrics = union([list(own["metrics"]) for own in models])
+    conventions = union([list(results["scores"]) for results in models])
+    metrics = union([list(results["metrics"]) for results in models])
     classes = document["classes"]["names"]
 
     def gathered(key: str, names: Sequence[str], *tail: int) -> Any:
         values = np.full((len(models), len(names), *tail), np.nan)
-        for row, model_results in zip(values, models, strict=True):
+        for row, results in zip(values, models, strict=True):
             for index, name in enumerate(names):
-                row[index] = np.array(model_results[key].get(name), float)
+                row[index] = np.array(results[key].get(name), float)
         return values
 
     labels = {

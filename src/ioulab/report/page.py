@@ -69,5 +69,5 @@ def _section(section: Section) -> Markup:
 
 
 def _template(name: str) -> Markup:
-    """Its `format` escapes all that is not markup."""
+    """A template as `Markup`, whose `format` escapes every argument that is plain text."""
     return Markup((_TEMPLATES / name).read_text(encoding="utf-8"))

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from ioulab.report.class_table import ClassTable, Column, class_tables
+from ioulab.report.class_table import ClassColumn, PerClassTable, class_tables
 from ioulab.report.findings import Findings
 from ioulab.report.fold_spread import FoldSpread, fold_spreads
 from ioulab.report.wording import UNDEFINED, printable
@@ -154,8 +154,8 @@ def _leaderboard(findings: Findings) -> PaperTable:
     return PaperTable(caption, headings, list(zip(*columns, strict=True)))
 
 
-def _class_table(findings: Findings, table: ClassTable) -> PaperTable:
-    def cell(column: Column, value: float | None, interval: Sequence[float] | None) -> Cell:
+def _class_table(findings: Findings, table: PerClassTable) -> PaperTable:
+    def cell(column: ClassColumn, value: float | None, interval: Sequence[float] | None) -> Cell:
         ends = ", ".join(_printed(end, column.unit) for end in interval or ())
         return Cell(_printed(value, column.unit) + f" [{ends}]" * bool(ends))
 

@@ -16,7 +16,7 @@ _WITHHELD = "may name samples or files, so only results.json has"
 
 
 def for_publication(document: Mapping[str, Any]) -> dict[str, Any]:
-    """Warnings are free text, which no search could be sure to clean. They are only counted."""
+    """A copy that is safe to publish. Warnings are only counted, since they may name any file."""
     warnings = document["warnings"]
     notice = f"The run gave {counted(len(warnings), 'warning')}. Warnings {_WITHHELD} them."
     splits = document.get("splits", {})
@@ -44,7 +44,7 @@ def _split(quality: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _fold_names(names: Sequence[str]) -> Sequence[str]:
-    """A fold file may name each fold after the patient or the scene that it holds."""
+    """Number the folds, unless their names are plain. A fold file may name them after patients."""
     plain = {*_PLAIN_FOLD_NAMES, *map(str, range(len(names) + 1))}
     return names if plain.issuperset(names) else [str(number) for number in range(len(names))]
 

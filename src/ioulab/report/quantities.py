@@ -11,7 +11,7 @@ _STATISTICS = {"ap": "AP", "recall": "AR", "pq": "PQ", "sq": "SQ", "rq": "RQ"}
 
 
 def label(name: str, description: Mapping[str, Any]) -> str:
-    """Such as 'mIoU (dataset)' or 'hd95 (mm)': the name, with what it alone does not say."""
+    """Such as 'mIoU (dataset)' or 'hd95 (mm)': the name, with its quantity or its unit."""
     axes, unit = description["axes"], description.get("unit", "fraction")
     if unit != "fraction":
         return name if unit in name else f"{name} ({unit})"

@@ -13,7 +13,7 @@ from ioulab.array_types import Floats
 from ioulab.report.class_table import class_tables
 from ioulab.report.findings import Findings
 
-Row = Sequence[Any]
+CsvRow = Sequence[Any]
 
 _TESTS = ("p_value", "holm_p_value", "holm_significant")
 
@@ -21,8 +21,8 @@ _TESTS = ("p_value", "holm_p_value", "holm_significant")
 _FORMULA = re.compile(r"(?![+-]\d+(\.\d+)?\Z)(\s*[=+\-@]|[\t\r])")
 
 
-def to_csv(rows: Iterable[Row]) -> str:
-    """Write rows, the header first. None and NaN are empty, and no text can act as a formula."""
+def to_csv(rows: Iterable[CsvRow]) -> str:
+    """Rows as CSV text. None and NaN are empty, and no text can act as a formula."""
     text = io.StringIO()
     csv.writer(text, lineterminator="\r\n").writerows(map(_cell, row) for row in rows)
     return text.getvalue()
@@ -36,7 +36,7 @@ def _cell(value: Any) -> Any:
 
 def sample_rows(
     model: str, ids: Sequence[str], names: Sequence[str], figures: Mapping[str, Any]
-) -> Iterator[Row]:
+) -> Iterator[CsvRow]:
     """The rows of samples.csv for some of a model's samples, with a column for each name."""
     absent = [None] * len(ids)
     columns = [np.asarray(figures.get(name, absent)).tolist() for name in names]
@@ -66,28 +66,28 @@ def scores_csv(document: Mapping[str, Any], names: Collection[str] | None = None
     return to_csv([header, *(row for row in rows if names is None or row[2] in names)])
 
 
-def _scores(document: Mapping[str, Any]) -> Iterator[Row]:
+def _scores(document: Mapping[str, Any]) -> Iterator[CsvRow]:
     yield ["model", "kind", "name", "value", "low", "high", "samples", "not_applicable"]
-    for model, own in document["models"].items():
+    for model, results in document["models"].items():
         for kind, key in (("convention", "scores"), ("metric", "metrics")):
-            for name, value in own[key].items():
-                low, high = own["intervals"].get(name, (None, None))
-                reason = own["not_applicable"].get(name)
-                yield [model, kind, name, value, low, high, own["samples"], reason]
+            for name, value in results[key].items():
+                low, high = results["intervals"].get(name, (None, None))
+                reason = results["not_applicable"].get(name)
+                yield [model, kind, name, value, low, high, results["samples"], reason]
 
 
-def _classes(document: Mapping[str, Any]) -> Iterator[Row]:
+def _classes(document: Mapping[str, Any]) -> Iterator[CsvRow]:
     yield ["model", "name", "class", "value"]
-    for model, own in document["models"].items():
-        for name, values in own["per_class"].items():
+    for model, results in document["models"].items():
+        for name, values in results["per_class"].items():
             for label, value in zip(document["classes"]["names"], values, strict=True):
                 yield [model, name, label, value]
-        for name, values in own.get("per_region", {}).items():
+        for name, values in results.get("per_region", {}).items():
             for label, value in zip(document["classes"]["regions"], values, strict=True):
                 yield [model, name, f"{label} (region)", value]
 
 
-def _class_table(document: Mapping[str, Any]) -> Iterator[Row]:
+def _class_table(document: Mapping[str, Any]) -> Iterator[CsvRow]:
     tables = list(class_tables(Findings(document)))
     keys = list({column.key: None for table in tables for column in table.columns})
     with_ends = {c.key for table in tables for c in table.columns if not c.is_tuned}
@@ -102,7 +102,7 @@ def _class_table(document: Mapping[str, Any]) -> Iterator[Row]:
             yield [table.model, name, *(value for some in values for value in some)]
 
 
-def _errors(document: Mapping[str, Any]) -> Iterator[Row]:
+def _errors(document: Mapping[str, Any]) -> Iterator[CsvRow]:
     names = document["classes"]["names"]
     details = {model: results["details"] for model, results in document["models"].items()}
     if any("object_errors" in of_model for of_model in details.values()):
@@ -128,7 +128,7 @@ def confidence_rates(curve: Mapping[str, Any]) -> dict[str, Floats]:
     return {"precision": hits / kept, "recall": hits / truths, "f1": 2 * hits / (kept + truths)}
 
 
-def _confidence(document: Mapping[str, Any]) -> Iterator[Row]:
+def _confidence(document: Mapping[str, Any]) -> Iterator[CsvRow]:
     yield ["model", "class", "iou", "confidence", "tp", "fp", "fn", "precision", "recall", "f1"]
     for model, results in document["models"].items():
         if not (curves := results["details"].get("confidence")):
@@ -143,7 +143,7 @@ def _confidence(document: Mapping[str, Any]) -> Iterator[Row]:
             yield from ([model, name, iou, *row] for row in rows)
 
 
-def _thresholds(document: Mapping[str, Any]) -> Iterator[Row]:
+def _thresholds(document: Mapping[str, Any]) -> Iterator[CsvRow]:
     figures = ("iou", "mean_iou", "precision", "recall")
     yield ["model", "threshold", *figures, "best_on_this_data"]
     for model, results in document["models"].items():
@@ -152,18 +152,10 @@ def _thresholds(document: Mapping[str, Any]) -> Iterator[Row]:
                 yield [model, threshold, *row, threshold == curve["best"]["threshold"]]
 
 
-def _comparisons(document: Mapping[str, Any]) -> Iterator[Row]:
+def _comparisons(document: Mapping[str, Any]) -> Iterator[CsvRow]:
     yield [
-        "first",
-        "second",
-        "name",
-        "difference",
-        "low",
-        "high",
-        "significant",
-        "samples",
-        "flips",
-        *_TESTS,
+        *("first", "second", "name", "difference", "low", "high"),
+        *("significant", "samples", "flips", *_TESTS),
     ]
     for pair in document["comparisons"]:
         yield [
@@ -179,10 +171,10 @@ def _comparisons(document: Mapping[str, Any]) -> Iterator[Row]:
         ]
 
 
-def _parts(document: Mapping[str, Any], key: str, headings: Sequence[str]) -> Iterator[Row]:
+def _parts(document: Mapping[str, Any], key: str, headings: Sequence[str]) -> Iterator[CsvRow]:
     yield ["model", *headings, "samples", "name", "value"]
-    for model, own in document["models"].items():
-        for partition, parts in own[key].items():
+    for model, results in document["models"].items():
+        for partition, parts in results[key].items():
             for name, values in parts["values"].items():
                 for part, size, value in zip(parts["names"], parts["samples"], values, strict=True):
                     yield [model, partition, part, size, name, value]

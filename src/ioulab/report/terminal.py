@@ -10,7 +10,7 @@ from rich.table import Table
 from rich.text import Text
 
 from ioulab.report.causes import cause_sentences, threshold_sentences
-from ioulab.report.class_table import ClassTable, Column, class_tables
+from ioulab.report.class_table import ClassColumn, PerClassTable, class_tables
 from ioulab.report.findings import Findings
 from ioulab.report.fold_spread import fold_spreads
 from ioulab.report.terminal_extras import PlainTable, further_tables
@@ -107,8 +107,8 @@ def _classes(findings: Findings, width: int) -> list[list[RenderableType]]:
     ]
 
 
-def _class_table(findings: Findings, of_model: ClassTable, width: int) -> list[RenderableType]:
-    def cell(column: Column, at: int) -> Text:
+def _class_table(findings: Findings, of_model: PerClassTable, width: int) -> list[RenderableType]:
+    def cell(column: ClassColumn, at: int) -> Text:
         value, interval = column.values[at], column.intervals[at]
         if text := column.plain(value):
             return plain_text(text)
@@ -186,7 +186,7 @@ def _conventions(findings: Findings, width: int) -> list[RenderableType]:
 
 
 def _worth_showing(findings: Findings, wanted: set[str]) -> list[str]:
-    """The wanted conventions, one that each close rival wins, and others while there is room."""
+    """The wanted conventions, up to two that another model wins, and more while there is room."""
     wanted = wanted.union(names[0] for names in list(findings.upsets.values())[:2])
     chosen = [name for name, same in findings.alike.items() if wanted & {name, *same}]
     others = [name for name in findings.alike if name not in chosen and findings.scores_all(name)]

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from ioulab.report.distances import heading, in_own_unit, score_groups
+from ioulab.report.distances import heading, in_unit, score_groups
 from ioulab.report.findings import Findings
 from ioulab.report.maps import area_table
 from ioulab.report.sections.ranks import rank_sentence, rank_table
@@ -13,21 +13,20 @@ _MOST_COLUMNS, _MOST_AREAS = 4, 24
 
 
 def further_tables(findings: Findings) -> Iterator[PlainTable]:
-    """Only what was asked for, since any scan has volumes and any two models have ranks."""
-    settings = findings.document.get("provenance", {}).get("config", {})
+    """Volumes are left out, and ranks unless asked for, since nearly every scan's run has both."""
     for title, all_names in score_groups(findings):
         if title != "Volumes":
             names = all_names[:_MOST_COLUMNS]
             rows = [
-                [model, *(in_own_unit(findings, n, findings.value(model, n)) for n in names)]
+                [model, *(in_unit(findings, n, findings.value(model, n)) for n in names)]
                 for model in findings.models
             ]
             yield [title, *(heading(findings, name) for name in names)], rows, ""
-    best = next(iter(findings.models))
+    best = findings.best
     if (areas := area_table(findings.models[best], findings.class_names)) is not None:
         (_, *headings), rows = areas
         if len(rows) <= _MOST_AREAS:
             yield [f"{best} by area", *(text.lower() for text in headings)], rows, ""
-    if settings.get("ranking") and (challenge := findings.document["challenge"]):
+    if findings.setting("ranking") and (challenge := findings.document["challenge"]):
         headings, rows = rank_table(challenge)
         yield [text.lower() for text in headings], rows, rank_sentence(findings)

@@ -41,7 +41,7 @@ def listed(names: Sequence[str], most: int = 4, conjunction: str = "and") -> str
 
 
 def class_name(name: str) -> str:
-    """A bare number would be taken for a figure."""
+    """A class in a sentence: 'road', but 'class 3', since a bare 3 would read as a figure."""
     return f"class {name}" if name.isdigit() else name
 
 

@@ -13,7 +13,7 @@ from ioulab.job.job import Job, remembered
 from ioulab.phrases import some_names
 from ioulab.readers.photographs import find_photographs, photograph_shape, read_photograph
 from ioulab.readers.source_file import Entry
-from ioulab.report.pictures.picture import Case, Framing, Picture, Topic
+from ioulab.report.pictures.picture import Framing, GalleryItem, Picture, Topic
 from ioulab.report.pictures.view import View
 
 _WEAK_CLASSES = 3
@@ -29,7 +29,7 @@ class Shot(NamedTuple):
 
 
 class Wanted(NamedTuple):
-    """A `Case` before it is drawn."""
+    """A `GalleryItem` before it is drawn."""
 
     topic: Topic
     subject: str
@@ -94,7 +94,7 @@ class Inspector(ABC):
 
         return self._draw(list(map(with_photograph, shots)))
 
-    def cases(self, results: Mapping[str, Any]) -> list[Case]:
+    def cases(self, results: Mapping[str, Any]) -> list[GalleryItem]:
         """The pictures for the report, given the model's entry in the results."""
         # The first convention, unlike the headline, is always a fraction that is high if good.
         by_class: Sequence[float | None] = next(iter(results["per_class"].values()), ())
@@ -106,7 +106,7 @@ class Inspector(ABC):
         ]
         pictures = self.draw([case.shot for case in wanted])
         return [
-            Case(topic, subject, shot.sample, note, picture.embedded())
+            GalleryItem(topic, subject, shot.sample, note, picture.embedded())
             for (topic, subject, note, shot), picture in zip(wanted, pictures, strict=True)
             if picture
         ]

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from ioulab.report.causes import OBJECT_CAUSES
 from ioulab.report.quantities import label
 from ioulab.report.tables import to_csv
 from ioulab.report.wording import SIGNIFICANCE, counted, listed, number, span
@@ -12,32 +13,15 @@ Change = Mapping[str, Any]
 
 _USUAL_SCORES = (
     *("dataset", "per-image", "mean-precision", "mean-accuracy", "dice", "pixel-accuracy"),
-    *(
-        "boundary",
-        "hd95",
-        "nsd",
-        "coco-ap",
-        "coco-ap50",
-        "coco-ap75",
-        "coco-ar100",
-        "pq",
-        "sq",
-        "rq",
-    ),
+    *("boundary", "hd95", "nsd"),
+    *("coco-ap", "coco-ap50", "coco-ap75", "coco-ar100", "pq", "sq", "rq"),
     *("dota-ap", "icdar-f1", "icdar-precision", "icdar-recall", "spacenet-f1"),
 )
 _ERROR_SCORES = (
     *("boundary-error", "extent-error", "segment-error"),
-    *(
-        "tide-class",
-        "tide-location",
-        "tide-both",
-        "tide-duplicate",
-        "tide-background",
-        "tide-missed",
-    ),
+    *(f"tide-{kind}" for kind in OBJECT_CAUSES),
 )
-NO_ERROR_KINDS = "Run both with --errors to compare the kinds of error."
+_NO_ERROR_KINDS = "Run both with --errors to compare the kinds of error."
 
 
 @dataclass(frozen=True)
@@ -51,7 +35,7 @@ class PairReading:
 
     @property
     def names(self) -> list[str]:
-        """Of the two sides: their models, or their runs where those are named alike."""
+        """What to call the two sides: by model, or by run if the models have the same name."""
         models, runs = self.pair["models"], self.document["runs"]
         if models[0] != models[1]:
             return list(models)
@@ -122,7 +106,7 @@ class PairReading:
 
     def error_sentence(self) -> str:
         if not self.error_scores:
-            return NO_ERROR_KINDS
+            return _NO_ERROR_KINDS
         name, change = max(self.error_scores.items(), key=lambda item: abs(item[1]["difference"]))
         if not change["difference"]:
             return "No kind of error changed."

@@ -1,4 +1,4 @@
-"""What the leaderboard says, whatever the form."""
+"""The leaderboard's content, shared by its page, its CSV and its JSON."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -13,7 +13,7 @@ from ioulab.report.sections.history import History
 
 @dataclass(frozen=True)
 class DatasetResults:
-    """`document` is None if it has never been scored."""
+    """One dataset of the config. `document` is None if it has never been scored."""
 
     name: str
     report: str  # the address of its report, from the output folder
@@ -25,7 +25,7 @@ class DatasetResults:
 
 
 @dataclass(frozen=True)
-class Entry:
+class BoardEntry:
     """One model on one dataset, under its headline score."""
 
     score: float | None
@@ -34,7 +34,7 @@ class Entry:
     missing: int
 
 
-class Column:
+class DatasetColumn:
     """A dataset that has results."""
 
     def __init__(self, results: DatasetResults) -> None:
@@ -45,7 +45,7 @@ class Column:
             self.headline, {}
         )
         self.entries = {
-            model: Entry(
+            model: BoardEntry(
                 self.findings.value(model, self.headline),
                 self.findings.interval(model, self.headline),
                 scored["samples"],
@@ -66,7 +66,7 @@ class Column:
 
     @property
     def challenge(self) -> Challenge:
-        """Its own ranking. Results of one model, or of an older ioulab, go by the headline."""
+        """The dataset's ranking. Where none is stored, as for one model, the headline gives it."""
         document = self.findings.document
         if document.get("challenge"):
             return cast(Challenge, document["challenge"])
@@ -97,12 +97,12 @@ class Column:
 
 @dataclass(frozen=True)
 class Board:
-    columns: Sequence[Column]
+    columns: Sequence[DatasetColumn]
     standings: Mapping[str, Standing]  # the best model first
     unscored: Sequence[str]  # datasets
 
 
 def make_board(datasets: Sequence[DatasetResults]) -> Board:
-    columns = [Column(dataset) for dataset in datasets if dataset.document]
+    columns = [DatasetColumn(dataset) for dataset in datasets if dataset.document]
     unscored = [dataset.name for dataset in datasets if not dataset.document]
     return Board(columns, rank_across({c.name: c.challenge for c in columns}), unscored)

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from dataclasses import asdict
 from typing import Any
 
-from ioulab.report.leaderboard.board import Board, Column
+from ioulab.report.leaderboard.board import Board, DatasetColumn
 from ioulab.report.leaderboard.page import CSV_FILE, JSON_FILE, render_page
 from ioulab.report.sections.history import score_in
-from ioulab.report.tables import Row, to_csv
+from ioulab.report.tables import CsvRow, to_csv
 
 INDEX_FILE = "index.html"
 BOARD_FILES = (INDEX_FILE, CSV_FILE, JSON_FILE)
@@ -24,7 +24,7 @@ def render_board(board: Board) -> dict[str, str]:
     }
 
 
-def _rows(board: Board) -> Iterator[Row]:
+def _rows(board: Board) -> Iterator[CsvRow]:
     """One for each model and dataset, so that the mean ranks can be checked from the table."""
     yield [
         *("model", "overall_rank", "mean_rank", "dataset", "rank", "name", "unit"),
@@ -67,7 +67,7 @@ def _document(board: Board) -> dict[str, Any]:
     }
 
 
-def _dataset(column: Column) -> dict[str, Any]:
+def _dataset(column: DatasetColumn) -> dict[str, Any]:
     return {
         "headline": column.headline,
         "unit": column.description.get("unit"),

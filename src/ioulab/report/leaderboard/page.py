@@ -1,4 +1,4 @@
-"""index.html."""
+"""The leaderboard's page, index.html."""
 
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
@@ -6,7 +6,7 @@ from typing import Any
 
 from markupsafe import Markup
 
-from ioulab.report.leaderboard.board import Board, Column
+from ioulab.report.leaderboard.board import Board, DatasetColumn
 from ioulab.report.line_chart import Line, line_chart
 from ioulab.report.markup import folded, joined, table, tag
 from ioulab.report.page import frame
@@ -89,15 +89,15 @@ def _place(rank: int, model: str) -> Markup:
     return tag("div", tag("span", rank, class_="rank"), tag("span", model))
 
 
-def _link(column: Column) -> Markup:
+def _link(column: DatasetColumn) -> Markup:
     return tag("a", column.name, href=column.results.report)
 
 
-def _measured_by(column: Column) -> str:
+def _measured_by(column: DatasetColumn) -> str:
     return column.label + ("" if column.higher_is_better else ", lower is better")
 
 
-def _cell(board: Board, column: Column, model: str) -> Markup:
+def _cell(board: Board, column: DatasetColumn, model: str) -> Markup:
     entry = column.entries.get(model)
     rank = int(board.standings[model]["by_score"][column.name])
     place = tag("span", f"#{rank}", class_="place")
@@ -139,16 +139,16 @@ def _checkpoints(board: Board) -> Section | None:
     return Section("checkpoints", "Checkpoints", title, "", [side_by_side(figures)])
 
 
-def _best_step(column: Column, series: str) -> str:
+def _best_step(column: DatasetColumn, series: str) -> str:
     steps = {model: step for step, model in column.curves[series]}
     scores = {m: score for m in steps if (score := column.entries[m].score) is not None}
     if not scores:
         return ""
-    best = (max if column.higher_is_better else min)(scores, key=scores.__getitem__)
+    best = max(scores, key=lambda model: column.findings.merit(column.headline, scores[model]))
     return f"{series} is best at step {steps[best]:,.12g}, with {number(scores[best])}."
 
 
-def _curves(column: Column, names: Sequence[str]) -> Markup:
+def _curves(column: DatasetColumn, names: Sequence[str]) -> Markup:
     lines = [
         Line(
             name,
@@ -170,7 +170,7 @@ def _trends(board: Board) -> Section | None:
     if not columns:
         return None
 
-    def draw(column: Column, models: Sequence[str]) -> Markup:
+    def draw(column: DatasetColumn, models: Sequence[str]) -> Markup:
         return trend_chart(column.findings, column.results.history, models)
 
     # In the overall order, so that a model has the same colour wherever the models are the same.
@@ -186,7 +186,7 @@ def _trends(board: Board) -> Section | None:
     return Section("trends", "Trends", "How have the scores moved?", "", blocks)
 
 
-def _latest_move(column: Column) -> str:
+def _latest_move(column: DatasetColumn) -> str:
     *_, before, last = column.results.history
     moves = {}
     for model in last["models"]:
@@ -202,7 +202,9 @@ def _latest_move(column: Column) -> str:
 
 
 def _charts(
-    column: Column, names: Sequence[str], draw: Callable[[Column, Sequence[str]], Markup]
+    column: DatasetColumn,
+    names: Sequence[str],
+    draw: Callable[[DatasetColumn, Sequence[str]], Markup],
 ) -> Markup:
     """A chart has as many lines as there are colours. Any further ones are folded together."""
     size = len(SERIES_COLOURS)
@@ -211,7 +213,7 @@ def _charts(
 
 
 def _datasets(board: Board) -> Section | None:
-    def row(column: Column) -> list[Any]:
+    def row(column: DatasetColumn) -> list[Any]:
         findings = column.findings
         summary = findings.summary(column.headline) if column.description else ""
         if (ranked_by := column.challenge["scores"]) != [column.headline]:

@@ -134,12 +134,12 @@ class MaskPainter:
         return _first_kind(conditions | {"false": on_background, "missed": is_nothing})
 
     def _set_errors(self, grid: Grid, focus: Focus) -> Labels:
-        """Of the classes in focus, a pixel can lack some and have others too many."""
-        truth, prediction, space = (
-            self.truth.sampled(grid),
-            self.prediction.sampled(grid),
-            self.space,
-        )
+        """Like `_kinds`, comparing each point's sets of classes, or just the class in focus.
+
+        A point that both lacks a true class and has a false one is a confusion.
+        """
+        space = self.space
+        truth, prediction = self.truth.sampled(grid), self.prediction.sampled(grid)
         labels = np.arange(len(space.names))
         members = [labels == label for label in (labels if focus.label is None else [focus.label])]
         actual = np.array([space.truth.holds(truth, member) for member in members])

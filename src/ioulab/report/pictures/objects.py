@@ -50,9 +50,9 @@ class _Mark(NamedTuple):
 
 @dataclass(frozen=True)
 class ObjectPainter:
-    """`shape` is the image's height and width, or a volume's.
+    """Draws one sample's objects. `shape` is the image's height and width, or a volume's shape.
 
-    An object's x and y become pixels when `origin` is taken from them and they are scaled.
+    An object's (x, y) lies at the pixel `((x, y) - origin) * scale`.
     """
 
     diagnosis: Diagnosis
@@ -176,7 +176,7 @@ class ObjectPainter:
 
 
 class _MaskSampler:
-    """Finds the pixels of a picture that a mask covers, in time that follows the mask's size."""
+    """Finds the pixels of a picture that a mask covers, in time proportional to its size."""
 
     def __init__(self, view: View, side: int) -> None:
         # An image's masks run down its columns, and a volume's along its last axis.
@@ -204,19 +204,14 @@ def _spans(objects: Side, row: int) -> Indices:
 
 
 def _tinted(inside: Flags, mark: _Mark) -> Image.Image:
-    """A truth among the detections is not filled, so that it does not pass for one."""
-    colour, fill = (
-        OUTCOME_COLOURS[mark.outcome],
-        _FILL_OPACITY[mark.stroke] * (mark.outcome != "truth"),
-    )
+    """A mask as a tint within its outline. A truth drawn among the detections has no tint."""
+    fill = 0 if mark.outcome == "truth" else _FILL_OPACITY[mark.stroke]
     core = np.pad(inside, 1)
     for _ in range(mark.stroke):
         core &= ~contours(core)
     pixels = np.empty((*inside.shape, 4), np.uint8)
-    pixels[..., :3], pixels[..., 3] = (
-        colour,
-        np.where(core[1:-1, 1:-1], fill, 255) * inside,
-    )
+    pixels[..., :3] = OUTCOME_COLOURS[mark.outcome]
+    pixels[..., 3] = np.where(core[1:-1, 1:-1], fill, 255) * inside
     return Image.fromarray(pixels)
 
 

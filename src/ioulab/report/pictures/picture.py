@@ -55,6 +55,7 @@ class Framing(NamedTuple):
     view: View | None = None  # that of an earlier picture, to compare with
 
     def given_view(self, shape: tuple[int, ...]) -> View | None:
+        """The view or slice that was asked for. None leaves the choice to the painter."""
         if self.view and self.view.shape == shape:
             return self.view
         if self.depth is None:
@@ -98,8 +99,8 @@ class Overlay:
 
 
 @dataclass(frozen=True)
-class Case:
-    """A sample that is worth a look, and why."""
+class GalleryItem:
+    """A picture in the report's gallery, and why its sample was chosen."""
 
     topic: Topic
     subject: str  # the kind of error, or the class

@@ -1,4 +1,4 @@
-"""A slice of a scan the way up that people know it. Its array has the patient lying sideways."""
+"""Turns a scan's slice to the radiological view. In its array the patient often lies sideways."""
 
 from dataclasses import replace
 
@@ -10,7 +10,7 @@ from ioulab.report.pictures.picture import Picture
 
 
 def upright(picture: Picture, steps: Floats, *, stretches: bool) -> Picture:
-    """With the head, or else the front, at the top, and the patient's right on the left.
+    """The picture with the head, or else the front, at the top, and the patient's right at left.
 
     `steps[axis]` leads to the next voxel, in coordinates that grow rightwards, forwards and
     upwards. If it `stretches`, the voxels get their true proportions.

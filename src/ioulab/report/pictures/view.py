@@ -31,7 +31,7 @@ class View:
 
     @property
     def axes(self) -> tuple[int, ...]:
-        """Those of the picture's rows and columns; the later ones where lengths are equal."""
+        """The axes along the picture's rows and columns: the two longest, the later on a tie."""
         return tuple(sorted(np.argsort(self.shape, kind="stable")[-2:].tolist()))
 
     @property
@@ -63,6 +63,7 @@ class View:
         return replace(self, spans=tuple(spans))
 
     def fullest_slice(self, is_wanted: Callable[[Grid], Flags]) -> "View":
+        """The slice of a volume with the most wanted points, judged on a coarse grid."""
         if not self.depth_axes:
             return self
         count = round(_SEARCH_POINTS ** (1 / len(self.shape)))
@@ -99,6 +100,6 @@ class View:
 
 
 def _spread(span: range, count: int) -> Indices:
-    """So many evenly spread indices, and at least one. They repeat if the span is shorter."""
+    """`count` evenly spread indices, and at least one. They repeat if the span is shorter."""
     count = max(1, count)
     return span.start + ((np.arange(count) + 0.5) * len(span) / count).astype(np.int64)

@@ -17,5 +17,5 @@ def area_section(findings: Findings) -> Section | None:
     if not tables:
         return None
     (best, first), *others = tables.items()
-    blocks = [figure(best, _CAPTION, first), *(folded(model, own) for model, own in others)]
+    blocks = [figure(best, _CAPTION, first), *(folded(model, areas) for model, areas in others)]
     return Section("areas", "Areas", "How much ground is it?", "", blocks)

@@ -5,12 +5,12 @@ from typing import Any
 
 from markupsafe import Markup
 
-from ioulab.report.causes import OBJECT_CAUSES, Explanation, cause_sentences, explanation_of
+from ioulab.report.causes import OBJECT_CAUSES, FailureCauses, cause_sentences, causes_of
 from ioulab.report.findings import Findings
 from ioulab.report.markup import folded, joined, table, tag
 from ioulab.report.pictures.picture import ERROR_COLOURS
 from ioulab.report.sections.parts import Section, figure, named, swatches, with_interval
-from ioulab.report.wording import UNDEFINED, percentage
+from ioulab.report.wording import percentage
 
 _TITLE = "Why does it fail?"
 _VISIBLE_MODELS = 6
@@ -31,11 +31,12 @@ _PIXEL_KINDS = {
 
 def cause_section(findings: Findings) -> Section | None:
     models = findings.models if findings.conventions else {}
-    explained = {model: found for model in models if (found := explanation_of(findings, model))}
+    explained = {model: found for model in models if (found := causes_of(findings, model))}
     if not explained:
         answer = "".join(cause_sentences(findings, 1))
         return Section("causes", "Causes", _TITLE, answer, []) if answer else None
     totals = [(found.currency, sum(c.cost for c in found.causes)) for found in explained.values()]
+    # The greatest total in each currency, which fills the width of the bars.
     longest = {currency: total or 1 for currency, total in sorted(totals)}
     series = {model: at for at, model in enumerate(findings.models)}
     rows = [_row(m, series[m], found, longest[found.currency]) for m, found in explained.items()]
@@ -54,17 +55,17 @@ def cause_section(findings: Findings) -> Section | None:
     return Section("causes", "Causes", _TITLE, "", figures)
 
 
-def _row(model: str, series: int, explanation: Explanation, longest: float) -> Markup:
+def _row(model: str, series: int, failure: FailureCauses, longest: float) -> Markup:
     parts = (
         tag(
             "span",
             style=f"width:{100 * cause.cost / longest:.2f}%;"
             f"background:#{bytes(_COLOURS[cause.key]).hex()}",
-            title=f"{cause.name}: {explanation.amount(cause)}",
+            title=f"{cause.name}: {failure.amount(cause)}",
         )
-        for cause in explanation.causes
+        for cause in failure.causes
     )
-    before, cause, after = explanation.words()
+    before, cause, after = failure.words()
     words = [before, cause and tag("b", cause), after]
     return tag("div", tag("p", named(model, series), words), tag("div", parts, class_="stack"))
 
@@ -82,7 +83,7 @@ def _pixel_kinds(findings: Findings, model: str, errors: Mapping[str, Any]) -> M
     scored = [at for at, union in enumerate(errors["union"]) if union]
 
     def confused(name: str, classes: Sequence[int]) -> Markup | None:
-        """Of those classes' errors of one kind, each as a share of its class's union."""
+        """How much of those classes' error of one kind is confusion, weighted as in the mean."""
         if not (pixels := errors["kinds"].get(name.removesuffix("-error"))):
             return None
         part, whole = (
@@ -121,26 +122,17 @@ def _pixel_kinds(findings: Findings, model: str, errors: Mapping[str, Any]) -> M
 
 
 def _object_kinds(findings: Findings, model: str, counts: Mapping[str, Sequence[int]]) -> Markup:
-    def cost(key: str) -> Any:
+    def cost(key: str) -> Markup:
         value = findings.value(model, f"tide-{key}")
-        return (
-            UNDEFINED
-            if value is None
-            else with_interval(value, findings.interval(model, f"tide-{key}"))
-        )
+        return with_interval(value, findings.interval(model, f"tide-{key}"))
 
-    totals = [
+    totals: list[list[Any]] = [
         [tag("b", "AP50 lost"), *map(cost, OBJECT_CAUSES)],
         [tag("b", "All classes"), *(f"{sum(counts[key]):,}" for key in OBJECT_CAUSES)],
     ]
-    by_class = sorted(
-        zip(
-            findings.class_names,
-            zip(*(counts[key] for key in OBJECT_CAUSES), strict=True),
-            strict=True,
-        ),
-        key=lambda entry: -sum(entry[1]),
-    )
+    by_kind = zip(*(counts[key] for key in OBJECT_CAUSES), strict=True)
+    by_class = list(zip(findings.class_names, by_kind, strict=True))
+    by_class.sort(key=lambda entry: -sum(entry[1]))
     rows = [[name, *(f"{count:,}" for count in row)] for name, row in by_class if any(row)]
     caption = (
         "TIDE's six kinds at IoU 0.5, among detections of every confidence. A cost is the AP that "

@@ -5,7 +5,7 @@ from typing import Any
 
 from markupsafe import Markup
 
-from ioulab.report.class_table import ClassTable, Column, class_tables
+from ioulab.report.class_table import ClassColumn, PerClassTable, class_tables
 from ioulab.report.findings import Findings
 from ioulab.report.markup import folded, joined, table, tag
 from ioulab.report.sections.parts import (
@@ -47,10 +47,10 @@ def _answer(findings: Findings) -> str:
     weakest = [
         f"{class_name(name)} ({number(value)})" for value, name in scored[: len(scored) // 2][:3]
     ]
-    return f"{next(iter(findings.models))} is weakest on {listed(weakest)}." if weakest else ""
+    return f"{findings.best} is weakest on {listed(weakest)}." if weakest else ""
 
 
-def _table(findings: Findings, of_model: ClassTable) -> Markup:
+def _table(findings: Findings, of_model: PerClassTable) -> Markup:
     columns, notes = of_model.columns, _class_notes(findings, of_model.model)
     is_long = len(of_model.rows) > _MOST_IN_ORDER
     order = of_model.weakest_first(findings) if is_long else list(of_model.rows)
@@ -88,14 +88,14 @@ def _bar(value: float | None) -> Markup:
     return tag("div", tag("span", style=f"width:{100 * max(0, value or 0):.1f}%"), class_="stack")
 
 
-def _cell(column: Column, value: float | None, interval: Sequence[float] | None) -> Any:
+def _cell(column: ClassColumn, value: float | None, interval: Sequence[float] | None) -> Any:
     if value is None:
         return UNDEFINED
     return column.plain(value) or with_interval(value, interval)
 
 
 def _side_by_side(findings: Findings) -> Markup | None:
-    notes = _class_notes(findings, next(iter(findings.models)))
+    notes = _class_notes(findings, findings.best)
     scored = [
         (name, values, notes.get(name))
         for name, values in findings.class_scores

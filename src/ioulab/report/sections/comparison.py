@@ -7,7 +7,7 @@ from typing import Any
 from markupsafe import Markup
 
 from ioulab.report.findings import Findings
-from ioulab.report.heat_map import Patch, heat_map
+from ioulab.report.heat_map import HeatCell, heat_map
 from ioulab.report.markup import folded, joined, table, tag
 from ioulab.report.row_chart import Mark, Row, row_chart
 from ioulab.report.sections.parts import Section, figure
@@ -78,21 +78,21 @@ def _winners(findings: Findings) -> Markup | None:
     if not findings.upsets:
         return None
     rows = ([model, ", ".join(names)] for model, names in findings.upsets.items())
-    best = next(iter(findings.models))
+    best = findings.best
     return figure(f"Where {best} is not first", "", table(["Model", "First under"], rows, text=2))
 
 
 def _matrix(findings: Findings) -> Markup:
-    def patch(first: str, second: str) -> Patch:
+    def patch(first: str, second: str) -> HeatCell:
         if not (pair := findings.pairs.get((first, second))):
-            return Patch()
+            return HeatCell()
         title = (
             f"{first} − {second}: {number(pair['difference'], signed=True)}, "
             f"reversed by {counted(len(pair['flips']), 'convention')}"
         )
         trails = findings.merit(findings.headline, pair["difference"]) < 0
         shade = (0.9 if pair["significant"] else 0.15) * (-1 if trails else 1)
-        return Patch(str(len(pair["flips"]) or "·"), shade, title)
+        return HeatCell(str(len(pair["flips"]) or "·"), shade, title)
 
     models = list(findings.models)
     patches = [[patch(first, second) for second in models[1:]] for first in models[:-1]]

@@ -8,7 +8,7 @@ import numpy as np
 from markupsafe import Markup
 from numpy.typing import NDArray
 
-from ioulab.report.heat_map import Patch, heat_map, shade_colour
+from ioulab.report.heat_map import HeatCell, heat_map, shade_colour
 from ioulab.report.markup import table, tag
 from ioulab.report.pictures.picture import data_url, paletted
 from ioulab.report.sections.parts import figure, side_by_side
@@ -96,13 +96,13 @@ def _matrix(
     )
 
 
-def _patch(share: float, truth: str, prediction: str, is_right: bool) -> Patch:
+def _patch(share: float, truth: str, prediction: str, is_right: bool) -> HeatCell:
     if not share:
-        return Patch()
+        return HeatCell()
     text = f"{100 * share:.0f}" if share >= 0.005 else "·"
-    # The root lets small confusions show.
+    # The square root keeps small confusions visible.
     shade = share if is_right else -np.sqrt(share)
-    return Patch(text, float(shade), f"{truth} taken for {prediction}: {percentage(share)}")
+    return HeatCell(text, float(shade), f"{truth} taken for {prediction}: {percentage(share)}")
 
 
 def _picture(shares: NDArray[np.float64]) -> Markup:

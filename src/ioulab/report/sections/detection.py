@@ -16,19 +16,19 @@ _VISIBLE_TIES = 5
 
 
 def precision_recall(findings: Findings) -> Markup | None:
-    curves = {model: own["details"].get("curves") for model, own in findings.models.items()}
+    curves = findings.details("curves")
     if not (first := next(filter(None, curves.values()), None)):
         return None
 
     def draw(panel: Panel) -> Markup:
-        own = {model: curves[model] or {"recall": [], "mean": []} for model in panel}
-        return _chart([Line(model, c["recall"], c["mean"] or []) for model, c in own.items()])
+        drawn = {model: curves[model] or {"recall": [], "mean": []} for model in panel}
+        return _chart([Line(model, c["recall"], c["mean"] or []) for model, c in drawn.items()])
 
     caption = f"The mean over classes, as in {findings.label(first['convention'])}."
     return figure("Precision against recall", caption, in_panels(findings, draw))
 
 
-def telling_classes(details: Mapping[str, Any]) -> dict[str, list[int]]:
+def charted_classes(details: Mapping[str, Any]) -> dict[str, list[int]]:
     """As many classes as one chart holds: the commonest, and the weakest of the rest."""
     precision, size = details["curves"]["precision"], len(SERIES_COLOURS)
     drawn = [index for index, curve in enumerate(precision) if curve]
@@ -52,7 +52,7 @@ def model_curves(details: Mapping[str, Any], class_names: Sequence[str]) -> Mark
             f"Precision against recall, at IoU {curves['threshold']:g}.",
             _chart([Line(class_names[i], recall, curves["precision"][i]) for i in chosen]),
         )
-        for title, chosen in telling_classes(details).items()
+        for title, chosen in charted_classes(details).items()
         if chosen
     )
     return side_by_side(
@@ -66,17 +66,16 @@ def _chart(lines: Sequence[Line]) -> Markup:
 
 def tie_figure(findings: Findings) -> Markup | None:
     """How far the order of equally confident detections moves each score, and what limits cut."""
-    details = {model: own["details"] for model, own in findings.models.items()}
     moved = [
         (model, name, ends)
-        for model, own in details.items()
-        for name, ends in own.get("ties", {}).get("ranges", {}).items()
+        for model, ties in findings.details("ties").items()
+        for name, ends in (ties or {}).get("ranges", {}).items()
         if number(ends[0]) != number(ends[1])
     ]
     cuts = [
         f"{model}: the limit of {name} drops {counted(count, 'detection')}."
-        for model, own in details.items()
-        for name, count in own.get("cut", {}).items()
+        for model, cut in findings.details("cut").items()
+        for name, count in (cut or {}).items()
     ]
     if not moved and not cuts:
         return None

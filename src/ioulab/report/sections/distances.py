@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from markupsafe import Markup
 
 from ioulab.report.distances import (
+    DEFAULT_DISTANCES,
     definitions_of,
     heading,
-    in_own_unit,
+    in_unit,
     score_groups,
     spread_sentence,
 )
@@ -15,7 +16,6 @@ from ioulab.report.findings import Findings
 from ioulab.report.markup import folded, joined, table, tag
 from ioulab.report.sections.parts import Section, figure
 
-_DEFAULTS = ("hausdorff", "hd95", "assd", "nsd")
 _BY_STRUCTURE = ("hd95", "assd", "nsd", "lesion-dice", "missed-lesions", "false-lesions")
 
 
@@ -45,9 +45,9 @@ def _by_model(findings: Findings, names: Sequence[str]) -> Markup:
 
 def _cell(findings: Findings, model: str, name: str) -> Markup:
     value, values = findings.value(model, name), findings.values(name)
-    text = in_own_unit(findings, name, value)
+    text = in_unit(findings, name, value)
     is_best = len(set(values)) > 1 and value == findings.best_of(name, values)
-    ends = [in_own_unit(findings, name, end) for end in findings.interval(model, name) or ()]
+    ends = [in_unit(findings, name, end) for end in findings.interval(model, name) or ()]
     interval = joined(Markup("<br>"), tag("small", " to ".join(ends))) if ends else None
     return joined(tag("b", text) if is_best else text, interval)
 
@@ -55,15 +55,15 @@ def _cell(findings: Findings, model: str, name: str) -> Markup:
 def _by_structure(findings: Findings, name: str) -> Markup | None:
     """None unless the score has a value for several classes or regions."""
     columns = [
-        own["per_class"].get(name) or own.get("per_region", {}).get(name)
-        for own in findings.models.values()
+        results["per_class"].get(name) or results.get("per_region", {}).get(name)
+        for results in findings.models.values()
     ]
     if not all(columns):
         return None
-    is_by_class = name in next(iter(findings.models.values()))["per_class"]
+    is_by_class = name in findings.models[findings.best]["per_class"]
     labels = findings.document["classes"]["names" if is_by_class else "regions"]
     rows = [
-        [label, *(in_own_unit(findings, name, value) for value in values)]
+        [label, *(in_unit(findings, name, value) for value in values)]
         for label, *values in zip(labels, *columns, strict=True)
         if any(value is not None for value in values)
     ]
@@ -74,12 +74,9 @@ def _definitions(findings: Findings) -> Markup:
     rows = (
         [
             tag("span", heading(findings, name), title=findings.summary(name)),
-            *(
-                in_own_unit(findings, name, findings.value(model, name))
-                for model in findings.models
-            ),
+            *(in_unit(findings, name, findings.value(model, name)) for model in findings.models),
         ]
-        for default in _DEFAULTS
+        for default in DEFAULT_DISTANCES
         for name in definitions_of(findings, default)
     )
     return table(["Definition", *findings.models], rows)

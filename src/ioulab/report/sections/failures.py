@@ -28,19 +28,19 @@ _VISIBLE_ROWS = 20
 def failure_section(findings: Findings) -> Section | None:
     if not findings.conventions:
         return None
-    columns = {column: None for own in findings.models.values() for column in own["slices"]}
+    slices = {model: results["slices"] for model, results in findings.models.items()}
+    groups = {model: results["groups"] for model, results in findings.models.items()}
+    columns = dict.fromkeys(column for by_column in slices.values() for column in by_column)
     blocks = [
         _by_union(findings, "categories", "Category"),
         _by_union(findings, "regions", "Region"),
         _by_size(findings),
         side_by_side(precision_recall(findings), tie_figure(findings)),
         *(
-            _by_part(
-                findings, column, {m: o["slices"].get(column) for m, o in findings.models.items()}
-            )
+            _by_part(findings, column, {model: slices[model].get(column) for model in slices})
             for column in columns
         ),
-        _by_part(findings, "group", {m: own["groups"] for m, own in findings.models.items()}),
+        _by_part(findings, "group", groups),
         *(_model_figures(findings, model) for model in findings.models),
     ]
     return (
@@ -50,15 +50,13 @@ def failure_section(findings: Findings) -> Section | None:
 
 def _by_union(findings: Findings, key: str, title: str) -> Markup | None:
     """The IoU of each declared union of classes."""
-    ious = {model: own["details"].get(key, {}) for model, own in findings.models.items()}
+    ious = {model: by_name or {} for model, by_name in findings.details(key).items()}
     if not (names := next(iter(ious.values()))):
         return None
 
     def draw(panel: Panel) -> Markup:
         rows = [
-            model_row(
-                findings, n, panel, {m: own.get(n) for m, own in ious.items()}, score="dataset"
-            )
+            model_row(findings, n, panel, {m: ious[m].get(n) for m in ious}, score="dataset")
             for n in names
         ]
         return panel_chart(rows, title, panel, bars=True, visible=_VISIBLE_ROWS)
@@ -67,10 +65,10 @@ def _by_union(findings: Findings, key: str, title: str) -> Markup | None:
 
 
 def _by_size(findings: Findings) -> Markup | None:
-    bins = {model: own["details"].get("by_size") or [] for model, own in findings.models.items()}
-    ious = {model: {b["low"]: b["iou"] for b in own} for model, own in bins.items()}
+    bins = {model: listed or [] for model, listed in findings.details("by_size").items()}
+    ious = {model: {b["low"]: b["iou"] for b in bins[model]} for model in bins}
     # Where models cover different samples, the counts are the best model's.
-    by_low = {b["low"]: b for own in reversed(bins.values()) for b in own}
+    by_low = {b["low"]: b for model in reversed(bins) for b in bins[model]}
     if not (lows := sorted(by_low)):
         return None
     positions = range(len(lows))
@@ -101,15 +99,15 @@ def _by_part(findings: Findings, title: str, parts: Mapping[str, Any]) -> Markup
     """The headline score on each slice or group. `parts` has each model's, or None."""
     values: dict[str, dict[str, float | None]] = {}
     sizes: dict[str, int] = {}
-    for model, own in parts.items():
-        if own and findings.headline in own["values"]:
-            scores = own["values"][findings.headline]
-            for name, size, value in zip(own["names"], own["samples"], scores, strict=True):
+    for model, scored in parts.items():
+        if scored and findings.headline in scored["values"]:
+            scores = scored["values"][findings.headline]
+            for name, size, value in zip(scored["names"], scored["samples"], scores, strict=True):
                 values.setdefault(name, {})[model] = value
                 sizes.setdefault(name, size)
     if not values:
         return None
-    best = next(iter(findings.models))
+    best = findings.best
     names = sorted(
         values, key=lambda name: findings.weakest_first(findings.headline, values[name].get(best))
     )
@@ -133,4 +131,4 @@ def _model_figures(findings: Findings, model: str) -> Markup | None:
     if not any(figures):
         return None
     title = f"The confusions{' and curves' * ('curves' in details)} of {model}"
-    return folded(title, figures, is_open=model == next(iter(findings.models)))
+    return folded(title, figures, is_open=model == findings.best)

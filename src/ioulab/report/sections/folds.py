@@ -8,7 +8,7 @@ from markupsafe import Markup
 
 from ioulab.report.findings import Findings
 from ioulab.report.fold_spread import FoldSpread, fold_spreads
-from ioulab.report.heat_map import Patch, heat_map
+from ioulab.report.heat_map import HeatCell, heat_map
 from ioulab.report.markup import folded, joined, table, tag
 from ioulab.report.row_chart import Mark, Row, row_chart
 from ioulab.report.sections.parts import Section, bullets, figure, named, side_by_side
@@ -130,13 +130,13 @@ def _shares(quality: Mapping[str, Any]) -> Markup | None:
     return figure("Classes in folds", caption, heat_map(names, folds, [patches[n] for n in names]))
 
 
-def _share_patch(share: float, overall: float) -> Patch:
+def _share_patch(share: float, overall: float) -> HeatCell:
     if not share:
-        return Patch("✕", -1, "absent from this fold")
+        return HeatCell("✕", -1, "absent from this fold")
     ratio = share / overall
     text = f"{ratio:.1f}" if ratio < 9.95 else f"{ratio:.0f}"
     title = f"{percentage(share)} here, {percentage(overall)} overall"
-    return Patch(text, max(-1, min(1, math.log2(ratio) / 2)), title)
+    return HeatCell(text, max(-1, min(1, math.log2(ratio) / 2)), title)
 
 
 def _leaks(quality: Mapping[str, Any]) -> Markup | None:

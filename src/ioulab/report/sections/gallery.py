@@ -6,16 +6,16 @@ from typing import Any
 
 from markupsafe import Markup
 
-from ioulab.report.causes import OBJECT_CAUSES, PIXEL_CAUSES, explanation_of
+from ioulab.report.causes import OBJECT_CAUSES, PIXEL_CAUSES, causes_of
 from ioulab.report.findings import Findings
 from ioulab.report.markup import folded, joined, table, tag
-from ioulab.report.pictures.picture import Case, Overlay
+from ioulab.report.pictures.picture import GalleryItem, Overlay
 from ioulab.report.pictures.view import REPORT_SIDE
 from ioulab.report.sections.parts import Section, figure, swatches
 from ioulab.report.wording import class_name, number
 
 # For each model, its pictures.
-Gallery = Mapping[str, Sequence[Case]]
+Gallery = Mapping[str, Sequence[GalleryItem]]
 
 # Noisy masks and photographs compress badly, and the page must stay small enough to mail.
 PICTURE_BYTES = 6_000_000
@@ -28,7 +28,7 @@ def gallery_section(findings: Findings, gallery: Gallery) -> Section | None:
     shown = {m: found for m in findings.models if any(found := _figures(findings, m, kept[m]))}
     if not shown or not findings.conventions:
         return None
-    best = next(iter(findings.models))
+    best = findings.best
     blocks = [
         folded(f"The errors of {model}", figures, is_open=model == best)
         if len(shown) > 1
@@ -42,28 +42,28 @@ def gallery_section(findings: Findings, gallery: Gallery) -> Section | None:
     return Section("pictures", "Pictures", "What do the errors look like?", answer, blocks)
 
 
-def _by_cost(findings: Findings, model: str, gallery: Gallery) -> list[Case]:
-    """The costliest kind of error first, and all else in its order."""
-    explanation = explanation_of(findings, model)
-    costs = {cause.key: cause.cost for cause in explanation.causes} if explanation else {}
+def _by_cost(findings: Findings, model: str, gallery: Gallery) -> list[GalleryItem]:
+    """A model's pictures, with those of errors first, by cost. The others keep their order."""
+    failure = causes_of(findings, model)
+    costs = {cause.key: cause.cost for cause in failure.causes} if failure else {}
     return sorted(
         gallery.get(model, ()),
         key=lambda c: -costs[c.subject] if c.topic == "error" and costs else 1,
     )
 
 
-def _within_budget(gallery: Gallery) -> dict[str, list[Case]]:
+def _within_budget(gallery: Gallery) -> dict[str, list[GalleryItem]]:
     """The pictures that fit in the page: every model's first, then its second, and so on."""
-    kept: dict[str, list[Case]] = {model: [] for model in gallery}
+    kept: dict[str, list[GalleryItem]] = {model: [] for model in gallery}
     room = PICTURE_BYTES
-    for cases in zip_longest(*gallery.values()):
-        for model, case in zip(gallery, cases, strict=True):
-            if case and (room := room - case.overlay.bytes) >= 0:
-                kept[model].append(case)
+    for items in zip_longest(*gallery.values()):
+        for model, item in zip(gallery, items, strict=True):
+            if item and (room := room - item.overlay.bytes) >= 0:
+                kept[model].append(item)
     return kept
 
 
-def _figures(findings: Findings, model: str, cases: Sequence[Case]) -> list[Markup | None]:
+def _figures(findings: Findings, model: str, items: Sequence[GalleryItem]) -> list[Markup | None]:
     results = findings.models[model]
     is_objects = "truth_objects" in results["details"]
     causes = OBJECT_CAUSES if is_objects else PIXEL_CAUSES
@@ -86,21 +86,21 @@ def _figures(findings: Findings, model: str, cases: Sequence[Case]) -> list[Mark
     for topic, (title, caption) in topics.items():
         pictures = [
             sample_figure(
-                causes[case.subject][0].capitalize()
+                causes[item.subject][0].capitalize()
                 if topic == "error"
-                else class_name(case.subject),
-                case.sample,
-                case.note,
-                case.overlay,
+                else class_name(item.subject),
+                item.sample,
+                item.note,
+                item.overlay,
             )
-            for case in cases
-            if case.topic == topic
+            for item in items
+            if item.topic == topic
         ]
         visible = _VISIBLE_PICTURES if topic == "false positive" else len(pictures)
         figures.append(
             figure(title, caption.strip(), first_few(pictures, visible)) if pictures else None
         )
-    overlays = {case.sample: case.overlay for case in cases if case.topic == "sample"}
+    overlays = {item.sample: item.overlay for item in items if item.topic == "sample"}
     return [*figures, _worst_samples(findings, results, overlays)]
 
 
@@ -124,7 +124,7 @@ def first_few(pictures: Sequence[Markup], visible: int) -> Markup:
 
 
 def sample_figure(subject: str, sample: str, note: str, overlay: Overlay) -> Markup:
-    """The photograph is the background of every pane, so that the page holds it only once."""
+    """One sample's panes. Its photograph is their CSS background, so the page holds it once."""
     width, height = overlay.size
     coarse = "coarse" if max(width, height) < REPORT_SIDE else None
     panes = (

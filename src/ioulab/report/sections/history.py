@@ -66,7 +66,7 @@ def score_in(run: Mapping[str, Any], model: str, name: str) -> float | None:
 def _changes(history: History, headline: str) -> Iterator[_Change]:
     last_seen: dict[str, tuple[str, str, float | None]] = {}
     for run, entry in enumerate(history):
-        for model, own in entry["models"].items():
+        for model, results in entry["models"].items():
             score, movement, cause = score_in(entry, model, headline), None, "new model"
             if model in last_seen:
                 data, predictions, before = last_seen[model]
@@ -76,8 +76,8 @@ def _changes(history: History, headline: str) -> Iterator[_Change]:
                     (True, False): "data",
                     (False, True): "predictions",
                     (False, False): "settings" if score != before else "",
-                }[data != entry["data_digest"], predictions != own["digest"]]
-            last_seen[model] = (entry["data_digest"], own["digest"], score)
+                }[data != entry["data_digest"], predictions != results["digest"]]
+            last_seen[model] = (entry["data_digest"], results["digest"], score)
             if cause:
                 yield _Change(run, model, score, movement, cause)
 

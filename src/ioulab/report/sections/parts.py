@@ -67,7 +67,7 @@ def swatches(entries: Sequence[tuple[str, Sequence[int]]], title: str | None = N
 
 
 def in_panels(findings: Findings, draw: Callable[[Panel], Any]) -> Markup:
-    """Draw the best models, and the others in folded charts of as many as there are colours."""
+    """Draw the models in panels of one colour each. All panels but the best models' are folded."""
     models, size = list(findings.models), len(SERIES_COLOURS)
     charts = []
     for start in range(0, len(models), size):

@@ -6,7 +6,7 @@ from typing import Any
 from markupsafe import Markup
 
 from ioulab.report.findings import Findings
-from ioulab.report.heat_map import Patch, heat_map
+from ioulab.report.heat_map import HeatCell, heat_map
 from ioulab.report.markup import table
 from ioulab.report.sections.parts import Section, figure, side_by_side
 from ioulab.report.wording import listed
@@ -66,8 +66,8 @@ def rank_table(challenge: Mapping[str, Any]) -> tuple[list[str], list[list[str]]
         [
             model,
             *(
-                f"{own[model]['rank']} ({own[model]['mean_rank']:.2f})"
-                for own in by_scheme.values()
+                f"{standings[model]['rank']} ({standings[model]['mean_rank']:.2f})"
+                for standings in by_scheme.values()
             ),
         ]
         for model in by_scheme[challenge["scheme"]]
@@ -83,11 +83,11 @@ def rank_chart(standings: Standings) -> Markup | None:
     ranks = [str(rank) for rank in range(1, len(shown) + 1)]
     ranks += [f"{len(shown) + 1}+"] * (len(standings) > len(shown))
 
-    def patches(model: str) -> list[Patch]:
+    def patches(model: str) -> list[HeatCell]:
         distribution = shown[model]["distribution"]
         shares = [*distribution[: len(shown)], sum(distribution[len(shown) :])]
         return [
-            Patch(_percent(share) if share else "", share, f"{model}, rank {rank}: {share:.1%}")
+            HeatCell(_percent(share) if share else "", share, f"{model}, rank {rank}: {share:.1%}")
             for rank, share in zip(ranks, shares, strict=False)
         ]
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from markupsafe import Markup
 
-from ioulab.report.causes import explanation_of
+from ioulab.report.causes import causes_of
 from ioulab.report.findings import Findings
 from ioulab.report.markup import folded, joined, table, tag
 from ioulab.report.row_chart import Mark, Row, row_chart
@@ -32,15 +32,15 @@ def score_section(findings: Findings) -> Section:
 
 def _leaderboard(findings: Findings) -> Markup:
     headline, metrics = findings.headline, findings.beside_headline
-    counts_differ = len({own["samples"] for own in findings.models.values()}) > 1
+    counts_differ = len(set(findings.of_each_model("samples"))) > 1
     rows = []
-    for series, (model, own) in enumerate(findings.models.items()):
+    for series, (model, results) in enumerate(findings.models.items()):
         value, interval = findings.value(model, headline), findings.interval(model, headline)
         rank = findings.rank(model, headline) if len(findings.models) > 1 else None
-        explanation = explanation_of(findings, model)
+        failure = causes_of(findings, model)
         notes = [
-            explanation and explanation.main and f"main cause: {explanation.main.name}",
-            counts_differ and counted(own["samples"], "sample"),
+            failure and failure.main and f"main cause: {failure.main.name}",
+            counts_differ and counted(results["samples"], "sample"),
         ]
         rows.append(
             Row(
@@ -59,7 +59,7 @@ def _leaderboard(findings: Findings) -> Markup:
 
 
 def _small_print(findings: Findings) -> str:
-    best = next(iter(findings.models.values()))
+    best = findings.models[findings.best]
     notes = [f"{findings.label(findings.headline)} is {findings.summary(findings.headline)}."]
     if findings.has_intervals:
         unit = best["resampled"]["unit"]
@@ -73,7 +73,7 @@ def _small_print(findings: Findings) -> str:
 
 
 def _cautions(findings: Findings) -> Markup | None:
-    """Beside the score, since any of them may mean that it is not the score one wanted."""
+    """The warnings. They stand beside the score, since any may mean that it is wrong."""
     cautions = findings.cautions()
     if not cautions:
         return None
@@ -112,7 +112,7 @@ def convention_section(findings: Findings) -> Section | None:
 
 def _most_different(findings: Findings, names: Sequence[str]) -> list[str]:
     """The headline, both ends of its range, one that another model wins, and the next farthest."""
-    best = next(iter(findings.models))
+    best = findings.best
     headline = next((n for n in names if findings.headline in (n, *findings.alike[n])), names[0])
 
     def gap(name: str, model: str = best) -> float:
@@ -185,9 +185,11 @@ def _every_figure(findings: Findings) -> Markup:
 def _unscored(findings: Findings) -> Markup | None:
     """Why each dash is there. Conventions that share a reason and the models share a line."""
     models_by_cause: dict[tuple[str, str], list[str]] = {}
-    for model, own in findings.models.items():
-        for name in (name for name, value in own["scores"].items() if value is None):
-            reason = own["not_applicable"].get(name, "undefined by its own rule on these samples")
+    for model, results in findings.models.items():
+        for name in (name for name, value in results["scores"].items() if value is None):
+            reason = results["not_applicable"].get(
+                name, "undefined by its own rule on these samples"
+            )
             models_by_cause.setdefault((name, reason), []).append(model)
     names_by_line: dict[str, list[str]] = {}
     for (name, reason), models in models_by_cause.items():

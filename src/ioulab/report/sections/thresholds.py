@@ -11,7 +11,7 @@ from ioulab.report.class_table import best_point
 from ioulab.report.findings import Findings
 from ioulab.report.line_chart import Line, line_chart
 from ioulab.report.markup import folded, joined, table
-from ioulab.report.sections.detection import telling_classes
+from ioulab.report.sections.detection import charted_classes
 from ioulab.report.sections.parts import Section, figure, side_by_side, with_interval
 from ioulab.report.tables import confidence_rates
 from ioulab.report.wording import UNDEFINED, number
@@ -97,7 +97,7 @@ def _detector(findings: Findings, model: str, curves: Mapping[str, Any]) -> Mark
     by_class = [
         figure(f"{name} of the {title.lower()}", "", of_classes(key, labels))
         for key, name in _RATES.items()
-        for title, labels in telling_classes(details).items()
+        for title, labels in charted_classes(details).items()
         if labels
     ]
     return joined(
