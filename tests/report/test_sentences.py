@@ -45,7 +45,7 @@ def test_the_methods_say_what_became_of_images_without_a_file(boxes, missing, fa
     # Neither recall, nor AP at one threshold, nor AP by another overlap.
     ends = ends_of_range(results)
     assert len(ends) == 2
-    assert set(ends) <= {"coco-ap", "ultralytics-8.3-ap", "ultralytics-8.4-ap"}
+    assert set(ends) <= {"coco-ap", *(f"ultralytics-{v}-ap" for v in ("8.3", "8.4.37", "8.4"))}
 
 
 def test_conventions_that_forgive_missing_predictions_are_named():
