@@ -36,7 +36,8 @@ def _figures(
     document: Mapping[str, Any], model: str, by_class: Sequence[str]
 ) -> Iterator[tuple[tuple[str, ...], float | None]]:
     results = document["models"][model]
-    for name, value in {**results["metrics"], **results["scores"]}.items():
+    totals = {**results["metrics"], **results["scores"]}
+    for name, value in totals.items():
         yield (name,), value
     if by_class:
         findings = Findings(document)
@@ -45,8 +46,10 @@ def _figures(
             if name not in columns:
                 remedy = f"choose from {', '.join(reversed(columns))}."
                 raise input_error("by_class", f"'{name}' has no values by class", remedy)
+            # MLflow's file store cannot have a score `a` beside `a/b`, which needs a folder `a`.
+            group = f"{name}-by-class" if name in totals else name
             for label, value in zip(_class_labels(findings), columns[name].values, strict=True):
-                yield (name, label), value
+                yield (group, label), value
 
 
 def class_frame(document: Mapping[str, Any]) -> "pandas.DataFrame":
