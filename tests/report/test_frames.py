@@ -53,3 +53,11 @@ def test_a_saved_run_gives_the_same_frames(results):
     pd.testing.assert_frame_equal(saved.class_frame(), results.class_frame())
     pd.testing.assert_frame_equal(saved.sample_frame(), results.sample_frame(), check_dtype=False)
     assert ioulab.Results(saved.document, {}).sample_frame().empty
+
+
+def test_a_region_has_the_same_name_as_in_the_tables():
+    quick = {"uncertainty": {"resamples": 0}}
+    results = ioulab.evaluate(TRUTH, {"net": PREDICTION}, classes=3, regions={"r": [1, 2]}, **quick)
+    expected = pytest.approx(jaccard_score(*(side > 0 for side in POOLED)))
+    assert results.class_frame().loc[("net", "r (region)"), "iou"] == expected
+    assert results.flat(by_class="iou")["iou/r _region_"] == expected

@@ -48,7 +48,7 @@ def _figures(
                 raise input_error("by_class", f"'{name}' has no values by class", remedy)
             # MLflow's file store cannot have a score `a` beside `a/b`, which needs a folder `a`.
             group = f"{name}-by-class" if name in totals else name
-            for label, value in zip(_class_labels(findings), columns[name].values, strict=True):
+            for label, value in zip(findings.row_names, columns[name].values, strict=True):
                 yield (group, label), value
 
 
@@ -56,7 +56,7 @@ def class_frame(document: Mapping[str, Any]) -> "pandas.DataFrame":
     import pandas
 
     findings = Findings(document)
-    labels = pandas.Index(_class_labels(findings))
+    labels = pandas.Index(findings.row_names)
     frames = {
         model: pandas.DataFrame(
             {name: column.values for name, column in offered_columns(findings, model).items()},
@@ -78,7 +78,3 @@ def sample_frame(per_sample: Mapping[str, Mapping[str, Any]]) -> "pandas.DataFra
     if not frames:
         return pandas.DataFrame(columns=["model", "id"]).set_index(["model", "id"])
     return pandas.concat(frames, names=["model", "id"])
-
-
-def _class_labels(findings: Findings) -> list[str]:
-    return [*findings.class_names, *(f"{name} (region)" for name in findings.region_names)]
