@@ -81,6 +81,12 @@ def test_checkpoints_and_trends(project):
     assert (project.out.parent / "index.html").read_text().count("is best at step 2,000") == 2
 
 
+def test_a_headline_is_labelled_as_in_its_report(project):
+    page = (project.out.parent / "index.html").read_text()
+    assert "<small>mIoU (dataset)</small>" in page and "mIoU (dataset) against Run" in page
+    assert "assd (mm), lower is better" in page and "assd (mm) against Run" in page
+
+
 def test_the_summary_has_the_scores(project):
     moved = f"{project.first_score - project.score:.4f}"
     assert re.search(rf"\| a \| {project.score:.4f} \| [^|]+ \| −{moved} \|", project.summary)
