@@ -159,7 +159,8 @@ def _from_confusion(findings: Findings, model: str) -> str:
     """A sentence on the cell of the confusion matrix that takes most from the mean IoU."""
     details, names = findings.models[model]["details"], findings.class_names
     matrix = details.get("confusion")
-    if not matrix or not matrix["count"]:
+    # A model numbers its proposals as it likes, so another id than the truth's is no error.
+    if not matrix or not matrix["count"] or findings.values("davis-unsupervised"):
         return ""
     truth, prediction, count = (np.array(matrix[key]) for key in ("truth", "prediction", "count"))
     if "truth_objects" in details:

@@ -10,6 +10,13 @@ from ioulab.report.sections.ranks import rank_sentence, rank_table
 # Its headings, its rows, and a sentence to follow it.
 PlainTable = tuple[Sequence[str], Sequence[Sequence[str]], str]
 _MOST_COLUMNS, _MOST_AREAS = 4, 24
+# These names would not fit in 80 columns, and their table's title already says the task.
+_SHORT_HEADINGS = {
+    "davis-unsupervised": "J",
+    "davis-unsupervised-jf": "J&F",
+    "davis-unsupervised-f": "F",
+    "davis-unsupervised-recall": "J recall",
+}
 
 
 def further_tables(findings: Findings) -> Iterator[PlainTable]:
@@ -21,7 +28,8 @@ def further_tables(findings: Findings) -> Iterator[PlainTable]:
                 [model, *(in_unit(findings, n, findings.value(model, n)) for n in names)]
                 for model in findings.models
             ]
-            yield [title, *(heading(findings, name) for name in names)], rows, ""
+            headings = [_SHORT_HEADINGS.get(name) or heading(findings, name) for name in names]
+            yield [title, *headings], rows, ""
     best = findings.best
     if (areas := area_table(findings.models[best], findings.class_names)) is not None:
         (_, *headings), rows = areas
