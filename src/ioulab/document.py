@@ -54,7 +54,7 @@ class ModelResults(TypedDict):
     details: dict[str, Any]
 
 
-class Comparison(TypedDict):
+class ModelComparison(TypedDict):
     first: str
     second: str
     samples: int
@@ -124,7 +124,7 @@ class Document(RunRecord):
     headline: str | None
     models: dict[str, ModelResults]
     rankings: Rankings
-    comparisons: list[Comparison]
+    comparisons: list[ModelComparison]
     challenge: Challenge | None
     uncertainty: dict[str, Any]
     classes: Classes

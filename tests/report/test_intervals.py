@@ -3,7 +3,7 @@ import pytest
 from scipy import stats
 
 from ioulab.config.uncertainty import Uncertainty
-from ioulab.conventions.uncertainty import Bootstrap, paired_differences
+from ioulab.conventions.uncertainty import Bootstrap, shared_bootstrap
 from ioulab.scales import FRACTION, Scale
 from tests.report.ratios import RatioScorer, roster_of, summarised
 
@@ -14,7 +14,8 @@ def interval_of(scorer, **options):
 
 def difference_of(first, second, groups=None, among=None, **settings):
     roster = roster_of([first], groups, groups_declared=True)
-    return paired_differences(first, second, roster, Uncertainty(**settings), among).get("mean")
+    bootstrap = shared_bootstrap(first, second, roster, Uncertainty(**settings), among)
+    return bootstrap and bootstrap.compare(first, second).get("mean")
 
 
 def bootstrap_of(samples, **settings):

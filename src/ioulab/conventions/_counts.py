@@ -12,14 +12,13 @@ from ioulab.conventions._objects import Objects, instance_sizes, instance_weight
 from ioulab.conventions._overview import Overview, labelled_samples
 from ioulab.conventions._pixels import NotApplicable, Pixels, Policy, Tally
 from ioulab.conventions._proposals import matched_tally
-from ioulab.conventions.reduction import Tables
 from ioulab.conventions.sequences import GroupContext
 from ioulab.counting.cells import Cells, add_up
 from ioulab.counting.runs import NO_PREDICTION, STRAY, VOID
 from ioulab.labels.space import LabelSpace
 from ioulab.limits import MAX_PROPOSALS
 from ioulab.measures import BY_SUPPORT
-from ioulab.measures.cases import Cases, CaseScore
+from ioulab.measures.cases import Cases, CaseScore, Tables
 from ioulab.measures.proposals import COLUMNS_BY_SUPPORT, Proposals
 
 # A tally takes ten times the memory of its rows while it is made, so few are taken at once.

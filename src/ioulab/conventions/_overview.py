@@ -4,12 +4,13 @@ from dataclasses import dataclass
 
 from ioulab.array_types import Flags
 from ioulab.conventions._objects import has_instance_ids
-from ioulab.conventions.reduction import Batch, Tables
+from ioulab.conventions.reduction import Batch
 from ioulab.counting.cells import add_up
 from ioulab.counting.pairs import pooled_pairs
 from ioulab.counting.runs import VOID
 from ioulab.counting.tables import SampleTable
 from ioulab.labels.space import LabelSpace
+from ioulab.measures.cases import Tables
 
 
 @dataclass(frozen=True, eq=False)

@@ -14,11 +14,12 @@ from ioulab.array_types import Indices
 from ioulab.config.conventions import Convention
 from ioulab.conventions._means import ratios
 from ioulab.conventions._pixels import Tally
-from ioulab.conventions.reduction import Tables, Totals
+from ioulab.conventions.reduction import Totals
 from ioulab.conventions.sequences import GroupContext
 from ioulab.counting.cells import Cells
 from ioulab.counting.tables import Rows, SampleTable
 from ioulab.limits import MAX_PROPOSALS
+from ioulab.measures.cases import Tables
 from ioulab.measures.proposals import COLUMNS_BY_SUPPORT, NOTHING, Proposals
 
 _UNITS_IN_ONE = 2**36  # scores are added as whole numbers, whose sum does not depend on the order

@@ -31,7 +31,7 @@ from ioulab.conventions._variations import variations_for
 from ioulab.conventions.case_table import PLAIN_COLUMNS, CaseTable, case_table
 from ioulab.conventions.explain import Axes, AxisSpace
 from ioulab.conventions.presets import with_custom
-from ioulab.conventions.reduction import Batch, Shards, Tables, Totals, reduce_shards
+from ioulab.conventions.reduction import Batch, Shards, Totals, reduce_shards
 from ioulab.conventions.roster import Partition
 from ioulab.conventions.scorer import (
     CaseValues,
@@ -47,7 +47,7 @@ from ioulab.conventions.weightings import Weighting
 from ioulab.labels.space import LabelSpace
 from ioulab.limits import MAX_PROPOSALS
 from ioulab.measures import Measure
-from ioulab.measures.cases import CaseScore
+from ioulab.measures.cases import CaseScore, Tables
 from ioulab.measures.proposals import Proposals
 
 _ROWS_PER_BUCKET = 2**22  # of the tables, which have several for each member of a tail

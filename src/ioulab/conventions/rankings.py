@@ -10,7 +10,7 @@ from ioulab.conventions.scorer import Scorer, Values, class_values
 from ioulab.conventions.uncertainty import TIE, BlockBootstrap, Bootstrap, Difference, Interval
 from ioulab.conventions.weightings import Weighting
 from ioulab.digests import digest_bytes
-from ioulab.document import Comparison, Rankings
+from ioulab.document import ModelComparison, Rankings
 from ioulab.scales import Scale
 
 # For each model, the value of each score that applies to it.
@@ -96,9 +96,9 @@ class Resampler:
 
 def compare_models(
     resampler: Resampler, order: Sequence[str], headline: str, conventions: Sequence[str]
-) -> list[Comparison]:
+) -> list[ModelComparison]:
     """Compare pairs of models under the headline convention, and list where each reverses."""
-    comparisons: list[Comparison] = []
+    comparisons: list[ModelComparison] = []
     scales = resampler.scales
     for (upper, first), (lower, second) in combinations(enumerate(order), 2):
         # These pairs are enough to find every change of ranking, in linear time.
@@ -136,7 +136,9 @@ def compare_models(
     return comparisons
 
 
-def _correct_for_many_pairs(comparisons: Sequence[Comparison], pairs: int, level: float) -> None:
+def _correct_for_many_pairs(
+    comparisons: Sequence[ModelComparison], pairs: int, level: float
+) -> None:
     """Holm's step-down method. The pairs that were not tested count as tested, with no finding."""
     tested = [(p, at) for at, pair in enumerate(comparisons) if (p := pair["p_value"]) is not None]
     adjusted = 0.0
@@ -158,7 +160,7 @@ def describe_rankings(
     order: Sequence[str],
     compared: Sequence[str],
     conventions: Sequence[str],
-    comparisons: Iterable[Comparison],
+    comparisons: Iterable[ModelComparison],
 ) -> Rankings:
     """Who comes first under each score, and which of those `compared` reorder the models."""
     flipped = {name for comparison in comparisons for name in comparison["flips"]}

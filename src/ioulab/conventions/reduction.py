@@ -21,10 +21,10 @@ from numpy.typing import NDArray
 from ioulab.array_types import Floats
 from ioulab.conventions.weightings import Weighting, row_blocks
 from ioulab.counting.tables import SampleTable, offsets_of
+from ioulab.measures.cases import Tables
 from ioulab.steps import Compute, Step, added, compute_here
 
 Result = TypeVar("Result")
-Tables = Mapping[str, SampleTable]
 # For each figure's name, its value for each sample.
 Figures = Mapping[str, Floats]
 

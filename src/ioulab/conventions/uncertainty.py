@@ -151,6 +151,11 @@ class Bootstrap:
             differences[name] = Difference(value, interval, significant, self.samples, p_value)
         return differences
 
+    def compare(self, first: Scorer, second: Scorer) -> dict[str, Difference]:
+        """Score both on these samples and resamples, and return their `differences`."""
+        observed, draws = zip(*map(self.score, (first, second)), strict=True)
+        return self.differences(observed, draws)
+
     def _p_value(self, difference: float, draws: Floats) -> float:
         """Two-sided, from Student's t with the bootstrap's standard error.
 
@@ -185,25 +190,21 @@ class BlockBootstrap(Bootstrap):
         self.unit, self.samples = "blocks", 1
 
 
-def paired_differences(
+def shared_bootstrap(
     first: Scorer,
     second: Scorer,
     roster: Roster,
     uncertainty: Uncertainty,
     among: Iterable[str] | None = None,
-) -> dict[str, Difference]:
-    """`first` minus `second` for each score, on shared samples and shared resamples.
+) -> Bootstrap | None:
+    """The resamples of the samples that both scorers have; None if there are none.
 
-    `among` narrows the samples further. The result is empty if none are left.
+    `among` narrows the samples further.
     """
     shared = roster.marked(first.sample_ids) & roster.marked(second.sample_ids)
     if among is not None:
         shared &= roster.marked(among)
-    if not shared.any():
-        return {}
-    bootstrap = Bootstrap(roster, shared, uncertainty, first.scales())
-    observed, draws = zip(*map(bootstrap.score, (first, second)), strict=True)
-    return bootstrap.differences(observed, draws)
+    return Bootstrap(roster, shared, uncertainty, first.scales()) if shared.any() else None
 
 
 def _expanded_tail(level: float, units: int) -> float:

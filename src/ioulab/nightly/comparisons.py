@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
 from ioulab.conventions.scorer import Scorer
-from ioulab.conventions.uncertainty import Bootstrap
+from ioulab.conventions.uncertainty import shared_bootstrap
 from ioulab.job.job import Job
 from ioulab.job.samples import roster_of
 from ioulab.nightly.baselines import Baseline, recall_baseline
@@ -55,14 +55,13 @@ def compare_with_model(job: Job, scorer: Scorer, baseline: Scorer) -> PairedComp
 def _changes(
     job: Job, scorer: Scorer, baseline: Scorer, shared: Collection[str]
 ) -> dict[str, ScoreChange]:
-    if not shared:
-        return {}
     roster, _ = roster_of(job, in_natural_order(scorer.sample_ids))
-    bootstrap = Bootstrap(roster, roster.marked(shared), job.config.uncertainty, scorer.scales())
-    observed, draws = zip(*map(bootstrap.score, (scorer, baseline)), strict=True)
+    bootstrap = shared_bootstrap(scorer, baseline, roster, job.config.uncertainty, shared)
+    if bootstrap is None:
+        return {}
     return {
         name: ScoreChange(difference, bootstrap.units, bootstrap.unit.removesuffix("s"))
-        for name, difference in bootstrap.differences(observed, draws).items()
+        for name, difference in bootstrap.compare(scorer, baseline).items()
     }
 
 

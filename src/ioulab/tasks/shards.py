@@ -4,8 +4,9 @@ import functools
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-from ioulab.conventions.reduction import BATCH_SAMPLES, Figures, Shards, Tables
+from ioulab.conventions.reduction import BATCH_SAMPLES, Figures, Shards
 from ioulab.job.job import Job
+from ioulab.measures.cases import Tables
 from ioulab.readers.source_file import Entry, SourceFile
 from ioulab.store.figures import StoredFigures
 from ioulab.store.manifests import Manifest, ShardEntry, shard_is_intact
