@@ -16,6 +16,10 @@ class Problem:
     remedy: str
 
 
+class MissingExtra(Problem):
+    """The input may be sound, but reading it needs optional dependencies."""
+
+
 class InputError(ValueError):
     """Bad input or usage. Commands print it without a traceback and exit with status 2.
 
@@ -75,8 +79,6 @@ def refuse(problems: Iterable[Problem]) -> None:
 
 def missing_extra(feature: str, extra: str) -> InputError:
     """The error for a feature whose optional dependencies are not installed."""
-    return input_error(
-        feature,
-        f"needs the '{extra}' extra, which is not installed",
-        f'run pip install ".[{extra}]" in an ioulab checkout.',
-    )
+    cause = f"needs the '{extra}' extra, which is not installed"
+    remedy = f'run pip install ".[{extra}]" in an ioulab checkout.'
+    return InputError(MissingExtra(feature, cause, remedy))

@@ -23,7 +23,7 @@ from tests.maps.scenes import (
     write_raster,
     write_tiles,
 )
-from tests.support import evaluate_json, write_masks
+from tests.support import write_masks
 
 SHAPE = (100, 130)
 TRUE = patches(0, SHAPE)
@@ -66,19 +66,6 @@ def write_vrt(path, folder, nodata=None):
         <VRTRasterBand dataType="Byte" band="1">{void}{sources}</VRTRasterBand></VRTDataset>"""
     )
     return path
-
-
-def test_gvals_flood_maps(data):
-    maps = (
-        data / f"gval_flood/{s}_map_two_class_categorical.tif" for s in ("benchmark", "candidate")
-    )
-    document = evaluate_json(*maps, "--align", "truth", "--binary", "--prediction-map", "1:0")
-    (results,) = document["models"].values()
-    assert round(results["scores"]["foreground-dataset"], 4) == 0.6823
-    published = {(1, 1): 2473405, (0, 1): 512277, (1, 0): 639227, (0, 0): 10345720}
-    assert confusion(results) == pytest.approx(published, abs=60)
-    low, high = results["intervals"]["foreground-dataset"]
-    assert 0.55 < low < 0.6823 < high < 0.8
 
 
 @pytest.mark.parametrize(

@@ -2,16 +2,18 @@
 
 import csv
 import json
+import sys
 from collections import Counter
 
 import numpy as np
 import pytest
 
-from ioulab import Results
+from ioulab import Results, evaluate
 from ioulab.api.explain import open_results
 from ioulab.reproduce import claims
 from tests.detection import naive
 from tests.detection.scenes import TWELVE
+from tests.maps.scenes import confusion
 from tests.polygons.scenes import object_rows
 from tests.support import ROOT
 
@@ -23,6 +25,7 @@ WITH_A_TEST_OF_THEIR_OWN = {
     *SCENE_TEXT,
     *("chaos", "coco-boxes", "coco-masks", "davis-2016", "kitti", "padilla-people", "spacenet"),
     *("loss-odyssey-liver-tumour", "loss-odyssey-multiorgan", "spine-panoptic", "voc-matrices"),
+    "gval-flood",
     "diou-simulation",  # test_simulation.py runs a fiftieth of it
 }
 
@@ -152,6 +155,24 @@ def test_spacenet_counts_and_ious(passed, data, tmp_path):
     buildings.sort(key=lambda building: building["ImageId"])
     expected = [float(building["iou_score"]) for building in buildings]
     assert [float(row["best_overlap"]) for row in truths] == pytest.approx(expected, abs=1e-12)
+
+
+def test_gvals_counts_and_an_interval_from_the_kept_stores(passed, data):
+    truth, candidate = (data / path for path in SHIPPED["gval-flood"].data)
+    settings = {"align": "truth", "binary": True, "prediction_map": {1: 0}}
+    results = evaluate(truth, {"candidate": candidate}, out=passed("gval-flood"), **settings)
+    results = results.document["models"]["candidate"]
+    published = {(1, 1): 2473405, (0, 1): 512277, (1, 0): 639227, (0, 0): 10345720}
+    assert confusion(results) == pytest.approx(published, abs=3)
+    low, high = results["intervals"]["foreground-dataset"]
+    assert 0.55 < low < 0.6823 < high < 0.8
+
+
+def test_a_claim_that_needs_an_absent_extra_is_not_run(reproduce, data, monkeypatch):
+    monkeypatch.setitem(sys.modules, "pyogrio", None)
+    finished = reproduce("gval-flood", "--data", data)
+    assert finished.status == 0
+    assert "gval-flood: not run" in finished.output and "the 'geo' extra" in finished.output
 
 
 def test_kept_matrices_are_explained(passed):

@@ -35,6 +35,7 @@ dependencies:
       - python-calamine>=0.3
       - pyyaml>=6
       - rasterio>=1.4
+      - requests>=2.32
       - rich>=13
       - s3fs>=2025.1
       - scipy>=1.14

@@ -9,7 +9,7 @@ from typing import Any
 from ioulab.config.claim import Claim
 from ioulab.config.cluster import Cluster
 from ioulab.config.validation import validate
-from ioulab.errors import InputError, input_error
+from ioulab.errors import InputError, MissingExtra, input_error
 from ioulab.job.folders import folder_names
 from ioulab.reproduce.claims import ClaimFile, load_claims
 from ioulab.reproduce.data import Located, locate_inputs
@@ -65,6 +65,8 @@ def _check(file: ClaimFile, inputs: Mapping[str, Located], workspace: Workspace)
         measured = protocol(claim.model_copy(update={"figures": runnable}), workspace)
         figures = judge(str(file.path), claim, measured, lacking_data, on_other_data)
     except InputError as error:
+        if all(isinstance(problem, MissingExtra) for problem in error.problems):
+            return replace(outcome, notes=[*notes, *str(error).splitlines()])
         return replace(outcome, problems=error.problems)
     # On other data, a convention that fits would be a coincidence.
     explainable = [f for f in figures if f.model in runnable and f.model not in on_other_data]
