@@ -22,8 +22,8 @@ from tests.manual import workspace
 from tests.support import ROOT, run_ioulab
 
 PAGES = {path.stem: path for path in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
-# CI itself runs make, tests/install runs pip, and tests/clusters has the Slurm for that profile.
-RUN_ELSEWHERE = re.compile(r"^(make|pip) |--profile slurm")
+# CI itself runs make, tests/install runs pip, and tests/clusters has a Slurm.
+RUN_ELSEWHERE = re.compile(r"^(make|pip) |--profile slurm|cluster=slurm")
 # These need nothing of the shell but its quoting.
 PLAIN_COMMAND = re.compile(r"ioulab [^*$|&<>;~{]*")
 QUICK_CLAIM = "pooled-or-per-image"
@@ -71,6 +71,9 @@ def run(command):
 
 @pytest.mark.parametrize("page", pages_with("sh", "bash", "console"))
 def test_commands(page, folder):
+    for block in blocks(page, "yaml"):
+        if named := re.match(r"# (\S+\.yaml)\n", block):  # a file that the reader is to save
+            (folder / named[1]).write_text(block)
     for block in blocks(page, "sh", "bash"):
         for command in block.replace("\\\n", "").splitlines():
             if not RUN_ELSEWHERE.search(command):
