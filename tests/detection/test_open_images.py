@@ -44,12 +44,20 @@ def test_a_class_is_judged_only_where_it_was_looked_for_and_new_labels_are_notic
         assert outcome.per_class("open-images-ap") == {"cat": expected, "dog": 0, "animal": 0}
 
 
+def test_labels_may_differ_in_case_and_name_classes_that_have_no_boxes(tmp_path):
+    truth, found = "a,cat,0,.5,0,.5,0\n", "a,cat,0,.5,0,.5,.5\nb,cat,0,.5,0,.5,.9\n"
+    outcome = score(tmp_path, truth, found, "a,v,sunset,1\nb,v,Cat,0\n", classes=["cat"])
+    assert outcome.per_class("open-images-ap") == {"cat": 1 / 2}
+
+
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
         ({"labels": "a,machine,cat,0.8\n"}, "line 2.*Confidence"),
         ({"labels": "z,verification,cat,1\n"}, "names no image"),
         ({"hierarchy": ANIMALS | {"Subcategory": [{"LabelName": "dog"}]}}, "lacks classes.*cat"),
+        ({"labels": "a,verification,/m/01yrx,1\n"}, "names no class"),
+        ({"labels": "a,verification,cat,1\na,verification,,1\n"}, "line 3.*blank"),
         ({"hierarchy": {"cat": "animal"}}, "not a hierarchy"),
     ],
 )

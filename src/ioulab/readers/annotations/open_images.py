@@ -10,7 +10,7 @@ import numpy as np
 from ioulab.config.detection import Detection
 from ioulab.counting.tables import SampleTable, offsets_of
 from ioulab.errors import input_error
-from ioulab.labels.names import plain_name
+from ioulab.labels.names import name_key, plain_name
 from ioulab.phrases import some_names
 from ioulab.readers.annotations.model import Annotations, Category, Image, Request, image_id
 from ioulab.readers.files import SourceFile, list_files
@@ -84,13 +84,25 @@ def _read_hierarchy(path: str, truth: Annotations, request: Request) -> dict[str
 
 def _read_labels(path: str, truth: Annotations, request: Request) -> list[_Label]:
     sheet = sheet_of(_one_file(path), _LABEL, encoding=request.encoding)
-    images = list(map(image_id, sheet.column(sheet.require(*IMAGE))))
-    if not any(map({image.id for image in truth.header.images}.__contains__, images)):
-        cause = f"names no image of {request.source.path}"
-        raise input_error(sheet.location, cause, "give the labels of the same subset.")
-    names = map(plain_name, sheet.column(sheet.require(*_LABEL)))
+    images = list(map(image_id, sheet.parsed(sheet.require(*IMAGE), _filled)))
+    spelling = {name_key(name): name for name in _codes(truth.header.categories)}
+    cells = sheet.parsed(sheet.require(*_LABEL), _filled)
+    name_of = {cell: spelling.get(name_key(cell), plain_name(cell)) for cell in set(cells)}
+    for kind, named, known in (
+        ("image", images, {image.id for image in truth.header.images}),
+        ("class", name_of.values(), set(spelling.values())),
+    ):
+        if known.isdisjoint(named):
+            cause = f"names no {kind} of {request.source.path}"
+            raise input_error(sheet.location, cause, "give the labels that go with that truth.")
     are_present = sheet.parsed(sheet.require("Confidence"), _is_present)
-    return list(map(_Label, images, names, are_present))
+    return list(map(_Label, images, map(name_of.__getitem__, cells), are_present))
+
+
+def _filled(cell: str) -> str:
+    if not cell:
+        raise ValueError("is blank")
+    return cell
 
 
 def _is_present(cell: str) -> bool:
@@ -99,17 +111,16 @@ def _is_present(cell: str) -> bool:
     return confidence == 1
 
 
-def _with_classes(truth: Annotations, names: set[str]) -> tuple[Annotations, dict[str, int]]:
-    """The truth with those of the classes that it lacks, and the code of every class."""
-    categories = dict(truth.header.categories)
-    new = sorted(names - {category.name for category in categories.values()})
-    categories |= enumerate(map(Category, new), max(categories, default=-1) + 1)
-    return truth.changed(categories=categories), {str(c): code for code, c in categories.items()}
+def _codes(categories: Mapping[int, Category]) -> dict[str, int]:
+    return {str(category): code for code, category in categories.items()}
 
 
 def _with_ancestors(truth: Annotations, ancestors: Mapping[str, set[str]]) -> Annotations:
-    above = {code: ancestors.get(str(c), set()) for code, c in truth.header.categories.items()}
-    truth, code_of = _with_classes(truth, set().union(*above.values()))
+    categories = dict(truth.header.categories)
+    above = {code: ancestors.get(str(category), set()) for code, category in categories.items()}
+    new = sorted(set().union(*above.values()) - set(map(str, categories.values())))
+    categories |= enumerate(map(Category, new), max(categories, default=-1) + 1)
+    truth, code_of = truth.changed(categories=categories), _codes(categories)
     lineage = {code: [code, *sorted(map(code_of.__getitem__, above[code]))] for code in above}
     labels = [lineage.get(code, [code]) for code in truth.objects["label"].tolist()]
     copies = np.fromiter(map(len, labels), np.int64)
@@ -124,13 +135,14 @@ def _with_labels(
     truth: Annotations, labels: list[_Label], ancestors: Mapping[str, set[str]]
 ) -> Annotations:
     """A class is judged wherever it was looked for. An image may have labels but no object."""
-    verified: dict[str, set[str]] = defaultdict(set)
+    code_of = _codes(truth.header.categories)
+    verified: dict[str, set[int]] = defaultdict(set)
     for image, name in _implied(labels, ancestors):
-        verified[image].add(name)
-    truth, code_of = _with_classes(truth, set().union(*verified.values()))
+        # Thousands of classes have labels but no boxes, and so no AP.
+        verified[image].update([code_of[name]] if name in code_of else [])
     boxless = sorted(verified.keys() - {image.id for image in truth.header.images})
     images = [
-        msgspec.structs.replace(image, absent=tuple(sorted(code_of[n] for n in verified[image.id])))
+        msgspec.structs.replace(image, absent=tuple(sorted(verified[image.id])))
         for image in (*truth.header.images, *map(Image, boxless))
     ]
     offsets = np.pad(truth.objects.offsets, (0, len(boxless)), "edge")
