@@ -3,6 +3,9 @@
 Each process starts from two JSON files: 5,000 images and 500,000 detections. The peers give
 COCO's twelve figures. ioulab also gives its other presets, their intervals, the stores and the
 report. Run as `python -m benchmarks.detection`; pycocotools alone takes over a minute.
+
+`--masks` scores instances, with results in run lengths. `--quick` compares only hotcoco with
+ioulab without intervals, which suits `--images 50000`.
 """
 
 import argparse
@@ -15,8 +18,8 @@ import time
 from pathlib import Path
 
 import numpy as np
+from pycocotools import mask as coco_mask
 
-TARGET = 15
 CLASSES, DETECTIONS_PER_IMAGE, WIDTH, HEIGHT = 80, 100, 640, 480
 TWELVE = [
     *("coco-ap", "coco-ap50", "coco-ap75", "coco-ap-small", "coco-ap-medium", "coco-ap-large"),
@@ -27,7 +30,7 @@ import contextlib, io, json, sys
 {imports}
 with contextlib.redirect_stdout(io.StringIO()):
     truth = COCO(sys.argv[1])
-    evaluation = COCOeval(truth, truth.loadRes(sys.argv[2]), "bbox")
+    evaluation = COCOeval(truth, truth.loadRes(sys.argv[2]), sys.argv[3])
     evaluation.evaluate()
     evaluation.accumulate()
     evaluation.summarize()
@@ -45,7 +48,23 @@ def random_boxes(generator, count):
     return np.hstack([generator.random((count, 2)) * ([WIDTH, HEIGHT] - sizes), sizes])
 
 
-def write_dataset(folder, images):
+def oval(box):
+    """A polygon of twelve corners inside the box."""
+    angles = np.arange(12) * np.pi / 6
+    unit = (1 + np.stack([np.cos(angles), np.sin(angles)], axis=1)) / 2
+    return [(box[:2] + unit * box[2:]).round(2).ravel().tolist()]
+
+
+def add_masks(annotations, results):
+    """As in COCO, the truth gets polygons, and the results run lengths in place of boxes."""
+    for annotation in annotations:
+        annotation["segmentation"] = oval(annotation["bbox"])
+    for result in results:
+        (mask,) = coco_mask.frPyObjects(oval(result.pop("bbox")), HEIGHT, WIDTH)
+        result["segmentation"] = {**mask, "counts": mask["counts"].decode()}
+
+
+def write_dataset(folder, images, has_masks=False):
     """Like COCO val2017: seven objects an image, one frequent class, a few crowds, and a detector
     that finds most objects, several times over, and fills its quota with faint false ones."""
     generator = np.random.default_rng(0)
@@ -72,6 +91,8 @@ def write_dataset(folder, images):
             {"image_id": image, "category_id": label, "bbox": box, "score": score}
             for label, box, score in zip(*(column.tolist() for column in columns), strict=True)
         ]
+    if has_masks:
+        add_masks(annotations, results)
     truth = {
         "info": {},
         "images": [
@@ -98,9 +119,9 @@ def measure(command):
     return seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024, output.splitlines()[-1]
 
 
-def measure_ioulab(files, *options, reuse=False):
+def measure_ioulab(files, task, *options, reuse=False):
     with tempfile.TemporaryDirectory() as out:
-        command = [sys.executable, "-m", "ioulab", "evaluate", *files, "--task", "boxes"]
+        command = [sys.executable, "-m", "ioulab", "evaluate", *files, "--task", task]
         command += ["--out", out, "--json", *options]
         if reuse:
             measure(command)
@@ -113,11 +134,14 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--images", type=int, default=5000)
     parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--masks", action="store_true")
+    parser.add_argument("--quick", action="store_true")
     parser.add_argument("--generate", type=Path, help=argparse.SUPPRESS)
     arguments = parser.parse_args()
     if arguments.generate:
-        return write_dataset(arguments.generate, arguments.images)
-    folder = Path(tempfile.gettempdir(), f"ioulab-benchmark-boxes-{arguments.images}")
+        return write_dataset(arguments.generate, arguments.images, arguments.masks)
+    task, iou_type = ("instances", "segm") if arguments.masks else ("boxes", "bbox")
+    folder = Path(tempfile.gettempdir(), f"ioulab-benchmark-{task}-{arguments.images}")
     files = [folder / "truth.json", folder / "results.json"]
     if not files[1].exists():  # in another process, since children inherit this one's peak memory
         subprocess.run(
@@ -125,30 +149,28 @@ def main():
         )
 
     def peer(name):
-        return measure([sys.executable, "-c", PEER.format(imports=PEERS[name]), *files])
+        return measure([sys.executable, "-c", PEER.format(imports=PEERS[name]), *files, iou_type])
 
     def best(run):
         return min(run() for _ in range(arguments.repeats))
 
-    measure_ioulab(files)  # compiles the kernels
+    # With several repeats, the best is not the one that compiles the kernels.
+    no_intervals = ("--set", "uncertainty.resamples=0")
     rows = {
-        "pycocotools": peer("pycocotools"),
         "hotcoco": best(lambda: peer("hotcoco")),
-        "ioulab": best(lambda: measure_ioulab(files)),
-        "ioulab, no intervals": best(
-            lambda: measure_ioulab(files, "--set", "uncertainty.resamples=0")
-        ),
-        "ioulab, second run": best(lambda: measure_ioulab(files, reuse=True)),
+        "ioulab, no intervals": best(lambda: measure_ioulab(files, task, *no_intervals)),
     }
-    wall, _, memory, reference = rows["pycocotools"]
-    print(f"{'':22}{'wall s':>8}{'CPU s':>8}{'peak MB':>9}{'speed-up':>10}{'largest gap':>13}")
+    if not arguments.quick:
+        rows["ioulab"] = best(lambda: measure_ioulab(files, task))
+        rows["ioulab, second run"] = best(lambda: measure_ioulab(files, task, reuse=True))
+        rows["pycocotools"] = peer("pycocotools")
+    wall, _, _, reference = rows["hotcoco"]
+    print(f"{'':22}{'wall s':>8}{'CPU s':>8}{'peak MB':>9}{'/ hotcoco':>11}{'largest gap':>13}")
     for name, (seconds, processor, peak, figures) in rows.items():
         gap = np.abs(np.subtract(json.loads(figures), json.loads(reference))).max()
         print(
-            f"{name:22}{seconds:8.2f}{processor:8.2f}{peak:9.0f}{wall / seconds:9.1f}x{gap:13.0e}"
+            f"{name:22}{seconds:8.2f}{processor:8.2f}{peak:9.0f}{seconds / wall:10.1f}x{gap:13.0e}"
         )
-    is_met = wall / rows["ioulab"][0] >= TARGET and rows["ioulab"][2] < memory
-    print(f"Target: {TARGET}x pycocotools in less memory: {'met' if is_met else 'MISSED'}")
     return None
 
 

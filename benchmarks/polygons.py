@@ -11,6 +11,7 @@ import io
 import json
 import tempfile
 import time
+import warnings
 from pathlib import Path
 
 import hotcoco
@@ -82,7 +83,8 @@ def write_dataset(folder, new_image, images):
 
 
 def with_hotcoco(files):
-    with contextlib.redirect_stdout(io.StringIO()):
+    # It warns that no other program checks its scores for rotated boxes.
+    with contextlib.redirect_stdout(io.StringIO()), warnings.catch_warnings(action="ignore"):
         truth = hotcoco.COCO(files[0])
         evaluation = hotcoco.COCOeval(truth, truth.loadRes(files[1]), "obb")
         evaluation.evaluate()
