@@ -13,7 +13,7 @@ from ioulab.conventions.uncertainty import TIE, Bootstrap, Interval
 _SAMPLES_LISTED = 10
 
 
-class ScoreChange(TypedDict):
+class PairedChange(TypedDict):
     """The difference is the second less the first."""
 
     first: float
@@ -24,8 +24,8 @@ class ScoreChange(TypedDict):
 
 
 class ModelChanges(NamedTuple):
-    scores: dict[str, ScoreChange]
-    classes: dict[str, dict[str, ScoreChange]]  # by score, and then by the name of the class
+    scores: dict[str, PairedChange]
+    classes: dict[str, dict[str, PairedChange]]  # by score, and then by the name of the class
 
 
 def paired_changes(
@@ -65,7 +65,7 @@ def stated_changes(
 ) -> ModelChanges:
     """Like `paired_changes`, but from two models' entries in results.json, without intervals."""
 
-    def changes(first: Mapping[str, Any], second: Mapping[str, Any]) -> dict[str, ScoreChange]:
+    def changes(first: Mapping[str, Any], second: Mapping[str, Any]) -> dict[str, PairedChange]:
         known = (name for name, value in second.items() if None not in (first.get(name), value))
         return {name: _change(first[name], second[name], None, None) for name in known}
 
@@ -106,7 +106,7 @@ def sample_changes(
 
 def _change(
     first: float, second: float, interval: Interval | None, significant: bool | None
-) -> ScoreChange:
+) -> PairedChange:
     return {
         "first": first,
         "second": second,
