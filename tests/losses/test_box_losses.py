@@ -69,6 +69,19 @@ def test_both_gradients_agree_and_are_finite_at_ties_and_without_area(loss):
     np.testing.assert_allclose(autograd(function, prediction), gradient, atol=1e-12)
 
 
+@pytest.mark.parametrize("loss", [iou_loss, giou_loss, diou_loss])
+@pytest.mark.parametrize(
+    ("prediction", "steps"),
+    [([0, 0.5, 2, 1], (-1e-7, 1e-7)), ([-1, 0.5, 0, 1], (1e-7,)), ([0.5, 0.5, 0.5, 1], (1e-7,))],
+    ids=["shared edge", "touching", "no width"],
+)
+def test_the_choice_of_slope_at_a_kink_of_the_right_edge(loss, prediction, steps):
+    prediction, truth = np.array(prediction), [0, 0, 2, 2]
+    value, gradient = loss(prediction, truth, return_gradient=True)
+    slopes = [(loss(prediction + np.eye(4)[2] * step, truth) - value) / step for step in steps]
+    assert gradient[2] == pytest.approx(np.mean(slopes), abs=1e-6)
+
+
 @pytest.mark.parametrize("loss", LOSSES)
 def test_a_perfect_box_and_an_empty_batch_cost_nothing(loss):
     truth = random_pair()[1]

@@ -142,6 +142,24 @@ def test_lovasz_losses_are_convex_in_the_errors(loss):
         assert loss(points.mean(axis=0), labels) <= chord + 1e-12
 
 
+@pytest.mark.parametrize(
+    ("loss", "prediction", "labels", "expected"),
+    [
+        # In the order of the array, the set loss of the errors goes 1/2, 2/3, 1 or 1/3, 2/3, 1.
+        (lovasz_softmax_loss, [0.5, 0.5, 0.5], [1, 0, 1], [-1 / 2, 1 / 6, -1 / 3]),
+        (lovasz_softmax_loss, [0.5, 0.5, 0.5], [0, 1, 1], [1 / 3, -1 / 3, -1 / 3]),
+        (lovasz_softmax_loss, [1.0, 0.0, 1.0], [1, 0, 1], [-1 / 2, 1 / 6, -1 / 3]),
+        (lovasz_hinge_loss, [1.0, 0.5, -1.0], [1, 1, 0], [0, -1 / 2, 0]),
+        (partial(soft_jaccard_loss, soft_labels="l1"), [0.5, 0.25], [[0.5, 0.25]], [0, 0]),
+        (soft_jaccard_loss, [0.0, 0.0], [0, 0], [0, 0]),
+    ],
+)
+def test_the_choice_of_gradient_at_kinks(loss, prediction, labels, expected):
+    function, prediction = partial(loss, labels=np.array([labels])), np.array([[prediction]])
+    assert function(prediction, return_gradient=True)[1].ravel() == pytest.approx(expected)
+    assert autograd(function, prediction).ravel() == pytest.approx(expected)
+
+
 def test_an_absent_class_costs_its_highest_probability():
     probabilities, labels = random_batch(8)
     ours = lovasz_softmax_loss(probabilities, labels, classes=[3], ignore=VOID)

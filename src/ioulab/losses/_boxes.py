@@ -34,7 +34,11 @@ def iou_loss(
 
     Boxes are as in `ioulab.geometry.box_iou`. A prediction whose corners have crossed is read
     with them in order, and no boxes at all cost 0. With `reduction="none"`, each row of the
-    gradient is that of its own loss.
+    gradient belongs to that row's loss.
+
+    >>> loss, gradient = iou_loss([0, 0, 2, 2], [1, -1, 3, 3], return_gradient=True)
+    >>> round(float(loss), 3), gradient.round(3).tolist()
+    (0.8, [-0.04, 0.08, -0.2, -0.08])
     """
     return _box_loss("iou", prediction, truth, box_format, reduction, return_gradient)
 
@@ -47,7 +51,11 @@ def giou_loss(
     reduction: Reduction = "mean",
     return_gradient: bool = False,
 ) -> Array:
-    """1 − GIoU. Arguments are as in `iou_loss`."""
+    """1 − GIoU, from 0 to 2, which still falls as disjoint boxes approach. See `iou_loss`.
+
+    >>> float(giou_loss([0, 0, 1, 1], [3, 0, 4, 1]))
+    1.5
+    """
     return _box_loss("giou", prediction, truth, box_format, reduction, return_gradient)
 
 
@@ -59,7 +67,11 @@ def diou_loss(
     reduction: Reduction = "mean",
     return_gradient: bool = False,
 ) -> Array:
-    """1 − DIoU. Arguments are as in `iou_loss`."""
+    """1 − DIoU, from 0 to 2, which also pulls the centres together. See `iou_loss`.
+
+    >>> round(float(diou_loss([0, 0, 1, 3], [3, 0, 4, 3])), 3)  # 1 + 3² / 5²
+    1.36
+    """
     return _box_loss("diou", prediction, truth, box_format, reduction, return_gradient)
 
 
@@ -71,7 +83,13 @@ def ciou_loss(
     reduction: Reduction = "mean",
     return_gradient: bool = False,
 ) -> Array:
-    """1 − CIoU, with the weight α held constant in the gradient. See `iou_loss`."""
+    """1 − CIoU, with the weight α held constant in the gradient. See `iou_loss`.
+
+    It is `diou_loss` plus a penalty for a different aspect ratio:
+
+    >>> round(float(ciou_loss([-1, -2, 1, 2], [-2, -1, 2, 1])), 3)
+    0.7
+    """
     return _box_loss("ciou", prediction, truth, box_format, reduction, return_gradient)
 
 
@@ -84,7 +102,7 @@ def _box_loss(
     return_gradient: bool,
 ) -> Array:
     check_choice("reduction", reduction, get_args(Reduction))
-    prediction, truth = _boxes(prediction, truth, box_format)
+    prediction, truth = _checked_boxes(prediction, truth, box_format)
     xp = array_namespace(prediction)
     predicted = corners_of(prediction, box_format)
     crossed = predicted.high < predicted.low
@@ -99,7 +117,7 @@ def _box_loss(
     return loss, constant(xp.concat(halves, axis=-1)) / -divisor
 
 
-def _boxes(prediction: Array, truth: Array, box_format: BoxFormat) -> tuple[Array, Array]:
+def _checked_boxes(prediction: Array, truth: Array, box_format: BoxFormat) -> tuple[Array, Array]:
     prediction, truth = map(as_floats, as_arrays(prediction=prediction, truth=truth))
     prediction, truth = paired_boxes({"prediction": prediction, "truth": truth}, pairwise=False)
     xp = array_namespace(prediction)
@@ -123,7 +141,8 @@ def _score_gradient(overlap: Overlap, measure: Measure) -> Corners:
     """The derivatives of the score by the first box's corners.
 
     The score depends on them through four vectors, so it is first differentiated by those: the
-    box's sides, its centre, the shared sides and the enclosing sides.
+    box's sides, its centre, the shared sides and the enclosing sides. `by_x` is the derivative
+    of the score with respect to x.
     """
     xp, box, target = overlap.xp, overlap.first, overlap.second
     sides = box.high - box.low
@@ -147,15 +166,15 @@ def _score_gradient(overlap: Overlap, measure: Measure) -> Corners:
     by_shared = _through_volume(ratio(1, overlap.union) - by_union, overlap.shared_sides)
     by_shared = xp.where((box.high < target.low) | (target.high < box.low), 0.0, by_shared)
 
-    def outwards(excess: Array) -> Array:
-        # An edge bounds the enclosure if it is outside the target's, and else the intersection.
-        # On a tie it gets half of each, as in PyTorch.
+    def by_outward_move(excess: Array) -> Array:
+        # An edge that lies outside the target's (by `excess`) bounds the enclosing box, and one
+        # inside it bounds the intersection. On a tie it gets half of each, as in PyTorch.
         outside = (1 + xp.sign(excess)) / 2
         return by_sides + outside * by_enclosing + (1 - outside) * by_shared
 
     return Corners(
-        by_centre / 2 - outwards(target.low - box.low),
-        by_centre / 2 + outwards(box.high - target.high),
+        by_centre / 2 - by_outward_move(target.low - box.low),
+        by_centre / 2 + by_outward_move(box.high - target.high),
     )
 
 

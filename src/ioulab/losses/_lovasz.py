@@ -24,6 +24,9 @@ def lovasz_hinge_loss(
     """The Lovász extension of the foreground's Jaccard loss, at the hinge errors of the logits.
 
     `logits` has shape (image, ...) or (image, 1, ...), and `labels` holds 0 and 1.
+
+    >>> round(float(lovasz_hinge_loss([[2.0, 0.5, -1.0, -0.5]], [[1, 0, 1, 0]])), 4)  # 31/24
+    1.2917
     """
     logits, labels = as_arrays(logits=logits, labels=labels)
     shape = logits.shape
@@ -60,6 +63,9 @@ def lovasz_softmax_loss(
     the probability of class 1, and counts even where that class is absent. `per_image` averages
     the images' losses instead of pooling their pixels. `classes` is those `present` in the truth,
     `all`, or a list. Pixels whose label is in `ignore` take no part.
+
+    >>> round(float(lovasz_softmax_loss([[[0.9, 0.6, 0.3, 0.2]]], [[1, 0, 1, 0]])), 4)  # 59/120
+    0.4917
     """
     batch = batch_of(probabilities, labels, ignore, per_image)
     return _probability_loss(batch, classes, [batch.counted], return_gradient)
@@ -77,7 +83,13 @@ def lovasz_pixiou_reconstructed_loss(
     """The Lovász extension of 1 − `pixiou-reconstructed`, with the distances held fixed.
 
     The formula is rebuilt from the abstract of Yu et al. (2021), and is not known to be theirs.
-    Arguments are as in `lovasz_softmax_loss`.
+    Arguments are as in `lovasz_softmax_loss`. A near miss costs less than a far one:
+
+    >>> truth = [[1, 0, 0, 0]]
+    >>> near = lovasz_pixiou_reconstructed_loss([[[0.0, 1.0, 0.0, 0.0]]], truth)
+    >>> far = lovasz_pixiou_reconstructed_loss([[[0.0, 0.0, 0.0, 1.0]]], truth)
+    >>> round(float(near), 3), round(float(far), 3)
+    (1.4, 1.857)
     """
     batch = batch_of(probabilities, labels, ignore, per_image)
     return _probability_loss(batch, classes, [batch.counted, _distances(batch)], return_gradient)
@@ -94,6 +106,7 @@ def _probability_loss(
 
 
 def _error_slopes(batch: Batch) -> Array:
+    """How a pixel's error changes with its prediction: −1 if the pixel is true, and 1 if not."""
     xp = array_namespace(batch.prediction)
     return 1 - 2 * xp.astype(batch.truth, batch.prediction.dtype)
 
@@ -110,11 +123,11 @@ def _extension(
     errors = xp.where(batch.counted, errors, 0.0)
     keys, truth = batch.pooled(constant(errors)), batch.pooled(batch.truth)
     costs = [xp.broadcast_to(batch.pooled(cost), keys.shape) for cost in costs]
-    shares = batch.shares(classes)
+    class_weights = batch.class_weights(classes)
     weights = xp.zeros_like(keys)
     pools = xp.arange(keys.shape[0], device=device(keys))[:, None]
     # One class at a time bounds the memory, and spares sorting the absent ones.
-    for label, is_used in enumerate(xp.any(shares > 0, axis=0).tolist()):
+    for label, is_used in enumerate(xp.any(class_weights > 0, axis=0).tolist()):
         if is_used:
             order = xp.argsort(-keys[:, label], axis=-1, stable=True)
             is_true = xp.take_along_axis(truth[:, label], order, axis=-1)
@@ -122,7 +135,8 @@ def _extension(
                 _gains(is_true, xp.take_along_axis(cost[:, label], order, axis=-1))
                 for cost in costs
             )
-            weights[pools, label, order] = xp.astype(gains * shares[:, label, None], keys.dtype)
+            weighted = gains * class_weights[:, label, None]
+            weights[pools, label, order] = xp.astype(weighted, keys.dtype)
     weights = batch.unpooled(weights)
     return xp.sum(weights * errors), weights
 

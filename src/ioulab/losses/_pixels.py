@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from numbers import Integral
-from typing import Literal
+from typing import Any, Literal
 
 from array_api_compat import array_namespace, device
 
@@ -35,12 +35,13 @@ class Batch:
         return by_class.reshape(1, channels, images * math.prod(space))
 
     def unpooled(self, array: Array) -> Array:
+        """The inverse of `pooled`."""
         images, channels, *space = self.prediction.shape
         if self.per_image:
             return array.reshape(images, channels, *space)
         return array_namespace(array).moveaxis(array.reshape(channels, images, *space), 0, 1)
 
-    def shares(self, classes: Classes) -> Array:
+    def class_weights(self, classes: Classes) -> Array:
         """The weight of each (pool, class) in the loss: a mean over classes, then over pools."""
         xp = array_namespace(self.prediction)
         present = xp.any(self.pooled(self.truth) != 0, axis=-1)
@@ -79,7 +80,8 @@ def batch_of(prediction: Array, labels: Array, ignore: Ignore, per_image: bool) 
         labels = xp.astype(labels, xp.int64)  # PyTorch would wrap an ignore value to fit bytes
     labels = labels.reshape(with_channel)
     counted = xp.ones_like(labels, dtype=xp.bool)
-    for value in [] if ignore is None else [ignore] if isinstance(ignore, Integral) else ignore:  # type: ignore[union-attr]
+    ignored: Any = [ignore] if isinstance(ignore, Integral) else ignore
+    for value in () if ignored is None else ignored:
         counted = counted & (labels != value)
     channels = prediction.shape[1]
     known = xp.arange(max(channels, 2), device=device(labels))

@@ -25,6 +25,9 @@ def soft_jaccard_loss(
     Arguments are as in `lovasz_softmax_loss`. With `soft_labels`, the labels are probabilities in
     the shape of the prediction, and I is Σ min(p, y) for `l1` or Σ p·y for `product`. Only `l1`
     is then zero at p = y. On class numbers the two agree.
+
+    >>> float(soft_jaccard_loss([[[1.0, 0.5, 0.5, 0.0]]], [[1, 1, 0, 0]]))  # 1 − 1.5 / 2.5
+    0.4
     """
     if not smooth >= 0:
         raise input_error("smooth", f"is {smooth}", "give zero or a positive number.")
@@ -43,11 +46,11 @@ def soft_jaccard_loss(
     shared = xp.minimum(predicted, true) if soft_labels == "l1" else predicted * true
     wrong = xp.sum(predicted + true - 2 * shared, axis=-1)
     union = wrong + xp.sum(shared, axis=-1) + smooth
-    losses, shares = ratio(wrong, union), batch.shares(classes)
-    loss = xp.sum(shares * losses)
+    losses, class_weights = ratio(wrong, union), batch.class_weights(classes)
+    loss = xp.sum(class_weights * losses)
     if not return_gradient:
         return loss
     shared_slope = (1 + xp.sign(true - predicted)) / 2 if soft_labels == "l1" else true
     slope = 1 - 2 * shared_slope - losses[..., None] * (1 - shared_slope)
-    gradient = xp.where(counted, ratio(shares, union)[..., None] * slope, 0.0)
+    gradient = xp.where(counted, ratio(class_weights, union)[..., None] * slope, 0.0)
     return loss, constant(batch.unpooled(gradient))

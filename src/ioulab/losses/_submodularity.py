@@ -41,6 +41,9 @@ def submodularity_counterexample(
 
     `function` is called once on each subset of at most 16 `elements`, given as a frozenset. It
     must return a `Fraction` or an integer, because rounding would invent and hide violations.
+
+    >>> print(submodularity_counterexample(lambda members: len(members) ** 2, "ab"))
+    adding 'a' changes the value by 1 at {}, but by 3 at {'b'}
     """
     return next((c for c in _unequal_gains(function, elements) if c.later_gain > c.gain), None)
 
@@ -48,12 +51,19 @@ def submodularity_counterexample(
 def supermodularity_counterexample(
     function: SetFunction, elements: Iterable[Hashable]
 ) -> Counterexample | None:
-    """A smallest case in which an element adds less to a larger set; None if there is none."""
+    """A smallest case in which an element adds less to a larger set; None if there is none.
+
+    >>> print(supermodularity_counterexample(lambda members: len(members) ** 2, "ab"))
+    None
+    """
     return next((c for c in _unequal_gains(function, elements) if c.later_gain < c.gain), None)
 
 
 def _unequal_gains(function: SetFunction, elements: Iterable[Hashable]) -> Iterator[Counterexample]:
-    """Comparing sets that differ by one element is enough, since the gains telescope."""
+    """Every case in which one more member changes an element's gain.
+
+    Larger differences between the sets need no test: their changes are sums of these.
+    """
     members = list(itertools.islice(elements, _MOST_ELEMENTS + 1))
     if len(members) > _MOST_ELEMENTS or len(set(members)) < len(members):
         raise input_error(

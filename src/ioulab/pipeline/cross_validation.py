@@ -195,7 +195,7 @@ def _pair_fold(
         cause = (
             f"lacks {some_names(lacking)} of its fold, but holds {some_names(foreign)} of others"
         )
-        remedy = "predict with this split's lists, or give the model's own split as a 'file'."
+        remedy = "predict with this split's lists, or give the model's split as a 'file'."
         problems.append(Problem(path, cause, remedy))
     return matches, problems
 

@@ -10,12 +10,12 @@ from numpy.typing import NDArray
 
 from ioulab.splits._neighbours import arrange
 from ioulab.splits._units import Counts, Folds, Units, sum_rows
-from ioulab.splits._walk import LUCK_DRAWS, Goal, Pieces, State, walk
+from ioulab.splits._walk import ALLOWANCES, Goal, Pieces, State, walk
 
 _NEIGHBOURS = 32
 _TEMPERATURES = 100
 _MAX_RESTARTS = 16
-# The steps of a mid-sized problem times the cost of one, which is its features and some overhead.
+# The budget of a search, as steps times the cost of a step: its features, plus an overhead.
 _WORK = 1_500_000_000
 _STEP_OVERHEAD = 30
 # Whole groups may put a fold this far off its size, if that improves its class shares.
@@ -23,7 +23,7 @@ _SIZE_SLACK = 0.05
 
 
 def anneal(units: Units, features: Counts, rng: np.random.Generator) -> Folds:
-    """The split in which each column of `features`, whose sum is zero, sums to least in a fold."""
+    """Each unit's fold, chosen so that every column of `features` sums to about zero in each."""
     if not len(units.free):
         return units.pins
     search = _Search(units, _as_integers(features))
@@ -40,7 +40,7 @@ def anneal(units: Units, features: Counts, rng: np.random.Generator) -> Folds:
 
 
 def _as_integers(features: Counts) -> NDArray[np.int32]:
-    """As many digits as `arrange` allows, and as keep every product in `walk` within 64 bits."""
+    """Scale and round, keeping as many digits as `arrange` and the 64-bit sums of `walk` allow."""
     lengths = np.sqrt(np.einsum("uf,uf->u", features, features))
     longest = lengths.max() or 1.0
     limit = min(2**22 / longest, np.sqrt(2**60 / (longest * max(lengths.sum(), longest))))
@@ -49,6 +49,8 @@ def _as_integers(features: Counts) -> NDArray[np.int32]:
 
 
 class _Search:
+    """Annealing in two phases: remove defects (see `Goal`), then imbalance without adding any."""
+
     def __init__(self, units: Units, features: NDArray[np.int32]) -> None:
         self.units, self.features, self.present = units, features, units.counts > 0
         order, neighbours = arrange(features[units.free], _NEIGHBOURS)
@@ -66,7 +68,7 @@ class _Search:
         self.unavoidable = np.maximum(units.fold_count - self.present.sum(0), 0).sum()
 
     def run(self, steps: int, rng: np.random.Generator) -> State:
-        state = self._shaped(self._state(self.units.dealt(rng)), steps // 4, rng)
+        state = self._without_defects(self._state(self.units.dealt(rng)), steps // 4, rng)
         for temperature in self._balancing_temperatures():
             self._walk(state, temperature, steps, rng, balancing=True)
         return state
@@ -90,7 +92,7 @@ class _Search:
         )
         return State(folds[self.movable], residuals, self.units.fold_sizes(folds), holders)
 
-    def _shaped(self, state: State, steps: int, rng: np.random.Generator) -> State:
+    def _without_defects(self, state: State, steps: int, rng: np.random.Generator) -> State:
         """The state with the fewest defects that annealing them alone finds."""
         best = deepcopy(state)
         for temperature in np.geomspace(0.4, 0.05 * min(self.goal.size_weight, 1), _TEMPERATURES):
@@ -102,7 +104,7 @@ class _Search:
         return best
 
     def _balancing_temperatures(self) -> NDArray[np.float64]:
-        """From where the largest unit still moves freely to where the closest pairs freeze."""
+        """At first even the largest unit moves freely; in the end not even similar ones swap."""
         features, neighbours = self.pieces.features, self.pieces.neighbours
         lengths = _squared_lengths(features - features[neighbours[:, neighbours.shape[1] // 4]])
         hottest = _squared_lengths(features).max() + 1.0
@@ -120,9 +122,9 @@ class _Search:
         balancing: bool,
     ) -> None:
         # Metropolis's rule: a rise is accepted if it is below an exponential draw.
-        luck = temperature * rng.standard_exponential(LUCK_DRAWS)
+        allowances = temperature * rng.standard_exponential(ALLOWANCES)
         seed = int(rng.integers(1, 2**62))
-        walk(self.pieces, self.goal, state, balancing, luck, steps // _TEMPERATURES, seed)
+        walk(self.pieces, self.goal, state, balancing, allowances, steps // _TEMPERATURES, seed)
 
 
 def _squared_lengths(rows: NDArray[np.int32]) -> NDArray[np.int64]:
@@ -130,7 +132,7 @@ def _squared_lengths(rows: NDArray[np.int32]) -> NDArray[np.int64]:
 
 
 def _turns(features: NDArray[np.int32]) -> NDArray[np.int64]:
-    """Large units are the hardest to place, so they get the most tries."""
+    """The order in which units are tried. Large ones are hardest to place, so occur most often."""
     lengths = _squared_lengths(features)
     extra = (2 * lengths / (lengths.mean() or 1)).astype(int)
     return np.repeat(np.arange(len(features)), 1 + extra)
@@ -139,8 +141,8 @@ def _turns(features: NDArray[np.int32]) -> NDArray[np.int64]:
 def _goal(units: Units) -> Goal:
     largest, smallest = units.sizes.max(), units.sizes.min()
     slack = np.floor(np.minimum(_SIZE_SLACK * units.targets, (largest - smallest) / 2))
-    # Single samples keep their sizes at any price. With groups, one more covered class is worth
-    # two folds that are off by the largest group. Powers of two keep ties exact.
+    # Without groups, fold sizes outweigh everything. With groups, covering one more class is
+    # worth two folds that are each off by the largest group. Powers of two keep ties exact.
     size_weight = 2.0**30 if largest == 1 else 2 ** -np.ceil(np.log2(4.0 * largest**2))
     weights = (units.fractions.max() / units.fractions) ** 2
     return Goal(weights, units.targets, slack, float(size_weight))

@@ -10,9 +10,10 @@ from ioulab.splits.columns import NUMBER, Column
 
 # However rare a class is, its imbalance weighs at least this much of the commonest one's.
 _LEAST_CLASS_WEIGHT = 0.25
-# Even totals are a mere preference, since a fold with a giant needs other large samples.
+# Equal totals weigh little: a fold with one huge sample needs other large ones to match shares.
 _TOTAL_WEIGHT = 0.01
 
+# A tail is the rarest eighth of the classes taken together, or the rarest two eighths, and so on.
 _TAILS = 7
 _TAIL_WEIGHT = 0.4
 
@@ -20,6 +21,7 @@ _LANDMARKS = 64
 _SIMILARITY_WEIGHT = 3.0
 # Samples count as alike if they are closer than all but this share of pairs.
 _ALIKE_SHARE = 0.1
+
 
 # Samples whose number is unknown are shared out too, but that matters less than the numbers.
 _UNKNOWN_WEIGHT = 0.5
@@ -92,7 +94,8 @@ def share_features(units: Units, per_sample: bool = False) -> Counts:
     # would weigh nothing. The square root lies halfway.
     weights = np.sqrt(spreads / (spreads[:-1].max(initial=0) or 1)).clip(_LEAST_CLASS_WEIGHT)
     weights[len(labels) :] *= _TAIL_WEIGHT
-    # A class with too few holders would otherwise starve the folds that lack it of everything.
+    # A fold that lacks a rare class could shrink that residual by holding little of anything, so
+    # equal totals weigh more as more classes are too rare for every fold.
     holders = np.count_nonzero(counts, axis=0)[labels]
     weights[-1] = _TOTAL_WEIGHT + np.sum(holders < units.fold_count) / max(len(labels), 1)
     features *= weights / np.where(spreads > 0, spreads, np.inf)

@@ -7,7 +7,8 @@ from numpy.typing import NDArray
 
 from ioulab.compiled import kernel
 
-LUCK_DRAWS = 4096
+# How many random allowances `walk` is given; twelve bits of each step's draw choose one.
+ALLOWANCES = 4096
 
 
 class Pieces(NamedTuple):
@@ -46,11 +47,11 @@ def walk(
     goal: Goal,
     state: State,
     balancing: bool,
-    luck: NDArray[np.float64],
+    allowances: NDArray[np.float64],
     steps: int,
     seed: int,
 ) -> None:
-    """Try `steps` swaps and moves, and keep each one that costs no more than a draw from `luck`.
+    """Try `steps` swaps and moves, and keep each one that costs no more than a random allowance.
 
     The cost is the rise in defects, or if `balancing` the rise in imbalance, in which case
     defects may never rise.
@@ -64,7 +65,9 @@ def walk(
         bits ^= bits << 13
         bits ^= (bits >> 7) & 0x01FFFFFFFFFFFFFF
         bits ^= bits << 17
-        draw, kind, allowed = (bits >> 32) & 0x7FFFFFFF, bits & 15, luck[(bits >> 4) & 4095]
+        # Of the 16 kinds of step, 0 moves a unit and the others swap two.
+        draw, kind = (bits >> 32) & 0x7FFFFFFF, bits & 15
+        allowed = allowances[(bits >> 4) & (ALLOWANCES - 1)]
         turn = turn + 1 if turn + 1 < len(turns) else 0
         one = turns[turn]
         # Once a split is good, only an exchange of similar units is small enough to improve it.

@@ -71,8 +71,8 @@ def _mean_area(
         for fold in range(fold_count):
             above[fold] = 0
         for step in range(starts[label], starts[label + 1]):
-            own = folds[samples[step]]
-            above[own] += 1 / sizes[own]
+            holder = folds[samples[step]]
+            above[holder] += 1 / sizes[holder]
             overall, gap = (step - starts[label] + 1) / len(folds), gaps[step]
             for fold in range(fold_count):
                 areas[fold] += gap * abs(above[fold] - overall)

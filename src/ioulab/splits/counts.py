@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 from ioulab.errors import input_error
 from ioulab.splits._units import Counts
 
-# Of labels that nobody declared. LVIS has 1,203, and the full ADE20K 3,688.
+# The most labels that are taken as classes without being declared.
+# LVIS has 1,203, and the full ADE20K 3,688.
 _MAX_LABELS = 4096
 _FORMS = "give a table of counts (samples by classes), masks, or one label a sample."
 
@@ -34,7 +35,7 @@ def as_counts(data: Any, ignore: int | Collection[int] = ()) -> Counts:
         raise input_error("the data", f"has the shape {table.shape}", _FORMS)
     if not (np.isfinite(counts.sum()) and counts.min() >= 0):
         raise input_error("the counts", "hold a negative or missing value", "write 0 for none.")
-    ignored = [c for c in np.atleast_1d(_listed(ignore)) if 0 <= c < counts.shape[1]]
+    ignored = [c for c in _listed(ignore) if 0 <= c < counts.shape[1]]
     return np.delete(counts, ignored, axis=1) if ignored else counts
 
 

@@ -14,5 +14,5 @@ def suggested_groups(ids: Sequence[str]) -> tuple[str, list[str]] | None:
     some = [
         sample for at in range(0, len(ids), step) for sample in ids[at : at + _IDS_IN_A_STRETCH]
     ]
-    # Resampling divides groups as would a fold for each sample.
+    # The bootstrap draws single samples, which divides groups just as a fold for each would.
     return likely_groups(some, {sample: sample for sample in some})
