@@ -43,6 +43,8 @@ def build(folder, data):
         "detections/a.txt": "0 0.9 1 1 5 5\n",
         "labelTxt/a.txt": "4 0 8 4 4 8 0 4 ship 0\n",
         "Task1_results/Task1_ship.txt": "a 0.9 4 1 8 4 4 8 0 4\n",
+        "manifest.csv": "id,site,score,lon,lat\n"
+        + "".join(f"{s},{'ab'[i % 2]},{i / 30},{i / 50},50\n" for i, s in enumerate(by_video)),
         "voc.names": "cat\ndog\n",
     }
     for name, text in texts.items():

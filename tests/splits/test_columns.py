@@ -154,9 +154,16 @@ def test_an_extension_keeps_training_and_validation_apart(tmp_path):
     assert "not part of this split: new/fold-0/val.txt" in done.stderr
 
 
-def test_roles_that_contradict_an_edited_fold_are_refused(tmp_path):
-    (tmp_path / "f.csv").write_text("id,fold,role_in_fold_0,role_in_fold_1\n0,1,test,buffer\n")
-    with pytest.raises(InputError, match="line 2: is in fold 1, and has the role 'test' in fold 0"):
+@pytest.mark.parametrize(
+    ("row", "message"),
+    [
+        ("0,1,test,buffer", "line 2: is in fold 1, and has the role 'test' in fold 0"),
+        ("0,2,train,buffer", "there is no column role_in_fold_2"),
+    ],
+)
+def test_roles_that_do_not_fit_an_edited_fold_file_are_refused(tmp_path, row, message):
+    (tmp_path / "f.csv").write_text(f"id,fold,role_in_fold_0,role_in_fold_1\n{row}\n")
+    with pytest.raises(InputError, match=message):
         run_split("counts.csv", "--audit", "f.csv")
 
 

@@ -6,6 +6,7 @@ import sys
 import numpy as np
 import pytest
 import rasterio
+import xarray as xr
 from rasterio.warp import transform
 
 import ioulab
@@ -144,6 +145,16 @@ def test_an_audit_gives_the_least_distance_unasked(tmp_path):
     (quality,) = json.loads(run_split("tiles", "--audit", "f.csv", "--json").stdout)["repeats"]
     closest = quality["distance"]["between_folds"]
     assert closest == {"least": pytest.approx(gap("t00", "t32")), "samples": ["t00", "t32"]}
+
+
+def test_zarr_tiles_have_places_if_they_name_their_system(tmp_path):
+    crs = xr.DataArray(0, attrs={"crs_wkt": rasterio.CRS.from_epsg(32633).to_wkt()})
+    for sample in ("t00", "t32"):
+        x, y = (ORIGIN + np.multiply(TILES[sample], 100))[:, None] + [25, 75]
+        labels = ("y", "x"), np.eye(2, dtype=np.uint8), {"grid_mapping": "crs"}
+        tile = xr.Dataset({"labels": labels}, {"x": x, "y": y[::-1], "crs": crs})
+        tile.to_zarr(tmp_path / f"zarr/{sample}.zarr", zarr_format=2)
+    assert "between folds: 223.607 m" in run_split("zarr", "--folds", 2).stderr
 
 
 def test_in_a_holdout_training_gives_way_to_validation_and_both_to_the_test(tmp_path):

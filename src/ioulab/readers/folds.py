@@ -170,11 +170,14 @@ def _role_columns(sheet: Sheet) -> dict[str, int]:
 
 def _withheld(where: str, fold: str, cells: Mapping[str, str]) -> list[tuple[str, str]]:
     """From a row's role in each fold. If its fold was edited, those roles no longer hold."""
-    if fold.lower() in _NO_FOLD:
+    if not cells or fold.lower() in _NO_FOLD:
         return []
+    tested = [name for name in cells if name_key(_plain(name)) == name_key(_plain(fold))]
+    if not tested:
+        cause = f"is in fold {fold}, but there is no column {ROLE_PREFIX}{fold}"
+        raise input_error(where, cause, "give every fold a column of roles, or none.")
     for name, cell in cells.items():
-        is_tested = name_key(_plain(name)) == name_key(_plain(fold))
-        if cell.lower() not in (allowed := (TEST,) if is_tested else (TRAIN, VAL, BUFFER)):
+        if cell.lower() not in (allowed := (TEST,) if name in tested else (TRAIN, VAL, BUFFER)):
             raise input_error(
                 where,
                 f"is in fold {fold}, and has the role '{cell[:40]}' in fold {name}",

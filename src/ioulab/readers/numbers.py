@@ -10,7 +10,7 @@ _NUMBER = re.compile(NUMBER)
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([,. '])\d{3}(\1\d{3})*(?P<fraction>(?!\1)[.,]\d+)?")
 # One mark before three digits may group thousands or start the decimals.
 _AMBIGUOUS = re.compile(r"[+-]?[1-9]\d{0,2}([,.])\d{3}")
-_PLAIN_SIGNS = str.maketrans("−\u00a0\u202f\u2009’０１２３４５６７８９", "-   '0123456789")
+_PLAIN_SIGNS = str.maketrans("−\u00a0\u202f\u2009’．０１２３４５６７８９", "-   '.0123456789")
 
 
 def parse_number(text: str) -> float:

@@ -1,6 +1,5 @@
 """How much of each class the true masks hold, for splits and checks."""
 
-import json
 from collections.abc import Mapping
 from dataclasses import replace
 
@@ -9,6 +8,7 @@ import numpy as np
 from ioulab.errors import InputError, refuse
 from ioulab.job.job import Job
 from ioulab.labels.space import describe_raw
+from ioulab.readers.grids import as_map, facts_of
 from ioulab.splits.census import Census, Footprint
 from ioulab.splits.counts import tally
 from ioulab.store.masks import StoredMask, histograms_of, values_in
@@ -60,9 +60,13 @@ def _values_as_classes(job: Job, masks: Mapping[str, StoredMask]) -> TruthClasse
 
 
 def _footprint(grid: str) -> Footprint | None:
-    """Scans have grids too, but two patients at the same place in a scanner are no leak."""
-    place = json.loads(grid)
-    if place.get("space") != "map" or len(place["edges"]) != 2:
+    """Only of masks on a map: two patients at the same place in a scanner are no leak.
+
+    An array's x and y may be positions under a microscope, so it must name a coordinate system.
+    """
+    facts = facts_of(grid)
+    place = as_map(facts) if facts.get("space") == "map" or facts.get("system") else None
+    if place is None or len(place["edges"]) != 2:
         return None
     (x, y), (across, up) = place["centre"], np.abs(place["edges"]).sum(0) / 2
     return place["system"] or "", x - across, y - up, x + across, y + up
