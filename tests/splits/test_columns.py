@@ -92,6 +92,12 @@ def test_unknown_numbers_are_shared_out():
     assert np.bincount(folds[:30]).tolist() == [10, 10, 10]
 
 
+@pytest.mark.filterwarnings("error")
+def test_a_training_set_may_have_no_known_number():
+    rounds = split(COUNTS, 2, balance=[0.5] + [None] * 59, validation=0.2, lists=True)
+    assert [len(lists["val"]) for lists in rounds.values()] == [6, 6]
+
+
 def test_a_column_that_groups_hold_whole_gives_a_warning():
     write_table("m.csv", site=SITES, group=SITES)
     assert "cannot spread its categories" in balanced("site")[1]["warnings"][-1]

@@ -174,6 +174,20 @@ def test_in_a_holdout_training_gives_way_to_validation_and_both_to_the_test(tmp_
         run_split("tiles.csv", "--extend", "f.csv")
 
 
+@pytest.mark.parametrize(
+    ("header", "options", "classes"),
+    [
+        ("n,north,lon,lat", (), ["n", "north"]),
+        ("long,north,x,y", ("--buffer", 1), ["long", "north"]),
+        ("n,north,x,y", (), ["n", "north", "x", "y"]),
+    ],
+)
+def test_a_table_of_counts_tells_places_from_classes(tmp_path, header, options, classes):
+    (tmp_path / "n.csv").write_text(f"id,{header}\na,1,2,3,4\nb,5,6,7,8\n")
+    done = run_split("n.csv", "--folds", 2, "--json", *options)
+    assert json.loads(done.stdout)["repeats"][0]["classes"] == classes
+
+
 def test_groups_join_blocks(tmp_path):
     folds = ioulab.split("tiles.csv", 3, blocks="200m", group=r"t\d(\d)")  # rows
     assert len({(row // 2, folds[sample]) for sample, (_, row) in TILES.items()}) == 3

@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,11 +15,10 @@ from ioulab.ordering import natural_key
 from ioulab.pipeline.run import single_job
 from ioulab.pipeline.split_inputs import census_for_split
 from ioulab.readers.class_counts import COUNT_TABLE_EXTENSIONS, read_class_counts
-from ioulab.readers.manifest_columns import PLACE_HEADINGS
+from ioulab.readers.manifest_columns import describing_columns
 from ioulab.readers.naming import folded
 from ioulab.readers.samples import describe_samples
 from ioulab.splits.census import Census
-from ioulab.splits.columns import name_and_kind
 from ioulab.store.folder import exists
 from ioulab.store.manifests import Manifest
 from ioulab.store.masks import KIND, StoredMask, read_all
@@ -73,12 +73,9 @@ def _census_of_table(dataset: Dataset, ignore: Any, split: Split) -> Census:
         dataset.manifest,
         dataset.encoding,
     )
-    described_by = [name_and_kind(request)[0] for request in split.balance]
-    described_by += [*split.coordinates, *PLACE_HEADINGS] if split.needs_places else []
-    if manifest:
-        table = read_class_counts(path, encoding=encoding)
-    else:
-        table = read_class_counts(path, group, encoding, described_by)
+    table = read_class_counts(
+        path, None if manifest else group, encoding, partial(describing_columns, settings=split)
+    )
     groups = table.groups
     if manifest or (group and not table.is_grouped_by(group)):
         info = describe_samples(table.ids, group, manifest, encoding)
@@ -94,4 +91,7 @@ def _census_of_table(dataset: Dataset, ignore: Any, split: Split) -> Census:
     # Sorting makes the folds independent of the order of the rows.
     order = sorted(range(len(table.ids)), key=lambda row: natural_key(table.ids[row]))
     census = Census(table.ids, names, counts, groups).take(order)
-    return census_for_split(census, split, manifest or (path if described_by else None), encoding)
+    is_its_manifest = table.describes_samples or split.balance or split.coordinates
+    return census_for_split(
+        census, split, manifest or (path if is_its_manifest else None), encoding
+    )

@@ -2,8 +2,8 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
@@ -25,6 +25,8 @@ from ioulab.readers.text import typed_file
 
 COUNT_TABLE_EXTENSIONS = (*TABLE_EXTENSIONS, ".txt")
 
+Describing = Callable[[Sequence[str]], set[str]]  # from a header to the keys of some columns
+
 _NO_CLASS = "remove the column, or name it with --group or --balance."
 # pandas writes row numbers without a heading, and calls them this when it reads them back.
 _ROW_NUMBER = re.compile(r"unnamed\d+")
@@ -39,6 +41,7 @@ class CountTable:
     counts: NDArray[np.float64]
     groups: list[str] | None = None  # from a column, if the table has one
     group_heading: str = ""
+    describes_samples: bool = False  # whether it also has columns such as a manifest has
 
     def is_grouped_by(self, heading: str) -> bool:
         return self.groups is not None and self.group_heading == heading
@@ -48,17 +51,17 @@ def read_class_counts(
     location: str,
     group: str | None = None,
     encoding: str | None = None,
-    other_headings: Collection[str] = (),
+    describing: Describing = lambda header: set(),
 ) -> CountTable:
     """Read counts. A column named `group`, or as that argument says, holds each sample's group.
 
-    Columns with one of the `other_headings` describe the samples too, and are no classes.
+    The columns that `describing` picks from the header are no classes either.
     """
     text = table_text(typed_file(location), headings.SAMPLE, encoding)
     group = group if group and re.fullmatch(r"[\w -]+", group) else "group"
-    other_keys = set(map(column_key, other_headings))
-    table = _read_plain(text, {*other_keys, *map(column_key, _group_headings(group))})
-    table = table or _read_any(parse_sheet(text, location, headings.SAMPLE), group, other_keys)
+    table = _read_plain(text, group, describing) or _read_any(
+        parse_sheet(text, location, headings.SAMPLE), group, describing
+    )
     refuse(
         Problem(location, f"lists {sample} {times} times", "keep one row for each sample.")
         for sample, times in Counter(table.ids).items()
@@ -87,7 +90,7 @@ def _not_classes(names: list[str], location: str) -> Iterator[Problem]:
             yield Problem(location, f"has two columns named {name}", "add them up, or rename one.")
 
 
-def _read_plain(text: str, other_keys: set[str]) -> CountTable | None:
+def _read_plain(text: str, group: str, describing: Describing) -> CountTable | None:
     """A table as a program writes it, without a Python object for each of millions of cells."""
     header, *lines = text.rstrip("\n").split("\n")
     delimiter = find_delimiter(text, ["id"])
@@ -96,7 +99,8 @@ def _read_plain(text: str, other_keys: set[str]) -> CountTable | None:
         first != "id"
         or not (lines and names and all(names))
         or any(_ROW_NUMBER.fullmatch(column_key(name)) for name in names)
-        or not other_keys.isdisjoint(map(column_key, names))
+        or describing(names)
+        or not set(map(column_key, _group_headings(group))).isdisjoint(map(column_key, names))
         or '"' in text
         or _MAYBE_THOUSANDS.search(text)
         or any(line.count(delimiter) != len(names) for line in lines)
@@ -113,7 +117,8 @@ def _read_plain(text: str, other_keys: set[str]) -> CountTable | None:
     return CountTable(ids, names, counts) if is_sound and is_plain else None
 
 
-def _read_any(sheet: Sheet, group: str, other_keys: set[str]) -> CountTable:
+def _read_any(sheet: Sheet, group: str, describing: Describing) -> CountTable:
+    other_keys = describing(sheet.header)
     id_column, group_column = sheet.require(*headings.SAMPLE), sheet.find(*_group_headings(group))
     classes = [
         column
@@ -144,6 +149,7 @@ def _read_any(sheet: Sheet, group: str, other_keys: set[str]) -> CountTable:
         _counts(sheet, classes),
         None if group_column is None else sheet.column(group_column),
         group,
+        bool(other_keys),
     )
 
 
@@ -180,4 +186,4 @@ def _without_totals(table: CountTable, location: str) -> CountTable:
     ]:
         cause = f"has a row or column called {totals[0]} that is not the last, or not the sum"
         raise input_error(location, cause, "remove it.")
-    return CountTable(ids, names, counts, groups, table.group_heading)
+    return replace(table, ids=ids, class_names=names, counts=counts, groups=groups)

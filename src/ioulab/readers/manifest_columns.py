@@ -1,11 +1,13 @@
 """What a split reads from a manifest: columns to balance, and where the samples lie."""
 
+import itertools
 from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from ioulab.array_types import Floats
+from ioulab.config.split import Split
 from ioulab.errors import input_error
 from ioulab.phrases import some_names
 from ioulab.readers import headings
@@ -27,10 +29,8 @@ _USUAL_COORDINATES = (
     (("x",), ("y",)),
 )
 _SYSTEM = ("crs", "epsg", "srid")
-PLACE_HEADINGS = (
-    *(name for way in _USUAL_COORDINATES for names in way for name in names),
-    *_SYSTEM,
-)
+# In a table of counts, these could also be classes.
+_PLAIN_WORDS = {"west", "x"}
 
 
 def read_manifest(location: str, ids: Sequence[str], encoding: str | None) -> Sheet:
@@ -80,6 +80,19 @@ def listed_places(sheet: Sheet, names: Sequence[str]) -> tuple[list[str], Floats
     if system_column is None:
         return [UNKNOWN_SYSTEM] * len(boxes), boxes
     return sheet.column(system_column), boxes
+
+
+def describing_columns(header: Sequence[str], settings: Split) -> set[str]:
+    """The keys of those columns of a table of counts that place or describe the samples."""
+    keys = set(map(column_key, header))
+    named = [*settings.coordinates, *(name_and_kind(request)[0] for request in settings.balance)]
+    found = keys & {*map(column_key, named), *_SYSTEM}
+    has_places = settings.needs_places or not keys.isdisjoint(_SYSTEM)
+    for way in _USUAL_COORDINATES:
+        is_complete = all(keys.intersection(names) for names in way)
+        if is_complete and (has_places or way[0][0] not in _PLAIN_WORDS):
+            found |= keys.intersection(itertools.chain(*way))
+    return found
 
 
 def _usual_columns(sheet: Sheet) -> list[int]:

@@ -46,7 +46,7 @@ def column_features(units: Units, column: Column) -> Counts:
     if column.kind != NUMBER:
         return _excess(units, column.category_counts(units.unit_of_sample, unit_count))
     is_unknown = np.isnan(column.values)
-    filled = np.where(is_unknown, np.nanmean(column.values), column.values)
+    filled = np.where(is_unknown, np.nan_to_num(column.mean), column.values)
     totals = sum_rows(
         np.transpose([filled - filled.min(), is_unknown]), units.unit_of_sample, unit_count
     )

@@ -51,6 +51,11 @@ class Column:
     def kind(self) -> str:
         return CATEGORY if self.categories else NUMBER
 
+    @property
+    def mean(self) -> float:
+        """Of the known numbers. Some of the samples may have none, and then it is NaN."""
+        return float(self.means(np.zeros(len(self.values), np.int64), 1)[0])
+
     def take(self, rows: Indices) -> "Column":
         return replace(self, values=self.values[rows])
 
@@ -74,9 +79,8 @@ class Column:
         fold's samples that would have to change category (the total variation distance).
         """
         if self.kind == NUMBER:
-            return float(
-                np.nanmean(abs(self.means(fold_of_sample, folds) - np.nanmean(self.values)))
-            )
+            gaps = np.abs(self.means(fold_of_sample, folds) - self.mean)
+            return np.nan if np.isnan(gaps).all() else float(np.nanmean(gaps))
         counts = self.category_counts(fold_of_sample, folds)
         excess = counts / counts.sum(1, keepdims=True) - counts.sum(0) / counts.sum()
         return float(np.abs(excess).sum(1).mean() / 2)

@@ -191,7 +191,7 @@ def _in_folds(column: Column, folds: Folds, fold_count: int) -> dict[str, Any]:
     described: dict[str, Any] = {"column": column.name, "kind": column.kind}
     if column.kind == NUMBER:
         means = _plain(column.means(folds, fold_count))
-        return described | {"mean": float(np.nanmean(column.values)), "fold_means": means}
+        return described | {"mean": _plain(column.mean), "fold_means": means}
     counts = column.category_counts(folds, fold_count).astype(int).tolist()
     return described | {"categories": list(column.categories), "fold_samples": counts}
 
