@@ -134,7 +134,7 @@ class _Zip(_Index):
             self._add(name, info.file_size, info)
 
     def listing(self) -> list[tuple[str, int, str]]:
-        # The checksum is in the stamp, so a replaced archive costs only its changed members.
+        # The checksum is in the stamp, so only a replaced archive's changed members are reread.
         return [
             (name, info.file_size, f"{info.file_size}-{info.compress_size}-{info.CRC:08x}")
             for name, info in self._members.items()
@@ -215,7 +215,7 @@ class _Copying:
 
 
 class _Span(io.RawIOBase):
-    """Part of a file as a stream of its own."""
+    """A range of a file's bytes, as a seekable stream."""
 
     def __init__(self, read: Callable[[int, int], bytes], start: int, size: int) -> None:
         self._read, self._start, self._size, self._position = read, start, size, 0

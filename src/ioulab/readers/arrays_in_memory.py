@@ -45,10 +45,12 @@ def is_objects(value: Any) -> bool:
 
 
 def first_sample(value: Any) -> Any:
-    """A quick look at what a side or a batch holds. An empty dictionary shows nothing."""
+    """The first sample of a side or a batch. Empty dictionaries are skipped."""
     if isinstance(value, Mapping | list | tuple) and not is_objects(value):
         samples = value.values() if isinstance(value, Mapping) else value
-        return next((own for own in samples if not isinstance(own, Mapping) or own), None)
+        return next(
+            (sample for sample in samples if not isinstance(sample, Mapping) or sample), None
+        )
     return value[0] if len(getattr(value, "shape", ())) > 2 and value.shape[0] else value
 
 
@@ -62,7 +64,7 @@ def given_ids(ids: Any, samples: int, subject: str = "ids") -> list[str]:
     """The ids that a caller gives for a batch, as texts. They may be a tensor, or a single id."""
     ids = ids.tolist() if hasattr(ids, "tolist") else ids
     listed = [ids] if isinstance(ids, str | int) else ids
-    # A tensor's own text would be "tensor(3)".
+    # Without item(), a tensor would give the id "tensor(3)".
     names = [str(id_.item() if hasattr(id_, "item") else id_) for id_ in listed]
     if len(names) != samples:
         raise input_error(subject, f"has {len(names)} ids for {samples} samples", "give one each.")

@@ -14,9 +14,9 @@ from ioulab.readers.raster import Raster, along
 from ioulab.readers.values import Reading, first_fraction
 
 _PROBE_BYTES = 2**25
-# An axis this short is not the side of an image.
+# An axis no longer than this is taken not to be an image's height or width.
 _FEW_CHANNELS = 32
-# Colours, or ids beside types. Volumes this thin are far rarer.
+# An axis this short holds colours, or instance ids and classes, far more often than slices.
 VERY_FEW_CHANNELS = 4
 # A smaller binary volume may be one-hot by chance.
 LEAST_ONE_HOT_PIXELS = 8
@@ -35,7 +35,7 @@ _DECLARE_CHANNELS = (
 
 class ChannelReading(NamedTuple):
     how: Reading
-    axis: int | None = None  # that of the channels, if they take part
+    axis: int | None = None  # the channel axis, if the reading uses one
     notes: tuple[str, ...] = ()
 
 
@@ -68,7 +68,7 @@ def choose_reading(raster: Raster, source: Source, subject: str) -> ChannelReadi
     named = raster.channel_axis if source.channel_axis is None else source.channel_axis
     if named is None and (raster.is_volume or sum(size > 1 for size in raster.shape) < 3):
         return ChannelReading("labels")
-    # A wrong guess here cannot pass unseen: it leaves a shape that the other side does not have.
+    # Guessing is safe here: a wrong guess gives the two sides different shapes, which is refused.
     has_scores = source.threshold is None and starts_with_fractions(raster)
     if named is None and not has_scores:
         return ChannelReading("labels", notes=_doubts_about_depth(raster, subject))

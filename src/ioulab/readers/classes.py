@@ -13,22 +13,22 @@ from ioulab.readers.text import typed_file
 def declared_table(settings: ClassSettings) -> ClassTable | None:
     """The table of classes, if the settings name a file.
 
-    A dataset is refused if its masks come with class lists of their own that contradict it.
+    A dataset is refused if the class lists that LabelMe saves beside its masks contradict it.
     """
     location = settings.class_file
     table = read_class_table(location, settings.encoding) if location else None
     if isinstance(settings, Dataset) and settings.task == "semantic":
-        _check_own_lists(settings, table)
+        _check_lists_beside_masks(settings, table)
     return table
 
 
 def read_class_table(location: str, encoding: str | None = None) -> ClassTable:
-    """The names in a file, with all else that it says of them."""
+    """The classes in a file, with any ids, colours, categories and void values that it gives."""
     file = ClassFile(location, table_text(typed_file(location), HEADINGS, encoding))
     return next(filter(None, (read(file) for read in FORMATS)), None) or tables.read(file)
 
 
-def _check_own_lists(dataset: Dataset, table: ClassTable | None) -> None:
+def _check_lists_beside_masks(dataset: Dataset, table: ClassTable | None) -> None:
     if dataset.binary:  # every class is foreground, whatever its number
         return
     named = table or ClassTable(dataset.classes if isinstance(dataset.classes, tuple) else ())

@@ -34,7 +34,7 @@ class Result(msgspec.Struct, gc=False):
     bbox: tuple[float, ...] | None = None
     score: float = math.nan
     segmentation: msgspec.Raw = msgspec.Raw()
-    # Not COCO's, but Ultralytics, SAHI and people's own scripts write them.
+    # Not COCO's, but Ultralytics, SAHI and custom scripts write them.
     file_name: Id | None = None
     category_name: Id | None = None
     confidence: float | None = None
@@ -79,7 +79,7 @@ class CocoCategory(msgspec.Struct, gc=False):
     frequency: str | None = None
 
 
-class Document(msgspec.Struct, gc=False):
+class CocoDocument(msgspec.Struct, gc=False):
     annotations: list[Annotation]
     images: list[CocoImage] = []
     categories: list[CocoCategory] = []
@@ -105,7 +105,7 @@ class NumberLists(NamedTuple):
         lists = list(map(attrgetter(field), entries))
         if not any(lists):
             return cls(np.zeros(len(lists), np.int64), np.empty(0))
-        lists = lists if all(lists) else [own or () for own in lists]
+        lists = lists if all(lists) else [numbers or () for numbers in lists]
         try:
             lengths = np.fromiter(map(len, lists), np.int64, len(lists))
             return cls(lengths, np.fromiter(chain.from_iterable(lists), np.float64, lengths.sum()))
@@ -117,7 +117,7 @@ class NumberLists(NamedTuple):
 class Content:
     """A file's entries as columns. A list of results has an empty `document`."""
 
-    document: Document
+    document: CocoDocument
     image_ids: list[Id]  # each once, or once for each file name that its entries state
     file_names: list[Id | None]  # for each of `image_ids`
     class_names: dict[int, Id | None]  # by category id, if the entries state them
@@ -129,7 +129,7 @@ class Content:
 
     @classmethod
     def of(
-        cls, document: Document, pieces: Iterable[Sequence[Result]], fields: Sequence[str]
+        cls, document: CocoDocument, pieces: Iterable[Sequence[Result]], fields: Sequence[str]
     ) -> "Content":
         position: dict[Id | tuple[Id, Id], int] = defaultdict(count().__next__)
         columns, segmentations, class_names = [], list[msgspec.Raw](), dict[int, Id | None]()
@@ -171,22 +171,22 @@ def _scores(entries: Sequence[Result]) -> NDArray[np.float64]:
 def decode_coco(
     file: SourceFile, encoding: str | None = None, fields: Sequence[str] = ("bbox",)
 ) -> Content:
-    """`fields` are the entries' lists of numbers to gather."""
+    """Decode annotations or results. `fields` names the lists of numbers to gather, like bbox."""
     data = json_bytes(file, encoding)
     remedy = "give COCO annotations, or a list of COCO results."
     if (columns := numeric_columns(data)) and (content := _of_plain_results(columns, fields)):
         return content
     with parsing_json(file, data, "COCO's JSON", remedy):
-        whole = msgspec.json.decode(data, type=Document | list[msgspec.Raw], strict=False)
-        if isinstance(whole, Document):
+        whole = msgspec.json.decode(data, type=CocoDocument | list[msgspec.Raw], strict=False)
+        if isinstance(whole, CocoDocument):
             return Content.of(whole, [whole.annotations], fields)
-        return Content.of(Document([]), _pieces(whole), fields)
+        return Content.of(CocoDocument([]), _pieces(whole), fields)
 
 
 def _of_plain_results(columns: Mapping[str, Floats], fields: Sequence[str]) -> Content | None:
     """None unless each result has whole ids, a score and lists of numbers, and nothing else."""
     dimensions = {
-        name: own.ndim for name, own in columns.items() if name in Result.__struct_fields__
+        name: column.ndim for name, column in columns.items() if name in Result.__struct_fields__
     }
     lists = {name: columns[name] for name in fields if name in columns}
     if dimensions != {"image_id": 1, "category_id": 1, "score": 1} | dict.fromkeys(lists, 2):
@@ -198,7 +198,7 @@ def _of_plain_results(columns: Mapping[str, Floats], fields: Sequence[str]) -> C
     image_ids, images = np.unique(image_of_row, return_inverse=True)
     rows = {name: lists.get(name, np.empty((len(images), 0))) for name in fields}
     return Content(
-        Document([]),
+        CocoDocument([]),
         image_ids.tolist(),
         file_names=[None] * len(image_ids),
         class_names={},
@@ -211,7 +211,7 @@ def _of_plain_results(columns: Mapping[str, Floats], fields: Sequence[str]) -> C
 
 
 def _pieces(entries: list[msgspec.Raw]) -> Iterator[list[Result]]:
-    """Results a cacheful at a time, which takes far less memory than all at once."""
+    """Decode results in small batches, which takes far less memory than all at once."""
     decoder = msgspec.json.Decoder(list[Result], strict=False)
     for start in range(0, len(entries) or 1, _RESULTS_AT_ONCE):
         try:

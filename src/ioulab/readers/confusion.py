@@ -39,7 +39,7 @@ class ConfusionMatrix:
 
     @property
     def warnings(self) -> list[str]:
-        """Percentages that are rounded to whole numbers look like counts."""
+        """Warn if the counts may be percentages that were rounded to whole numbers."""
         rounding = len(self.counts) / 2
         for axis, line in ((1, "row"), (0, "column")):
             sums = self.counts.sum(axis)
@@ -176,7 +176,7 @@ def _plain_label(label: str) -> str:
 def _is_numbered_header(rows: Sequence[Sequence[str]]) -> bool:
     """Whether the first row of numbers heads the columns, as when pandas saves a table."""
     (corner, *headings), *body = rows
-    if is_number(corner):  # then only its being one row too many gives it away
+    if is_number(corner):  # it is a header only if the table is square without it
         top = [cell for cell in rows[0] if cell]
         return len(top) == len(body) and _counts_up(top)
     across = [_plain_label(cell) for cell in headings if is_number(cell)]

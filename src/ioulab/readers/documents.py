@@ -1,4 +1,4 @@
-"""JSON and YAML that people type or edit, with faults put in their terms."""
+"""JSON and YAML that people type or edit, with errors that name the line and a remedy."""
 
 import json
 from collections import Counter
@@ -62,7 +62,7 @@ def parse_yaml_as_text(text: str, location: str) -> Any:
 
 @contextmanager
 def yaml_faults(text: str, location: object) -> Iterator[None]:
-    """Word what goes wrong while `text` is parsed."""
+    """Turn errors from parsing `text` as YAML into input errors that name the line."""
     lines = text.split("\n")
     # Text pasted from a web page. YAML would take these spaces for a part of the key.
     for number, line in enumerate(lines, 1):

@@ -22,7 +22,7 @@ Polygon = Sequence[float]  # x and y of each corner in turn
 
 
 @dataclass(frozen=True)
-class Patch:
+class Bitmap:
     """A small bitmap, and where it lies in its image."""
 
     pixels: NDArray[np.bool_]
@@ -32,7 +32,7 @@ class Patch:
     @classmethod
     def of_runs(
         cls, lengths: Sequence[int], shape: tuple[int, ...], left: int = 0, top: int = 0
-    ) -> "Patch":
+    ) -> "Bitmap":
         """The lengths run along the rows, starting with the background."""
         if min(*lengths, *shape) < 0 or not sum(lengths) == math.prod(shape) <= MAX_POLYGON_PIXELS:
             raise ValueError("does not fit: the run lengths must add up to width × height")
@@ -48,7 +48,7 @@ def ellipse(x: float, y: float, across: float, down: float, degrees: float = 0) 
     return list(points.view(np.float64))
 
 
-def corners_around(parts: Sequence[Polygon | Patch]) -> list[float]:
+def corners_around(parts: Sequence[Polygon | Bitmap]) -> list[float]:
     """The left, top, right and bottom of the box around them all."""
     points = np.concatenate([_extremes(part) for part in parts])
     if not len(points):
@@ -56,14 +56,14 @@ def corners_around(parts: Sequence[Polygon | Patch]) -> list[float]:
     return [*points.min(0), *points.max(0)]
 
 
-def _extremes(part: Polygon | Patch) -> Floats:
-    if not isinstance(part, Patch):
+def _extremes(part: Polygon | Bitmap) -> Floats:
+    if not isinstance(part, Bitmap):
         return np.reshape(part, (-1, 2))
     pixels = np.argwhere(part.pixels)[:, ::-1] + np.array([part.left, part.top], np.float64)
     return np.concatenate([pixels, pixels + 1])
 
 
-def drawn(parts: Sequence[Polygon | Patch], shape: tuple[int, ...]) -> bytes:
+def drawn(parts: Sequence[Polygon | Bitmap], shape: tuple[int, ...]) -> bytes:
     """The union of the parts. A polygon of fewer than three points covers nothing."""
     if len(shape) != 2:
         raise ValueError("polygons need the image's height and width, which the truth lacks")
@@ -72,7 +72,7 @@ def drawn(parts: Sequence[Polygon | Patch], shape: tuple[int, ...]) -> bytes:
             f"polygons are limited to images of {MAX_POLYGON_PIXELS:,} pixels and sides of "
             f"{MAX_POLYGON_SIDE:,}"
         )
-    polygons = [part for part in parts if not isinstance(part, Patch)]
+    polygons = [part for part in parts if not isinstance(part, Bitmap)]
     for polygon in polygons:
         if len(polygon) % 2:
             raise ValueError("a polygon has an odd count of numbers")
@@ -81,15 +81,15 @@ def drawn(parts: Sequence[Polygon | Patch], shape: tuple[int, ...]) -> bytes:
     # pycocotools takes four numbers for a box. This triangle stands for no pixels at all.
     drawable = [polygon for polygon in polygons if len(polygon) >= 6] or [[0.0] * 6]
     masks = coco_mask.frPyObjects(drawable, *shape)
-    masks += [coco_mask.encode(_placed(part, shape)) for part in parts if isinstance(part, Patch)]
+    masks += [coco_mask.encode(_placed(part, shape)) for part in parts if isinstance(part, Bitmap)]
     return bytes(coco_mask.merge(masks)["counts"])
 
 
-def _placed(patch: Patch, shape: tuple[int, ...]) -> NDArray[np.uint8]:
-    if max(abs(patch.left), abs(patch.top)) > 2 * max(shape):
+def _placed(bitmap: Bitmap, shape: tuple[int, ...]) -> NDArray[np.uint8]:
+    if max(abs(bitmap.left), abs(bitmap.top)) > 2 * max(shape):
         raise ValueError("a bitmap lies far beyond its image")
     whole = np.zeros(shape, np.uint8, order="F")
-    places = np.argwhere(patch.pixels) + np.array([patch.top, patch.left])
+    places = np.argwhere(bitmap.pixels) + np.array([bitmap.top, bitmap.left])
     whole[tuple(places[((places >= 0) & (places < shape)).all(1)].T)] = 1
     return whole
 

@@ -21,7 +21,7 @@ class GroupEntry:
     location: str
     parts: tuple[Entry, ...]
     kind: Callable[..., FileGroup]
-    content: Mapping[str, Any] = field(default_factory=dict)  # the further fields of that kind
+    content: Mapping[str, Any] = field(default_factory=dict)  # further arguments for `kind`
     is_store: bool = False
 
     def __str__(self) -> str:

@@ -47,12 +47,12 @@ def list_files(location: str | os.PathLike[str], extensions: Collection[str]) ->
 def list_entries(location: str | os.PathLike[str], extensions: Collection[str]) -> list[Entry]:
     """The files at a location that have one of these lower-case extensions, sorted by name.
 
-    A single file is listed whatever its name. Hidden files and the litter of operating systems
+    A single file is listed whatever its name. Hidden files and system files such as Thumbs.db
     are left out, and so is the one folder that holds the whole of an archive. A Zarr store is
     one file, listed if ".zarr" is among the extensions.
     """
     endings = tuple(extensions)
-    found = _everything(os.fspath(location), tuple(e for e in endings if e not in ("", ".zarr")))
+    found = _files_at(os.fspath(location), tuple(e for e in endings if e not in ("", ".zarr")))
     if isinstance(found, SourceFile):
         return [found]
     files = [
@@ -65,7 +65,7 @@ def list_entries(location: str | os.PathLike[str], extensions: Collection[str]) 
 
 def one_file(location: str | os.PathLike[str]) -> SourceFile:
     """The file at exactly this location."""
-    found = _everything(os.fspath(location))
+    found = _files_at(os.fspath(location))
     if not isinstance(found, SourceFile):
         raise input_error(location, "is a folder or an archive", "give one file.")
     return found
@@ -73,7 +73,7 @@ def one_file(location: str | os.PathLike[str]) -> SourceFile:
 
 def describe_contents(location: str) -> str:
     """What a location does hold, for a message that says what it lacks."""
-    found = _everything(location)
+    found = _files_at(location)
     files = [found] if isinstance(found, SourceFile) else found
     kinds = Counter(split_extension(file.name)[1].lower() or "nameless type" for file in files)
     listed = ", ".join(f"{count} {kind}" for kind, count in kinds.most_common(5))
@@ -91,7 +91,7 @@ def split_extension(name: str) -> tuple[str, str]:
     return stem, extension
 
 
-def _everything(location: str, file_endings: tuple[str, ...] = ()) -> SourceFile | list[Entry]:
+def _files_at(location: str, file_endings: tuple[str, ...] = ()) -> SourceFile | list[Entry]:
     with reading(location):
         found = (
             list_remotely(location) if is_url(location) else _look_locally(location, file_endings)
@@ -142,7 +142,7 @@ def _look_locally(
 def _walk(
     root: str, prefix: str, ancestors: tuple[tuple[int, int], ...], file_endings: tuple[str, ...]
 ) -> Iterator[Entry]:
-    """Only folders are examined here: a listing already tells them from files."""
+    """Only folders cost a `stat` here, since scandir already tells them from files."""
     folder = root + prefix[:-1]
     _check_depth(folder, len(ancestors) - 1)
     subfolders = []
@@ -182,7 +182,7 @@ def _check_depth(subject: object, depth: int) -> None:
         )
 
 
-def _tidied(files: Sequence[Entry], own_name: str) -> SourceFile | list[Entry]:
+def _tidied(files: Sequence[Entry], folder_name: str) -> SourceFile | list[Entry]:
     """The files less junk, with the parts of each Zarr store merged into one."""
     kept, roots = [], set()
     is_wanted: dict[str, bool] = {}  # by folder, since many files share one
@@ -197,7 +197,7 @@ def _tidied(files: Sequence[Entry], own_name: str) -> SourceFile | list[Entry]:
             if name in _STORE_MARKERS:
                 roots.add(file.name.removesuffix(name))
     if "" in roots:
-        return _store(own_name, "", kept)
+        return _store(folder_name, "", kept)
     if not roots:
         return kept
     by_root: dict[str, list[Entry]] = {}

@@ -32,7 +32,7 @@ _TEXT_MARK = re.compile(r"^'(?=\s*[=+\-@])")
 _UNSAFE_NAME = re.compile(r"[/\\\x00-\x1f]|^\.|.{65}")
 
 
-class _Entry(NamedTuple):
+class _Assignment(NamedTuple):
     where: str
     sample: str
     fold: str
@@ -55,7 +55,7 @@ def read_divisions(location: str, encoding: str | None = None) -> list[Division]
     def fold_named(typed: str) -> str:
         return spellings.setdefault(name_key(_plain(typed)), _plain(typed))
 
-    for where, sample, typed, repeat, roles in _entries(location, encoding):
+    for where, sample, typed, repeat, roles in _assignments(location, encoding):
         if typed.lower() in _NO_FOLD:
             continue
         fold = fold_named(typed)
@@ -132,16 +132,16 @@ def _plain(name: str) -> str:
         return name
 
 
-def _entries(location: str, encoding: str | None) -> Iterable[_Entry]:
+def _assignments(location: str, encoding: str | None) -> Iterable[_Assignment]:
     if Path(location).is_dir():
-        return _list_entries(location, encoding)
+        return _list_assignments(location, encoding)
     text = table_text(typed_file(location), headings.FOLD, encoding)
     if location.lower().endswith(".json"):
-        return _json_entries(text, location)
-    return _table_entries(text, location)
+        return _json_assignments(text, location)
+    return _table_assignments(text, location)
 
 
-def _table_entries(text: str, location: str) -> Iterator[_Entry]:
+def _table_assignments(text: str, location: str) -> Iterator[_Assignment]:
     sheet = parse_sheet(text, location, (*headings.SAMPLE, *headings.FOLD), headerless=True)
     if sheet.header == ["", ""]:
         id_column, fold_column, repeat_column = 0, 1, None
@@ -159,17 +159,17 @@ def _table_entries(text: str, location: str) -> Iterator[_Entry]:
         if dropped_column is not None and row[dropped_column].lower() not in _NO_FOLD:
             fold = row[dropped_column]
             withheld = [(fold, BUFFER)]
-        yield _Entry(where, sample, fold, repeat, withheld)
+        yield _Assignment(where, sample, fold, repeat, withheld)
 
 
 def _role_columns(sheet: Sheet) -> dict[str, int]:
-    """By the fold that each is about."""
+    """The index of each role_in_fold_N column, by the name of its fold."""
     found = (_ROLE_HEADING.fullmatch(heading) for heading in sheet.header)
     return {match[1]: column for column, match in enumerate(found) if match}
 
 
 def _withheld(where: str, fold: str, cells: Mapping[str, str]) -> list[tuple[str, str]]:
-    """From a row's role in each fold. If its fold was edited, those roles no longer hold."""
+    """The (fold, role) pairs that keep a row out of training. Roles must agree with its fold."""
     if not cells or fold.lower() in _NO_FOLD:
         return []
     tested = [name for name in cells if name_key(_plain(name)) == name_key(_plain(fold))]
@@ -210,14 +210,16 @@ def _held_out_rows(
     return [row for row in rows if not is_trained[row]]
 
 
-def _list_entries(folder: str, encoding: str | None) -> Iterator[_Entry]:
+def _list_assignments(folder: str, encoding: str | None) -> Iterator[_Assignment]:
     """A text file of ids for each fold, as in Pascal VOC's ImageSets."""
     lists = {
         file.name[: -len(".txt")]: [line.strip() for line in text_of(file, encoding).split("\n")]
         for file in list_files(folder, (".txt",))
     }
     for fold, samples in _without_unions(lists).items():
-        yield from (_Entry(f"{folder}/{fold}.txt", sample, fold) for sample in samples if sample)
+        yield from (
+            _Assignment(f"{folder}/{fold}.txt", sample, fold) for sample in samples if sample
+        )
 
 
 def _without_unions(lists: dict[str, list[str]]) -> dict[str, list[str]]:
@@ -230,7 +232,7 @@ def _without_unions(lists: dict[str, list[str]]) -> dict[str, list[str]]:
     }
 
 
-def _json_entries(text: str, location: str) -> Iterator[_Entry]:
+def _json_assignments(text: str, location: str) -> Iterator[_Assignment]:
     """{"train": [ids], "test": [ids]}, or nnU-Net's [{"train": [ids], "val": [ids]}, ...]."""
     remedy = 'give {"fold": [ids], ...}, or [{"train": [ids], "val": [ids]}, ...].'
     document = parse_json(text, location)
@@ -247,7 +249,9 @@ def _json_entries(text: str, location: str) -> Iterator[_Entry]:
             raise input_error(location, cause, _LEAK)
         else:
             named = {str(number): list(map(str, lists["val"]))}
-        yield from (_Entry(location, s, fold) for fold, samples in named.items() for s in samples)
+        yield from (
+            _Assignment(location, s, fold) for fold, samples in named.items() for s in samples
+        )
 
 
 def _is_id_lists(value: Any) -> bool:

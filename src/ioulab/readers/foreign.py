@@ -124,7 +124,7 @@ _FOREIGN = (
         f"export the annotations as COCO JSON; for predictions, give {_RESULTS}.",
     ),
 )
-FOREIGN_EXTENSIONS = tuple({extension for own in _FOREIGN for extension in own.extensions})
+FOREIGN_EXTENSIONS = tuple({ending for foreign in _FOREIGN for ending in foreign.extensions})
 
 
 def refuse_foreign(files: Sequence[SourceFile], *, reads_polygons: bool = False) -> None:
@@ -137,4 +137,4 @@ def refuse_foreign(files: Sequence[SourceFile], *, reads_polygons: bool = False)
 
 def are_polygons(files: Sequence[SourceFile]) -> bool:
     """Whether the files are in a format that only the task polygons reads as objects."""
-    return any(own.first_among(files) for own in _FOREIGN if own.remedy == _AS_POLYGONS)
+    return any(foreign.first_among(files) for foreign in _FOREIGN if foreign.remedy == _AS_POLYGONS)

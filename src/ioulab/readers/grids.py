@@ -75,7 +75,7 @@ def labelled_grid(
 ) -> str:
     """The grid of an array with named axes, some of which have coordinates."""
     axes = [name for name, size in sizes.items() if size > 1]
-    # Each axis is a grid of its own, since they may have different units, or no coordinates.
+    # Describe each axis separately, since axes may have different units, or no coordinates.
     along = {}
     for name in filter(coordinates.__contains__, axes):
         first, last = np.array(coordinates[name][:2], np.float64).reshape(2, 1)
@@ -86,7 +86,7 @@ def labelled_grid(
 
 
 def with_facts(grid: str, **facts: Any) -> str:
-    """A grid with more that the two masks of a pair must agree on, such as their axes' `order`."""
+    """Add facts to a grid that both masks of a pair must agree on, such as the axes' `order`."""
     return json.dumps(facts_of(grid) | facts, separators=(",", ":"))
 
 
@@ -97,7 +97,7 @@ def facts_of(grid: str) -> Facts:
 def grids_disagree(a: str, b: str) -> str | None:
     """Why a truth's grid and a prediction's do not cover the same ground, or None if they do.
 
-    They may cover it with different numbers of pixels, which is a matter of size.
+    They may cover it with different numbers of pixels; `mismatches` compares those.
     """
     if a == b:
         return None

@@ -25,7 +25,7 @@ def json_bytes(file: SourceFile, encoding: str | None) -> bytes:
 
 @contextmanager
 def parsing_json(file: SourceFile, data: bytes, kind: str, remedy: str) -> Iterator[None]:
-    """Word what the parser raises. `remedy` is for valid JSON that is not of that `kind`."""
+    """Turn parser errors into input errors. `remedy` is for valid JSON of another `kind`."""
     with reading(file, "JSON file"):
         try:
             yield

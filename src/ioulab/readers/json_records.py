@@ -55,7 +55,7 @@ def numeric_columns(data: bytes) -> dict[str, Floats] | None:
 
 
 def _further_numbers(data: bytes, position: int, gaps: list[bytes]) -> list[Floats] | None:
-    """Those of all records from that position, or None if any has other `gaps`."""
+    """The numbers of all records from `position`, or None if any has other text between them."""
     text, pattern = np.frombuffer(data, np.uint8), np.frombuffer(b"".join(gaps), np.uint8)
     gap_offsets, copied = offsets_of(list(map(len, gaps))), np.empty(_BLOCK_BYTES, np.uint8)
     decoder, blocks = msgspec.json.Decoder(list[float]), []

@@ -2,7 +2,6 @@
 
 import itertools
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
@@ -37,7 +36,7 @@ def read_manifest(location: str, ids: Sequence[str], encoding: str | None) -> Sh
     """The manifest, with the row of each of those samples in their order."""
     sheet = read_sheet(location, headings.SAMPLE, encoding=encoding)
     rows = rows_of_samples(sheet, sheet.require(*headings.SAMPLE), ids)
-    return replace(sheet, rows=[sheet.rows[r] for r in rows], lines=[sheet.lines[r] for r in rows])
+    return sheet.only(rows)
 
 
 def balance_column(sheet: Sheet, request: str) -> Column:

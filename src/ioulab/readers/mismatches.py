@@ -1,4 +1,4 @@
-"""Whether the two masks of a pair can be laid on one another."""
+"""Whether the two masks of a pair can be compared pixel by pixel."""
 
 import itertools
 import math
@@ -12,7 +12,7 @@ from ioulab.readers.grids import GRID_REMEDY, MAP_REMEDY, Facts, as_map, facts_o
 Shape = tuple[int, ...]
 
 
-class Outline(Protocol):
+class MaskHeader(Protocol):
     """What is known of a mask without its pixels."""
 
     @property
@@ -25,8 +25,8 @@ class Outline(Protocol):
     def grid(self) -> str: ...
 
 
-def mismatches(truth: Outline, other: Outline, resize: bool) -> Iterator[Problem]:
-    """All that forbids counting a pair. With `resize`, the other may be resized to the truth."""
+def mismatches(truth: MaskHeader, other: MaskHeader, resize: bool) -> Iterator[Problem]:
+    """Every reason not to count a pair. With `resize`, the two may differ in size."""
     if truth.shape == other.shape and truth.grid == other.grid:
         return
     facts = facts_of(truth.grid), facts_of(other.grid)
@@ -38,7 +38,7 @@ def mismatches(truth: Outline, other: Outline, resize: bool) -> Iterator[Problem
     elif _name_other_orders(*facts):
         cause = f"has its axes in another order than its truth {truth.file}"
         yield Problem(other.file, cause, _transposing_remedy(truth, other))
-    elif _order_is_open(*facts) and _looks_transposed(truth.shape, other.shape):
+    elif _order_is_unknown(*facts) and _looks_transposed(truth.shape, other.shape):
         cause = f"{sized}, so its axes look transposed"
         yield Problem(other.file, cause, _transposing_remedy(truth, other))
     elif off_grid := grids_disagree(truth.grid, other.grid):
@@ -48,12 +48,12 @@ def mismatches(truth: Outline, other: Outline, resize: bool) -> Iterator[Problem
         yield Problem(other.file, sized, size_remedy(truth.shape, other.shape))
 
 
-def axis_doubts(truth: Outline, other: Outline) -> Iterator[str]:
+def axis_doubts(truth: MaskHeader, other: MaskHeader) -> Iterator[str]:
     """Notes on the other mask of a pair that can be counted, but might be transposed."""
     if truth.shape == other.shape and truth.grid == other.grid:
         return
     facts = facts_of(truth.grid), facts_of(other.grid)
-    if not _order_is_open(*facts):
+    if not _order_is_unknown(*facts):
         return
     long = [size for size in truth.shape if size > 1]
     shape_proves_order = truth.shape == other.shape and len(set(long)) == len(long)
@@ -89,7 +89,7 @@ def size_remedy(truth: Shape, prediction: Shape) -> str:
     )
 
 
-def _other_labels(truth: Outline, other: Outline, *facts: Facts) -> Iterator[Problem]:
+def _other_labels(truth: MaskHeader, other: MaskHeader, *facts: Facts) -> Iterator[Problem]:
     """Masks that name their labels must give each name the same number."""
     true, given = (side.get("labels", {}) for side in facts)
     clashes = [
@@ -98,7 +98,7 @@ def _other_labels(truth: Outline, other: Outline, *facts: Facts) -> Iterator[Pro
         if given.get(name, label) != label
     ]
     true_names = {label: name for name, label in true.items()}
-    if true.keys() & given.keys():  # otherwise the sides merely have their own words
+    if true.keys() & given.keys():  # with no name in common, the sides just use other names
         clashes += [
             f"{label} is {name} here and {true_names[label]} there"
             for name, label in given.items()
@@ -120,7 +120,7 @@ def _order(grid: Facts) -> str:
     return "".join(names) if names and set(names) <= set("xyz") else grid.get("order", "")
 
 
-def _order_is_open(truth: Facts, other: Facts) -> bool:
+def _order_is_unknown(truth: Facts, other: Facts) -> bool:
     """Whether neither the user nor both files have said how the axes correspond."""
     is_declared = truth.get("order") == "declared" or other.get("order") == "declared"
     are_placed = "space" in truth and truth["space"] == other.get("space")
@@ -130,7 +130,7 @@ def _order_is_open(truth: Facts, other: Facts) -> bool:
 def _name_other_orders(truth: Facts, other: Facts) -> bool:
     orders = _order(truth), _order(other)
     is_sorted = [order == "".join(sorted(order)) for order in orders]
-    return all(orders) and _order_is_open(truth, other) and is_sorted[0] != is_sorted[1]
+    return all(orders) and _order_is_unknown(truth, other) and is_sorted[0] != is_sorted[1]
 
 
 def _looks_transposed(truth: Shape, other: Shape) -> bool:
@@ -138,7 +138,7 @@ def _looks_transposed(truth: Shape, other: Shape) -> bool:
         return False
     if sorted(truth) == sorted(other):
         return True
-    # A volume may have been resampled as well. Then its proportions give it away.
+    # A volume may have been resampled as well. Then only its proportions show the reversal.
     return len(truth) > 2 and _distortion(truth, other[::-1]) ** 2 < _distortion(truth, other) / 2
 
 
@@ -152,7 +152,7 @@ def _is_portrait(shape: Shape) -> int:
     return (shape[0] > shape[1]) - (shape[0] < shape[1])
 
 
-def _transposing_remedy(truth: Outline, other: Outline) -> str:
+def _transposing_remedy(truth: MaskHeader, other: MaskHeader) -> str:
     truth_facts, other_facts = facts_of(truth.grid), facts_of(other.grid)
     # The side without a header is turned to fit the one that has it.
     turns_truth = other_facts.get("order") == "xyz" and truth_facts.get("order") != "xyz"

@@ -116,7 +116,7 @@ def _one_cityscapes_kind(files: Sequence[File], instances: bool) -> Sequence[Fil
 
 def _refuse_side_by_side(ids: Collection[str], source: Source) -> None:
     """Stop where each x_mask has an x or an x_pred beside it, since either may be meant."""
-    if not any(sample_id[-1:].isalpha() for sample_id in ids):  # as every such suffix ends
+    if not any(sample_id[-1:].isalpha() for sample_id in ids):  # every role suffix ends in a letter
         return
     names = (sample_id.lower().rpartition("/") for sample_id in ids)
     bare = [folder + slash + ROLE_SUFFIX.sub("", name) for folder, slash, name in names]

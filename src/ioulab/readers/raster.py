@@ -48,7 +48,7 @@ class Raster:
     palette: NDArray[np.uint8] | None = None  # an RGB row for each stored value
     grid: str = ""
     flipped: tuple[int, ...] = ()  # axes to reverse, to reach the orientation of `grid`
-    notes: tuple[str, ...] = ()  # as those of a mask
+    notes: tuple[str, ...] = ()  # warnings, as in `Mask.notes`
 
     @classmethod
     def of(cls, array: Any, **facts: Any) -> "Raster":
@@ -70,7 +70,7 @@ def along(axis: int, start: int, stop: int) -> tuple[slice, ...]:
 def _slice_of(array: Any, axis: int, start: int, stop: int) -> NDArray[Any]:
     window = array[along(axis, start, stop)]
     is_lazy = hasattr(window, "__dask_graph__") and window.__dask_graph__() is not None
-    # This is already one task among many. Only an array that a cluster holds needs that cluster.
+    # This already runs inside a task, so compute here unless the data lives on a Dask cluster.
     distributed = sys.modules.get("distributed")
     if is_lazy and not (distributed and distributed.futures_of(window)):
         window = window.compute(scheduler="synchronous")

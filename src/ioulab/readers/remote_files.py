@@ -65,7 +65,9 @@ def list_remotely(location: str) -> SourceFile | list[Entry] | None:
     objects = {}
     with contextlib.suppress(FileNotFoundError), reaching(location) as (filesystem, root):
         objects = filesystem.find(root, detail=True)
-    files = {key: own for key, own in objects.items() if own.get("type", "file") == "file"}
+    files = {
+        key: details for key, details in objects.items() if details.get("type", "file") == "file"
+    }
     if files and list(objects) == [root]:
         return _entry(posixpath.basename(root), location, files[root]).examine()
     prefix = f"{root}/" if files and root else ""
@@ -93,7 +95,7 @@ class RangedStream(io.RawIOBase):
     """A remote archive of which little more is fetched than is read, in whatever order.
 
     A request runs to the end of the member that is being read. It runs further only while a thread
-    goes on reading where it stopped, and then by a quarter of what that thread has read so.
+    goes on reading where it stopped, by a quarter of what that thread has read in sequence.
     """
 
     def __init__(self, file: RemoteFile) -> None:

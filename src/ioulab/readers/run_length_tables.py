@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Collection
-from dataclasses import replace
 
 import numpy as np
 
@@ -37,7 +36,7 @@ def run_length_sheet(
     if not is_total(label) or len(_words(last[column])) > 1:
         return sheet, []
     note = f"{sheet.where(-1)} is taken for a row of totals, and not for an image called {label}."
-    return replace(sheet, rows=sheet.rows[:-1], lines=sheet.lines[:-1]), [note]
+    return sheet.only(range(len(sheet.rows) - 1)), [note]
 
 
 def has_runs(cell: str) -> bool:

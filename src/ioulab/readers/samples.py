@@ -113,7 +113,7 @@ def listed_id(cell: str) -> str:
 
 
 def rows_of_samples(sheet: Sheet, id_column: int, ids: Sequence[str]) -> list[int]:
-    """The row that describes each sample. Rows of other samples are no concern."""
+    """The row that describes each sample. Rows of other samples are ignored."""
     row_of: dict[str, int] = {}
     problems = []
     present = set(ids)

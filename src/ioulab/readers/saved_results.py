@@ -18,7 +18,7 @@ RESULTS_FILE, SAMPLES_FILE = "results.json", "samples.csv"
 _REMEDY = "give the --out folder of an evaluation, or its results.json."
 _OF_DOCUMENT = ("task", "headline", "rankings", "comparisons", "uncertainty", "classes")
 _OF_MODEL = ("scores", "metrics", "intervals", "per_class", "samples", "worst", "details")
-# The quote that kept a spreadsheet from running a name.
+# The apostrophe written before a name that a spreadsheet would run as a formula.
 _GUARD = re.compile(r"^'(?=\s*[=+\-@]|[\t\r])")
 
 

@@ -32,4 +32,6 @@ def sidecars_of(file: SourceFile) -> tuple[SourceFile, ...]:
 
 
 def sidecar_ending(file: SourceFile, ending: str) -> SourceFile | None:
-    return next((own for own in sidecars_of(file) if own.name.lower().endswith(ending)), None)
+    return next(
+        (sidecar for sidecar in sidecars_of(file) if sidecar.name.lower().endswith(ending)), None
+    )

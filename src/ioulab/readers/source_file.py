@@ -18,7 +18,7 @@ _OUT_OF_RESOURCES = {errno.ENOSPC, errno.EDQUOT, errno.EMFILE, errno.ENFILE, err
 
 @contextmanager
 def reading(subject: object, kind: str = "") -> Iterator[None]:
-    """Word whatever a file system or a format's library raises as a problem with `subject`.
+    """Turn any exception of a file system or a format's library into an error about `subject`.
 
     On damaged input these libraries raise nearly every kind of exception.
     """
@@ -87,7 +87,7 @@ class SourceFile:
     size: int
     modified: float
     stamp: str  # changes whenever the content may have
-    is_store: bool = False  # a Zarr store, which is listed as one file and has no bytes of its own
+    is_store: bool = False  # a Zarr store: a folder that is listed as one file
 
     def __str__(self) -> str:
         return self.location
@@ -129,7 +129,7 @@ class _SmallFile(SourceFile):
                 os.close(descriptor)
             if len(data) == self.size:
                 return data
-        return SourceFile.read_bytes(self)  # it has changed, or has a fault to be worded
+        return SourceFile.read_bytes(self)  # it has changed, or failed; this path says why
 
 
 def local_file(name: str, path: str, status: os.stat_result) -> SourceFile:
@@ -153,7 +153,7 @@ class FetchedFile(SourceFile):
 
 @dataclass(frozen=True, slots=True)
 class RefusedFile(SourceFile):
-    """A file with a fault that is known from its name, to be listed with those found by reading."""
+    """A file found faulty while listing. It raises when read, so faults are reported together."""
 
     problem: Problem = field(kw_only=True)
 
@@ -162,5 +162,5 @@ class RefusedFile(SourceFile):
 
 
 def refused(file: SourceFile, problem: Problem) -> RefusedFile:
-    """The file as one that cannot be read, and that no stored mask can stand for."""
+    """A stand-in that raises `problem` when read. Its stamp matches no stored mask's."""
     return RefusedFile(file.name, file.location, 0, file.modified, problem.cause, problem=problem)

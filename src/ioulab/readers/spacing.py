@@ -9,7 +9,7 @@ import numpy as np
 from ioulab.config.spacing import DEGREES, PIXELS, Spacing, Steps
 from ioulab.errors import input_error
 from ioulab.readers.grids import Facts, facts_of
-from ioulab.readers.mismatches import Outline
+from ioulab.readers.mismatches import MaskHeader
 
 _UNITS_BY_METRES = {1e3: "km", 1.0: "m", 0.01: "cm", 1e-3: "mm", 1e-6: "µm", 1e-9: "nm"}
 _GEOGRAPHIC_SYSTEM = re.compile(r"EPSG:4[0-36-9]\d\d$|GEOG")
@@ -45,7 +45,7 @@ def _steps(grid: Facts) -> Steps:
     return tuple(float(np.linalg.norm(edge)) / pixels for edge, pixels in sides)
 
 
-def spacing_of(sample_id: str, truth: Outline, declared: Spacing | None) -> Steps:
+def spacing_of(sample_id: str, truth: MaskHeader, declared: Spacing | None) -> Steps:
     """One length for each axis of the truth."""
     axes = len(truth.shape)
     if declared is None:

@@ -87,7 +87,7 @@ class Sheet:
         return values
 
     def numbers(self, columns: Sequence[int]) -> list[list[float]]:
-        """The values of each column. Give all numeric columns, so that 0.9 can settle 1,100."""
+        """The values of each column. Pass all numeric ones: a 0.9 shows that 1,100 means 1100."""
         parse = number_parser(row[column] for row in self.rows for column in columns)
         return self.parsed_columns(columns, parse)
 
@@ -166,7 +166,7 @@ def parse_sheet(
 ) -> Sheet:
     """Like `read_sheet`, for text that is already read."""
     text = text.translate(_INVISIBLE)
-    if hint := re.match(r'"?sep=([^\n"])"?[,;\t]*\n', text, re.IGNORECASE):  # Excel's own line
+    if hint := re.match(r'"?sep=([^\n"])"?[,;\t]*\n', text, re.IGNORECASE):  # Excel's hint
         delimiter, text = hint[1], text[hint.end() - 1 :]
     else:
         delimiter = find_delimiter(text, expect)
@@ -192,7 +192,7 @@ def parse_sheet(
 
 
 def find_delimiter(text: str, expect: Collection[str] = ()) -> str:
-    """What parts the cells of a table. Only what stands between its headings can."""
+    """The delimiter of a table. If a header is found, only characters in it are considered."""
     import clevercsv
 
     lines = text[:_CHARACTERS_TO_SNIFF].split("\n")[:_ROWS_TO_SNIFF]

@@ -59,10 +59,10 @@ def palette_clash(used: Mapping[SourceFile, Sequence[int]]) -> str | None:
     seen: dict[tuple[int, ...], tuple[int, SourceFile]] = {}
     for file, indices in used.items():
         colours = _palette(file)
-        own = {colours[index]: index for index in indices if 0 <= index < len(colours)}
-        if len(own) < len(indices):  # such a palette is not meant to tell classes apart
+        index_of = {colours[index]: index for index in indices if 0 <= index < len(colours)}
+        if len(index_of) < len(indices):  # such a palette is not meant to tell classes apart
             continue
-        for colour, index in own.items():
+        for colour, index in index_of.items():
             first_index, first = seen.setdefault(colour, (index, file))
             if first_index != index:
                 return f"RGB{colour} is index {first_index} in {first} but {index} in {file}"

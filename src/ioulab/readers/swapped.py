@@ -19,7 +19,7 @@ _READING_SCORES = ("threshold", "channels", "channel")
 
 
 def warn_if_swapped(truth: Any, prediction: Any, truth_options: Mapping[str, Any]) -> bool:
-    """From one sample of each side, and how the truth is read. True if it warned."""
+    """Warn and return True if one sample of each side suggests that they were swapped."""
     if isinstance(truth, Mapping):
         # Where one model's detections are the truth for another, both sides have scores.
         lacks_scores = isinstance(prediction, Mapping) and "scores" not in prediction

@@ -1,7 +1,7 @@
-"""PyTorch tensors to labels, on their own device.
+"""PyTorch tensors to labels, without leaving their device.
 
-This takes only what networks and data loaders plainly give. For any other tensor it answers None,
-and leaves it to the general reader, which also puts every fault into words.
+Only the usual outputs of networks and data loaders are handled. Any other tensor gives None, and
+goes to the general reader, which also reports every fault.
 """
 
 from typing import Any

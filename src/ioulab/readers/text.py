@@ -45,8 +45,8 @@ def decode_text(data: bytes, subject: object = "the file", encoding: str | None 
         preemptive_behaviour=False,
     )
     readings = [reading for match in matches for reading in (match, *match.submatch)]
-    reading = min(readings, key=_doubt, default=None)
-    if reading is None or _doubt(reading)[0]:
+    reading = min(readings, key=_implausibility, default=None)
+    if reading is None or _implausibility(reading)[0]:
         if encoding is None and 0 in data:
             raise input_error(subject, "is not text", "check that this is the right file.")
         expected = f"Unicode or {encoding or 'Windows-1252'}"
@@ -78,10 +78,10 @@ def typed_file(location: str | os.PathLike[str]) -> SourceFile:
     return file
 
 
-def _doubt(reading: charset_normalizer.CharsetMatch) -> tuple[bool, bool]:
-    """Sorts first the readings that can be text at all, and among them UTF-8, rarely valid by luck.
+def _implausibility(reading: charset_normalizer.CharsetMatch) -> tuple[bool, bool]:
+    """A sort key: decodings that can be text come first, then UTF-8, which is rarely valid by luck.
 
-    Any even number of bytes passes for UTF-16, but a real file then has a mark, or else some
+    Any even number of bytes passes for UTF-16, but a real file then has a BOM, or else some
     digit, space or line end.
     """
     is_wide = reading.encoding.startswith(("utf_16", "utf_32"))

@@ -98,7 +98,7 @@ class LabelRule:
     def _values(self, block: NDArray[Any]) -> NDArray[Any]:
         if self.levels:
             return _graded(block, np.array(self.levels))
-        if block.dtype.kind == "b":  # one bit is already decided, on any scale of threshold
+        if block.dtype.kind == "b":  # a 1-bit mask needs no threshold
             return block
         if self.threshold is not None:
             self._check_threshold(block, self.threshold)
@@ -154,7 +154,7 @@ class LabelRule:
             return planes
         clear = alpha == 0
         flat = planes.reshape(len(planes), -1)
-        if (flat == flat[:, :1]).all():  # one ink, so the drawing is in the transparency
+        if (flat == flat[:, :1]).all():  # a single colour, so the mask is the alpha channel
             return np.broadcast_to(alpha, planes.shape)
         if clear.all():  # a fourth byte that is only padding
             return planes

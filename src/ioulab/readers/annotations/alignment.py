@@ -152,7 +152,7 @@ def is_federated(truth: Header) -> bool:
 
 
 def _as_scored(table: SampleTable, wants_masks: bool) -> SampleTable:
-    kept = {name: own for name, own in table.columns.items() if wants_masks or name != "mask"}
+    kept = {name: column for name, column in table.columns.items() if wants_masks or name != "mask"}
     return SampleTable(table.offsets, kept)
 
 
@@ -183,8 +183,9 @@ def _notes_on_maps(truths: Sequence[Image], others: Sequence[Image]) -> Iterator
         for image, notes in ((truth, truth.notes), (other, (*other.notes, *doubts))):
             for note in notes:
                 files.setdefault(note, []).append(image.file)
-    for note, own in files.items():
-        yield f"{own[0]} {note}" + f" The same holds for {len(own) - 1:,} more." * (len(own) > 1)
+    for note, names in files.items():
+        more = len(names) - 1
+        yield f"{names[0]} {note}" + (f" The same holds for {more:,} more." if more else "")
 
 
 def _with_federation(
@@ -194,7 +195,7 @@ def _with_federation(
 
     def listed(lists: Sequence[Sequence[int] | None]) -> list[int]:
         labels = (
-            (i, classes.of_truth.get(code)) for i, own in enumerate(lists) for code in own or ()
+            (i, classes.of_truth.get(code)) for i, codes in enumerate(lists) for code in codes or ()
         )
         return [image << 32 | label for image, label in labels if label is not None]
 

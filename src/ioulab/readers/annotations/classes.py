@@ -55,19 +55,19 @@ class ObjectClasses:
         # Where the classes are merely the numbers that occur, their order means nothing.
         self._is_listed = self._is_closed or not is_numbered
         self._of_files = [*truth.categories.values()]
-        own = self._mapped(truth.categories, settings.truth_map, self._of_files)
+        mapped = self._mapped(truth.categories, settings.truth_map, self._of_files)
         follows_declared = self._declared and (is_numbered or not truth.declares_classes)
-        # The truth's own classes come first, and give a prediction's numbers a meaning.
-        self._own = (
-            [] if follows_declared else [*{(c.name, c.number): c for c in own.values()}.values()]
+        # The classes in the truth's files come first, and say what a prediction's numbers mean.
+        self._true_categories = (
+            [] if follows_declared else [*{(c.name, c.number): c for c in mapped.values()}.values()]
         )
         self.names = [str(ANY_OBJECT)] if self._is_one_class else self._all_names(place)
         self.notes = [*(declared.table.notes if declared else ()), *spelling_doubts(self.names)]
-        self.of_truth, _ = self._resolve(own, place, "truth")
+        self.of_truth, _ = self._resolve(mapped, place, "truth")
         self._true_classes = set(self.of_truth.values())
         self.kinds: dict[str, NDArray[np.bool_]] = {}
         for code, label in self.of_truth.items():
-            if (kind := own[code].kind) and not self._is_one_class:
+            if (kind := mapped[code].kind) and not self._is_one_class:
                 self.kinds.setdefault(kind, np.zeros(len(self.names), bool))[label] = True
         # Id maps do not say which classes are things: one that occurs only as a crowd looks like
         # stuff. A preset knows which of its classes have instances.
@@ -79,8 +79,9 @@ class ObjectClasses:
     def scored(self) -> NDArray[np.bool_]:
         """Which classes enter the means."""
         scored = np.ones(len(self.names), bool)
-        # These can have no objects, so must not score 0 under the presets that score every class.
-        for category in (*self._own, *self._declared):
+        # Background and ignored classes have no objects. Presets that score every class would give
+        # them 0.
+        for category in (*self._true_categories, *self._declared):
             if (index := self._index(category)) is not None and index not in self._true_classes:
                 scored[index] &= not (is_background(str(category)) or self._is_ignored(category))
         for label in self._settings.exclude:
@@ -101,7 +102,7 @@ class ObjectClasses:
                 return dict.fromkeys(used, 0), []
             remedy = "say how ids hold classes with --id-divisor, or disregard them with --binary."
             raise input_error(place, "has no classes, but the truth has several", remedy)
-        mapped = self._mapped(used, self._settings.prediction_map, self._own)
+        mapped = self._mapped(used, self._settings.prediction_map, self._true_categories)
         labels, warnings = self._resolve(mapped, place, "prediction")
         steps = [step for step in self._settings.prediction_map if isinstance(step, str)]
         if steps and (lost := [str(used[code]) for code in used if code not in mapped]):
@@ -132,7 +133,7 @@ class ObjectClasses:
         return listed[place] if listed[place] != ANY_OBJECT else None
 
     def _all_names(self, place: str) -> list[str]:
-        names = _distinct_names(self._own)
+        names = _distinct_names(self._true_categories)
         taken = set(map(name_key, names))
         names += dict.fromkeys(str(c) for c in self._declared if name_key(str(c)) not in taken)
         if len(names) > MAX_CLASSES:
@@ -169,10 +170,12 @@ class ObjectClasses:
 
     def _numbering(self, numbers: Set[Any]) -> Mapping[Any, Category | None]:
         """Numbers follow the declared classes if those have them all, and else the truth's."""
-        declared, own = ({c.number: c for c in known} for known in (self._declared, self._own))
-        own.pop(None, None)
-        if own and not numbers <= declared.keys():
-            return own
+        declared, of_truth = (
+            {c.number: c for c in known} for known in (self._declared, self._true_categories)
+        )
+        of_truth.pop(None, None)
+        if of_truth and not numbers <= declared.keys():
+            return of_truth
         return dict.fromkeys(self._void_ids) | declared
 
     def _is_ignored(self, category: Category) -> bool:
@@ -186,7 +189,9 @@ class ObjectClasses:
         for index, name in enumerate(self.names):
             indices.setdefault(name_key(name), index)
         indices |= {name: index for index, name in enumerate(self.names)}
-        return indices | {(c.name, c.number): index for index, c in enumerate(self._own)}
+        return indices | {
+            (c.name, c.number): index for index, c in enumerate(self._true_categories)
+        }
 
     def _index(self, category: Category) -> int | None:
         keys: list[object] = [(category.name, category.number)]
@@ -198,7 +203,7 @@ class ObjectClasses:
     ) -> InputError:
         known = [
             f"{c.number} {c}" if are_numbers and c.name and c.number is not None else str(c)
-            for c in self._own or self._declared
+            for c in self._true_categories or self._declared
         ]
         cause = f"has classes that are not among {some_names(known, 6)}: {some_names(unknown, 10)}"
         remedy = f"list them in --classes, rename them with --{side}-map, or --ignore them."
@@ -247,8 +252,8 @@ def _rows(declared: ClassSet | None) -> list[Category]:
 
 
 def _renamed(renaming: Renaming, category: Category, known: Sequence[Category]) -> Category | None:
-    own = name_key(category.name or "")
-    by_name = (key for key in renaming if category.name and name_key(str(key)) == own)
+    wanted = name_key(category.name or "")
+    by_name = (key for key in renaming if category.name and name_key(str(key)) == wanted)
     key = category.name if category.name in renaming else next(by_name, category.number)
     if category.number in renaming and not isinstance(key, str):
         key = category.number

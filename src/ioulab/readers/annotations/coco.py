@@ -15,7 +15,7 @@ from ioulab.readers.annotations.attributes import ROTATED_REMEDY, Attributes
 from ioulab.readers.annotations.coco_header import coco_header, repeated
 from ioulab.readers.annotations.coco_masks import Drawn, read_masks
 from ioulab.readers.annotations.coco_polygons import ROTATED_FIELDS, read_outlines
-from ioulab.readers.annotations.format import Files, Format, base_name
+from ioulab.readers.annotations.format import AnnotationFormat, Files, base_name
 from ioulab.readers.annotations.model import (
     Annotations,
     Request,
@@ -84,8 +84,8 @@ def read_coco(file: SourceFile, content: Content, request: Request) -> Annotatio
     }
     refuse_some(
         Problem(where(row), "is rotated", ROTATED_REMEDY)
-        for row, own in attributes.items()
-        if own.is_rotated and request.form == "boxes"
+        for row, of_entry in attributes.items()
+        if of_entry.is_rotated and request.form == "boxes"
     )
     boxes, has_box = _stated_boxes(content, where, request)
     shapes = _Shapes(boxes, boxes[:, 2] * boxes[:, 3], None, "box", [])
@@ -105,8 +105,8 @@ def read_coco(file: SourceFile, content: Content, request: Request) -> Annotatio
         flags = [
             CROWD * bool(e.iscrowd) | DIFFICULT * bool(e.ignore or e.difficult) for e in entries
         ]
-        for row, own in attributes.items():
-            flags[row] |= own.flags
+        for row, of_entry in attributes.items():
+            flags[row] |= of_entry.flags
         notes += _differences_from_pycocotools(entries)
     if request.is_truth and request.settings.truth_area == "stated":
         stated = [sum(e.area) if isinstance(e.area, list) else e.area for e in entries]
@@ -158,8 +158,8 @@ def _stated_boxes(
         boxes = as_xywh(boxes, request.settings.results_box_format)
     elif rows := [
         row
-        for row, own in enumerate(content.document.annotations)
-        if own.bbox_mode in _CORNER_MODES
+        for row, annotation in enumerate(content.document.annotations)
+        if annotation.bbox_mode in _CORNER_MODES
     ]:
         boxes[rows] = as_xywh(boxes[rows], "xyxy")
     check_boxes(boxes, where, remedy)
@@ -196,7 +196,7 @@ def _with_masks(
     drawn: Drawn,
     request: Request,
 ) -> _Shapes:
-    """Those rows take the boxes of their masks, and their areas from wherever is asked for."""
+    """Give `rows` the boxes of their masks, and areas from box or mask as the settings ask."""
     source = _area_source(has_box, request)
     boxes, areas = stated.boxes, stated.areas
     boxes[rows] = drawn.boxes
@@ -226,7 +226,7 @@ def _differences_from_pycocotools(annotations: Sequence[Annotation]) -> Iterator
         )
 
 
-COCO = Format(
+COCO = AnnotationFormat(
     "COCO JSON",
     (".json",),
     _read,

@@ -63,11 +63,11 @@ def coco_header(
         names_images=has_names and bool(names),
         numbering="ultralytics" if _is_from_ultralytics(content) else "ids",
     )
-    return header, np.array([position[own_id] for own_id in ids], np.int64)[content.images]
+    return header, np.array([position[coco_id] for coco_id in ids], np.int64)[content.images]
 
 
 def repeated(ids: Sequence[Id]) -> list[Id]:
-    return [own_id for own_id, count in Counter(ids).items() if count > 1]
+    return [coco_id for coco_id, count in Counter(ids).items() if count > 1]
 
 
 def _of_results(content: Content) -> tuple[list[CocoImage], list[Id]]:
@@ -75,11 +75,11 @@ def _of_results(content: Content) -> tuple[list[CocoImage], list[Id]]:
     ids, names = content.image_ids, content.file_names
     # The file names of panoptic results are those of their maps.
     if None in names or any(entry.segments_info for entry in content.document.annotations):
-        return [CocoImage(own_id) for own_id in dict.fromkeys(ids)], ids
+        return [CocoImage(coco_id) for coco_id in dict.fromkeys(ids)], ids
     if repeated(ids):  # as when every image_id is 0, or 1.jpg lies beside 01.jpg
         ids = list(map(str, names))
     by_id = dict(zip(ids, names, strict=True))
-    return [CocoImage(own_id, str(name)) for own_id, name in by_id.items()], ids
+    return [CocoImage(coco_id, str(name)) for coco_id, name in by_id.items()], ids
 
 
 def _is_from_ultralytics(content: Content) -> bool:
@@ -88,8 +88,8 @@ def _is_from_ultralytics(content: Content) -> bool:
         return False
     stems = (image_id(str(name or "")) for name in content.file_names)
     return all(
-        stem and (stem.lstrip("0") or "0" if isinstance(own_id, int) else stem) == str(own_id)
-        for own_id, stem in zip(content.image_ids, stems, strict=True)
+        stem and (stem.lstrip("0") or "0" if isinstance(coco_id, int) else stem) == str(coco_id)
+        for coco_id, stem in zip(content.image_ids, stems, strict=True)
     )
 
 

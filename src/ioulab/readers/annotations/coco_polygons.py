@@ -1,4 +1,4 @@
-"""The outlines in COCO's JSON: its own polygons, and the rotated boxes that tools add to it."""
+"""The outlines in COCO's JSON: segmentation polygons, and the rotated boxes that tools add."""
 
 from collections.abc import Callable, Mapping
 
@@ -35,7 +35,7 @@ def read_outlines(
 ) -> Wkb:
     """Each entry's outline, or nothing where it has only an upright box."""
     wkb = np.full(len(boxes), b"", object)
-    rows = np.array([row for row, own in attributes.items() if own.is_rotated], np.int64)
+    rows = np.array([row for row in attributes if attributes[row].is_rotated], np.int64)
     degrees = np.array([attributes[row].rotation(where(row)) for row in rows.tolist()])
     wkb[rows] = of_corners(turned_corners(boxes[rows], degrees))
     is_stated = np.zeros(len(wkb), bool)
@@ -68,7 +68,7 @@ def read_outlines(
 def _shape(given: Rle | list[list[float]], request: Request) -> shapely.Geometry:
     if not isinstance(given, Rle):
         return of_parts(given)
-    # COCO's truth has run lengths among its polygons, for crowds. Results that do are all masks.
+    # COCO's truth has run lengths among its polygons, for crowds. In results, they mean masks.
     if not request.is_truth:
         raise masks_error(request)
     height, width = given.size

@@ -11,11 +11,11 @@ from ioulab.errors import Problem, input_error
 from ioulab.geometry.corners import turned_corners
 from ioulab.phrases import some_names
 from ioulab.readers.annotations.attributes import ROTATED_REMEDY, Attributes
-from ioulab.readers.annotations.format import Files, Format, no_masks_error
+from ioulab.readers.annotations.format import AnnotationFormat, Files, no_masks_error
 from ioulab.readers.annotations.model import Annotations, Form, Image, Request, as_xywh, image_id
 from ioulab.readers.annotations.shapes import Page, Shape, checked, gathered, joined
 from ioulab.readers.annotations.xml_files import parse_xml, shape_of, stated_shape
-from ioulab.readers.drawing import Patch, Polygon, ellipse
+from ioulab.readers.drawing import Bitmap, Polygon, ellipse
 from ioulab.readers.files import SourceFile
 from ioulab.readers.numbers import parse_integer, parse_number
 from ioulab.readers.text import opening
@@ -90,13 +90,17 @@ def _page(
         _shape(shape, f"{file}, image {name}, {shape.tag} {place}", form)
         for place, shape in enumerate((shape for shape in element if shape.tag in kinds), 1)
     )
-    left_out = Counter(own.tag for own in element if own.tag in _SHAPES and own.tag not in kinds)
+    left_out = Counter(
+        child.tag for child in element if child.tag in _SHAPES and child.tag not in kinds
+    )
     return Page(image, checked(joined(shapes, image, form)), left_out)
 
 
 def _shape(element: Element, where: str, form: Form) -> Shape | Problem:
-    added = {own.get("name", ""): own.text for own in element.findall("attribute")}
-    added.pop("rotation", None)  # a user's attribute; the shape's own is in its tag
+    added = {
+        attribute.get("name", ""): attribute.text for attribute in element.findall("attribute")
+    }
+    added.pop("rotation", None)  # a user's attribute; the true rotation is an XML attribute
     attributes, label = Attributes(element.attrib | added), element.get("label")
     if element.tag == "box":
         if attributes.is_rotated and form != "polygons":
@@ -118,7 +122,7 @@ def _shape(element: Element, where: str, form: Form) -> Shape | Problem:
     return replace(shape, outline=outline, group=None if group == "0" else group)
 
 
-def _outline(element: Element) -> Polygon | Patch:
+def _outline(element: Element) -> Polygon | Bitmap:
     if element.tag == "polygon":
         points = [point.partition(",") for point in element.get("points", "").split(";")]
         return [parse_number(value) for x, _, y in points for value in (x, y)]
@@ -129,10 +133,10 @@ def _outline(element: Element) -> Polygon | Patch:
         parse_integer(element.get(key, "")) for key in ("left", "top", "width", "height")
     )
     lengths = [parse_integer(length) for length in element.get("rle", "").split(",")]
-    return Patch.of_runs(lengths, (height, width), left, top)
+    return Bitmap.of_runs(lengths, (height, width), left, top)
 
 
-CVAT = Format(
+CVAT = AnnotationFormat(
     "CVAT XML",
     (".xml",),
     read_cvat,

@@ -56,7 +56,7 @@ def read_dictionaries(
 
     Labels stay as they were given, and a score that was not given is NaN.
     """
-    opened = [_Entry(sample_id, entry, request) for sample_id, entry in entries.items()]
+    opened = [_ImageDictionary(sample_id, entry, request) for sample_id, entry in entries.items()]
     sizes = [entry.size for entry in opened]
     owners, offsets = np.repeat(np.arange(len(opened)), sizes), offsets_of(sizes)
 
@@ -66,7 +66,7 @@ def read_dictionaries(
     def column(key: str, default: float) -> Floats:
         return np.concatenate([entry.numbers(key, default) for entry in opened], dtype=np.float64)
 
-    has_only_masks = any("masks" in own and "boxes" not in own for own in entries.values())
+    has_only_masks = any("masks" in entry and "boxes" not in entry for entry in entries.values())
     masks = polygons = None
     if request.wants_polygons and any("polygons" in entry for entry in entries.values()):
         polygons = np.concatenate([entry.polygons() for entry in opened])
@@ -101,7 +101,7 @@ def read_dictionaries(
 def describe_dictionaries(
     images: list[Image], objects: SampleTable, request: Request
 ) -> Annotations:
-    """What follows only from all of a side's images together, such as its classes."""
+    """Add the header, which needs all of a side's images to list the classes."""
     labels, scores = objects["label"], objects["score"]
     if labels.dtype.kind == "U":
         codes, categories = coded(labels.tolist())
@@ -135,7 +135,7 @@ def describe_dictionaries(
     return with_declared_sizes(annotations, request) if request.is_truth else annotations
 
 
-class _Entry:
+class _ImageDictionary:
     """One image's dictionary. Each of its arrays must have a row for each label."""
 
     def __init__(self, sample_id: str, given: Mapping[str, Any], request: Request) -> None:

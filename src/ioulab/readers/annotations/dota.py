@@ -9,7 +9,7 @@ import numpy as np
 from ioulab.counting.matching.objects import DIFFICULT
 from ioulab.errors import Problem, input_error
 from ioulab.geometry.polygon_arrays import of_corners
-from ioulab.readers.annotations.format import Files, Format, first_lines
+from ioulab.readers.annotations.format import AnnotationFormat, Files, first_lines
 from ioulab.readers.annotations.lines import Lines, numbered_lines
 from ioulab.readers.annotations.model import Annotations, Image, Request, images_named, refuse_some
 from ioulab.readers.annotations.polygons import polygon_annotations
@@ -33,7 +33,7 @@ _FILES_TO_SNIFF = 20
 
 
 def _claim_labels(files: Files, request: Request) -> Files:
-    # DOTA's own folders keep the upright boxes of its second task beside the rotated ones.
+    # The DOTA dataset keeps the upright boxes of its second task beside the rotated ones.
     files = label_files([f for f in files if "_hbb/" not in f.name.lower()] or files, request)
     lines = islice(first_lines(files), _FILES_TO_SNIFF)
     return files if any(map(_is_dota, lines)) else ()
@@ -103,7 +103,7 @@ def _read_results(files: Files, beside: Files, request: Request) -> Annotations:
     )
 
 
-DOTA = Format(
+DOTA = AnnotationFormat(
     "DOTA's labels",
     (".txt",),
     _read_labels,
@@ -111,7 +111,7 @@ DOTA = Format(
     has_file_per_image=True,
     is_for_polygons=True,
 )
-DOTA_RESULTS = Format(
+DOTA_RESULTS = AnnotationFormat(
     "DOTA's results",
     (".txt",),
     _read_results,

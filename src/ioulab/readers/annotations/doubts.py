@@ -1,4 +1,4 @@
-"""Signs, seen only when the two sides meet, that files were not read as they were meant."""
+"""Warnings that files may have been misread, which only comparing the two sides reveals."""
 
 from collections.abc import Iterator, Sequence
 

@@ -1,4 +1,4 @@
-"""What a format tells the registry about itself."""
+"""What ioulab must know of an annotation format. `registry` lists them all."""
 
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
@@ -13,10 +13,10 @@ Files = Sequence[SourceFile]
 
 
 @dataclass(frozen=True)
-class Format:
+class AnnotationFormat:
     name: str
     extensions: tuple[str, ...]
-    # From its own files, and all the source's files, among which are pictures and lists.
+    # Takes the files that it claimed, then all of the source's, including pictures and lists.
     read: Callable[[Files, Files, Request], Annotations]
     # Of the files with its extensions, those to read; none if they are in another format.
     claim: Callable[[Files, Request], Files] = lambda files, request: files

@@ -14,7 +14,7 @@ from ioulab.errors import Problem, input_error
 from ioulab.geometry.polygon_arrays import Shapes
 from ioulab.phrases import some_names
 from ioulab.readers.annotations.attributes import Attributes
-from ioulab.readers.annotations.format import Files, Format
+from ioulab.readers.annotations.format import AnnotationFormat, Files
 from ioulab.readers.annotations.model import Annotations, Image, Request, images_named, refuse_some
 from ioulab.readers.annotations.polygons import annotations_of_shapes, class_fields
 from ioulab.readers.files import SourceFile
@@ -33,7 +33,7 @@ class _Feature(msgspec.Struct, gc=False):
     properties: dict[str, Any] | None = None
 
 
-class _Document(_Feature, kw_only=True):
+class _GeoJson(_Feature, kw_only=True):
     """A collection, or a single feature."""
 
     type: str
@@ -42,7 +42,7 @@ class _Document(_Feature, kw_only=True):
 
 
 @dataclass(frozen=True)
-class _Layer:
+class _FeatureColumns:
     """The features of one file, as columns."""
 
     shapes: Shapes
@@ -90,29 +90,29 @@ def _read(files: Files, beside: Files, request: Request) -> Annotations:
     ).changed(crs=some_names(systems))
 
 
-def _layer(encoding: str | None, label_fields: Sequence[str], file: SourceFile) -> _Layer:
+def _layer(encoding: str | None, label_fields: Sequence[str], file: SourceFile) -> _FeatureColumns:
     data = json_bytes(file, encoding)
     with parsing_json(file, data, "GeoJSON", "give a FeatureCollection of polygons."):
-        document = msgspec.json.decode(data, type=_Document | list[_Feature])
+        document = msgspec.json.decode(data, type=_GeoJson | list[_Feature])
     if isinstance(document, list):  # as QuPath may write
-        document = _Document(type="FeatureCollection", features=document)
+        document = _GeoJson(type="FeatureCollection", features=document)
     if document.type not in ("Feature", "FeatureCollection"):
         raise input_error(file, f"is a bare {document.type}", "put it in a Feature.")
     features = [document] if document.type == "Feature" else document.features or []
     properties = [Attributes(_flattened(feature.properties or {})) for feature in features]
     scores = []
-    for number, own in enumerate(properties, 1):
+    for number, attributes in enumerate(properties, 1):
         try:
-            scores.append(parse_number(own.score) if own.score else np.nan)
+            scores.append(parse_number(attributes.score) if attributes.score else np.nan)
         except ValueError as error:
-            cause = f"has the score {own.score!r:.40}, which {error}"
+            cause = f"has the score {attributes.score!r:.40}, which {error}"
             raise input_error(f"{file}, feature {number}", cause, "correct it.") from None
-    return _Layer(
+    return _FeatureColumns(
         _shapes(features, file),
-        [own.text(*_IMAGE_FIELDS) or "" for own in properties],
-        [own.text(*label_fields) or "" for own in properties],
+        [attributes.text(*_IMAGE_FIELDS) or "" for attributes in properties],
+        [attributes.text(*label_fields) or "" for attributes in properties],
         scores,
-        [own.flags for own in properties],
+        [attributes.flags for attributes in properties],
         _crs(document),
     )
 
@@ -137,14 +137,14 @@ def _shapes(features: Sequence[_Feature], file: SourceFile) -> Shapes:
     return shapes
 
 
-def _crs(document: _Document) -> str:
+def _crs(document: _GeoJson) -> str:
     stated = document.crs and document.crs.get("properties")
     name = str(stated.get("name", "")) if isinstance(stated, dict) else ""
     code = re.search(r"EPSG\W.*?(\d+)$", name, re.IGNORECASE)
     return f"EPSG:{code[1]}" if code else "EPSG:4326" if name.endswith("CRS84") else name
 
 
-GEOJSON = Format(
+GEOJSON = AnnotationFormat(
     "GeoJSON",
     (".geojson", ".json"),
     _read,

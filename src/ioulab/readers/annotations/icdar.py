@@ -14,7 +14,7 @@ import numpy as np
 from ioulab.counting.matching.objects import CROWD
 from ioulab.errors import Problem
 from ioulab.geometry.polygon_arrays import of_rings
-from ioulab.readers.annotations.format import Files, Format, first_lines
+from ioulab.readers.annotations.format import AnnotationFormat, Files, first_lines
 from ioulab.readers.annotations.lines import Lines, numbered_lines
 from ioulab.readers.annotations.model import (
     MAX_RELATIVE,
@@ -107,6 +107,6 @@ def _doubts(rings: list[list[float]], lines: Lines) -> Iterator[str]:
         )
 
 
-ICDAR = Format(
+ICDAR = AnnotationFormat(
     "ICDAR's text", (".txt",), _read, _claim, has_file_per_image=True, is_for_polygons=True
 )

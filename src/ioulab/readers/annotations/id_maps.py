@@ -19,7 +19,7 @@ from ioulab.counting.tables import SampleTable, offsets_of
 from ioulab.errors import input_error
 from ioulab.labels.maps import greys_as_values
 from ioulab.limits import MAX_PIXELS
-from ioulab.readers.annotations.format import Files, Format
+from ioulab.readers.annotations.format import AnnotationFormat, Files
 from ioulab.readers.annotations.model import (
     ANY_OBJECT,
     VOID_CODE,
@@ -89,7 +89,7 @@ def read_instance_maps(
 def describe_instance_maps(
     images: list[Image], objects: SampleTable, request: Request
 ) -> Annotations:
-    """What follows only from all of a side's maps together, such as which classes are things."""
+    """Add the header, which needs all of a side's maps to tell which classes are things."""
     rule = _rule_of(request)
     labels, is_whole = objects["label"], objects["flags"] & WHOLE_CLASS != 0
     if rule.class_channel is not None:
@@ -126,35 +126,35 @@ def read_maps(maps: Sequence[IdMap], request: Request) -> tuple[list[Image], Sam
                 image,
                 SampleTable(offsets_of([len(rows["label"])]), rows),
             )
-    keys = [(own.image.file, own.image.stamp) for own in maps]
-    stale = {k: own for k, own in zip(keys, maps, strict=True) if not k[1] or k not in read}
+    keys = [(id_map.image.file, id_map.image.stamp) for id_map in maps]
+    stale = {k: id_map for k, id_map in zip(keys, maps, strict=True) if not k[1] or k not in read}
     read |= zip(stale, request.each(_read_map, list(stale.values())), strict=True)
     images = [
-        msgspec.structs.replace(own.image, shape=seen.shape, grid=seen.grid, notes=seen.notes)
-        for own, (seen, _) in zip(maps, map(read.__getitem__, keys), strict=True)
+        msgspec.structs.replace(id_map.image, shape=seen.shape, grid=seen.grid, notes=seen.notes)
+        for id_map, (seen, _) in zip(maps, map(read.__getitem__, keys), strict=True)
     ]
     return images, SampleTable.joined([read[key][1] for key in keys])
 
 
-def _read_map(own: IdMap) -> tuple[Image, SampleTable]:
-    mask, runs = _opened(own, own.source)
-    image = Image(own.image.id, shape=tuple(mask.shape), grid=mask.grid, notes=mask.notes)
-    return image, own.objects_of(runs, own)
+def _read_map(id_map: IdMap) -> tuple[Image, SampleTable]:
+    mask, runs = _opened(id_map, id_map.source)
+    image = Image(id_map.image.id, shape=tuple(mask.shape), grid=mask.grid, notes=mask.notes)
+    return image, id_map.objects_of(runs, id_map)
 
 
-def _opened(own: IdMap, source: Source) -> tuple[Mask, Runs]:
-    mask = open_sample(own.content, source, own.image.file)
+def _opened(id_map: IdMap, source: Source) -> tuple[Mask, Runs]:
+    mask = open_sample(id_map.content, source, id_map.image.file)
     shape = tuple(mask.shape)
     if len(shape) not in (2, 3) or not 0 < np.prod(shape, dtype=float) <= MAX_PIXELS:
         remedy = f"give id maps of two or three dimensions and at most {MAX_PIXELS:,} pixels."
-        raise input_error(own.image.file, f"has shape {shape}", remedy)
+        raise input_error(id_map.image.file, f"has shape {shape}", remedy)
     runs = mask.read(0, shape[0])
     if len(shape) == 2:  # COCO's masks run down the columns
         runs = encode(np.ascontiguousarray(runs.dense().T))
     return mask, runs
 
 
-def _instances(rule: _IdRule, runs: Runs, own: IdMap) -> SampleTable:
+def _instances(rule: _IdRule, runs: Runs, id_map: IdMap) -> SampleTable:
     values = greys_as_values(runs.values).astype(np.int64)
     # With a channel of classes, the labels to ignore are classes and not ids.
     void = [NO_PREDICTION, *(rule.void_ids if rule.class_channel is None else ())]
@@ -164,7 +164,9 @@ def _instances(rule: _IdRule, runs: Runs, own: IdMap) -> SampleTable:
     ids, masks = _by_component(runs) if rule.is_by_component else masks_by_value(runs, _BACKGROUND)
     classes = _classes(ids, rule.divisor)
     if rule.class_channel is not None:
-        _, of_classes = _opened(own, own.source.model_copy(update={"channel": rule.class_channel}))
+        _, of_classes = _opened(
+            id_map, id_map.source.model_copy(update={"channel": rule.class_channel})
+        )
         classes = _commonest(of_classes, masks)
     labels = np.where(ids == NO_PREDICTION, VOID_CODE, classes)
     # A region of a whole class is an object, and no longer stuff.
@@ -254,7 +256,7 @@ def _read(files: Files, beside: Files, request: Request) -> Annotations:
     return describe_instance_maps(images, objects, request).noting(*listing.notes)
 
 
-ID_MAPS = Format(
+ID_MAPS = AnnotationFormat(
     "id maps",
     MASK_EXTENSIONS,
     _read,

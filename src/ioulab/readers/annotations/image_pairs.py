@@ -58,7 +58,7 @@ def pair_images(
 
 
 def _by_name(truth: Header, prediction: Header) -> tuple[Indices, Pairing]:
-    """Under the spelling that pairs the most."""
+    """Pair images by name, under whichever of `_SPELLINGS` pairs the most."""
     images = prediction.images
     if not prediction.names_images:  # results may have a file name as their id
         images = [Image(image_id(i.id)) if i.id.lower().endswith(PICTURES) else i for i in images]
@@ -76,7 +76,10 @@ def _by_name(truth: Header, prediction: Header) -> tuple[Indices, Pairing]:
             notes = [] if is_usual else [f"The images are paired by {words}."]
             ids, pairing = spelt, replace(other, warnings=[*other.warnings, *notes])
     position = {sample_id: index for index, sample_id in enumerate(ids[1])}
-    partners = [position[pairing.matches[own]] if own in pairing.matches else -1 for own in ids[0]]
+    partners = [
+        position[pairing.matches[true_id]] if true_id in pairing.matches else -1
+        for true_id in ids[0]
+    ]
     return np.array(partners, np.int64), pairing
 
 
@@ -114,7 +117,9 @@ def _by_id_or_name(truth: Annotations, prediction: Annotations, places: _Places)
     by_id, (by_name, pairing) = _positions(true.images, predicted.images), _by_name(true, predicted)
     with_ids, with_names = (np.count_nonzero(partners >= 0) for partners in (by_id, by_name))
     do_agree = bool(((by_name == by_id) | (by_name < 0)).all())
-    if do_agree or (not predicted.names_images and _twin(true.images, predicted.images)):
+    if do_agree or (
+        not predicted.names_images and _id_type_mismatch(true.images, predicted.images)
+    ):
         partners, warnings = _by_coco_id(true.images, predicted.images, places)
         if predicted.names_images and not with_names:
             warnings.append(f"No file_name in {places[1]} is the truth's, so image_id is used.")
@@ -124,7 +129,8 @@ def _by_id_or_name(truth: Annotations, prediction: Annotations, places: _Places)
         note = f"The results in {places[1]} are paired by file_name, as their image_id differs."
     elif with_names > with_ids or (
         with_names == with_ids
-        and _fits(truth, prediction, by_name) > 2 * _fits(truth, prediction, by_id)
+        and _found_objects(truth, prediction, by_name)
+        > 2 * _found_objects(truth, prediction, by_id)
     ):
         note = (
             f"Each image_id in {places[1]} is taken for the stem of a file_name, as Ultralytics "
@@ -135,7 +141,7 @@ def _by_id_or_name(truth: Annotations, prediction: Annotations, places: _Places)
     return by_name, [*pairing.warnings, note]
 
 
-def _fits(truth: Annotations, prediction: Annotations, partners: Indices) -> int:
+def _found_objects(truth: Annotations, prediction: Annotations, partners: Indices) -> int:
     return sampled_agreement(truth.objects, take_or_none(prediction.objects, partners))[0]
 
 
@@ -144,15 +150,15 @@ def _positions(truths: Sequence[Image], predictions: Sequence[Image]) -> Indices
     return np.array([position.get(image.coco_id, -1) for image in truths], np.int64)
 
 
-def _twin(truths: Sequence[Image], predictions: Sequence[Image]) -> str | None:
-    """The cause, if an id is a string on one side and a number on the other."""
+def _id_type_mismatch(truths: Sequence[Image], predictions: Sequence[Image]) -> str | None:
+    """An error's cause, if an id is a string on one side and a number on the other."""
     known = {image.coco_id for image in truths}
-    as_text = {str(own): own for own in known}
-    for own in (image.coco_id for image in predictions):
-        if own not in known and str(own) in as_text:
+    as_text = {str(coco_id): coco_id for coco_id in known}
+    for coco_id in (image.coco_id for image in predictions):
+        if coco_id not in known and str(coco_id) in as_text:
             return (
-                f"has image id {own!r} where the truth has {as_text[str(own)]!r}: a string and a "
-                "number"
+                f"has image id {coco_id!r} where the truth has {as_text[str(coco_id)]!r}: "
+                "a string and a number"
             )
     return None
 
@@ -163,7 +169,7 @@ def _by_coco_id(truths: Sequence[Image], predictions: Sequence[Image], places: _
     partners, extra = _positions(truths, predictions), some_names(unknown, 5)
     if not unknown:
         return partners, []
-    if cause := _twin(truths, predictions):
+    if cause := _id_type_mismatch(truths, predictions):
         raise input_error(places[1], cause, "write the ids as the same JSON type in both files.")
     if len(unknown) == len(predictions):
         cause = f"has image ids {extra}, and the truth {some_names(list(map(repr, known)), 5)}"

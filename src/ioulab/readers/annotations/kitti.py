@@ -1,7 +1,7 @@
 """KITTI's labels and results: a file for each image, with 15 or 16 values on a line."""
 
 from ioulab.errors import Problem
-from ioulab.readers.annotations.format import Files, Format, first_lines, no_masks_error
+from ioulab.readers.annotations.format import AnnotationFormat, Files, first_lines, no_masks_error
 from ioulab.readers.annotations.lines import read_lines, split_line
 from ioulab.readers.annotations.model import Annotations, Image, Request, refuse_some
 from ioulab.readers.annotations.shapes import Page, Shape, gathered
@@ -16,7 +16,7 @@ _LAYOUT = "write each line as KITTI does: a type, 14 numbers, and then a score i
 
 
 def _claim(files: Files, request: Request) -> Files:
-    # In KITTI's own folders, calibrations and ground planes are text files too.
+    # In the KITTI dataset, calibrations and ground planes are text files too.
     files = [file for file in files if "/label_2/" in f"/{file.name}"] or label_files(
         files, request
     )
@@ -49,6 +49,6 @@ def read_kitti(files: Files, beside: Files, request: Request) -> Annotations:
     )
 
 
-KITTI = Format(
+KITTI = AnnotationFormat(
     "KITTI's labels", (".txt",), read_kitti, _claim, box_format="xyxy", has_file_per_image=True
 )

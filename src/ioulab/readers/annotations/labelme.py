@@ -14,11 +14,11 @@ from PIL import Image as Picture
 from ioulab.errors import Problem
 from ioulab.labels.names import name_key
 from ioulab.readers.annotations.attributes import ROTATED_REMEDY, Attributes
-from ioulab.readers.annotations.format import Files, Format
+from ioulab.readers.annotations.format import AnnotationFormat, Files
 from ioulab.readers.annotations.model import Annotations, Form, Request, image_shape, named_image
 from ioulab.readers.annotations.shapes import Page, Shape, checked, gathered, joined
 from ioulab.readers.annotations.sizes import picture_shape, unannotated_note
-from ioulab.readers.drawing import Patch, Polygon, corners_around, ellipse
+from ioulab.readers.drawing import Bitmap, Polygon, corners_around, ellipse
 from ioulab.readers.files import SourceFile
 from ioulab.readers.json_files import json_bytes, parsing_json
 from ioulab.readers.naming import files_by_id
@@ -30,7 +30,7 @@ _REGIONS = ("rectangle", "polygon", "circle", "mask", *_ROTATED)
 _IGNORE, _BACKGROUND = "__ignore__", "_background_"
 
 
-class _Shape(msgspec.Struct):
+class _LabelMeShape(msgspec.Struct):
     label: str | int
     points: list[tuple[float, float]]
     shape_type: str | None = None
@@ -47,8 +47,8 @@ class _Shape(msgspec.Struct):
         return name_key(self.shape_type or "polygon")
 
 
-class _Document(msgspec.Struct, rename="camel"):
-    shapes: list[_Shape]
+class _LabelMeFile(msgspec.Struct, rename="camel"):
+    shapes: list[_LabelMeShape]
     image_path: str | None = None
     image_height: float | None = None
     image_width: float | None = None
@@ -72,7 +72,7 @@ def _page(encoding: str | None, form: Form, entry: tuple[str, SourceFile]) -> Pa
     data = json_bytes(file, encoding)
     remedy = "correct that value, or move the file away if it is not LabelMe's."
     with parsing_json(file, data, "LabelMe's JSON", remedy):
-        document = msgspec.json.decode(data, type=_Document, strict=False)
+        document = msgspec.json.decode(data, type=_LabelMeFile, strict=False)
         size = image_shape(document.image_height, document.image_width) or _embedded_shape(document)
     image = named_image(sample_id, size, document.image_path)
     shapes = checked(
@@ -84,13 +84,13 @@ def _page(encoding: str | None, form: Form, entry: tuple[str, SourceFile]) -> Pa
     return Page(image, checked(joined(shapes, image, form)), left_out)
 
 
-def _embedded_shape(document: _Document) -> tuple[int, ...]:
+def _embedded_shape(document: _LabelMeFile) -> tuple[int, ...]:
     """Early versions state no size."""
     picture = msgspec.json.decode(document.image_data or b"null", type=bytes | None)
     return picture_shape(io.BytesIO(picture)) if picture else ()
 
 
-def _shape(given: _Shape, where: str, form: Form) -> Shape | Problem:
+def _shape(given: _LabelMeShape, where: str, form: Form) -> Shape | Problem:
     remedy = "correct or remove the shape."
     if not (label := str(given.label).strip()):
         return Problem(where, "has no class", remedy)
@@ -98,7 +98,7 @@ def _shape(given: _Shape, where: str, form: Form) -> Shape | Problem:
         return Problem(where, "is rotated", ROTATED_REMEDY)
     if len(given.points) < (3 if given.kind in ("polygon", *_ROTATED) else 2):
         return Problem(where, f"is a {given.kind} of {len(given.points)} points", remedy)
-    # As in LabelMe's own converters, a group is one mask, but its rectangles are separate boxes.
+    # As in LabelMe's converters, a group is one mask, but its rectangles are separate boxes.
     group = None if given.kind == "rectangle" and form == "boxes" else given.group_id
     return Shape(
         where,
@@ -110,7 +110,7 @@ def _shape(given: _Shape, where: str, form: Form) -> Shape | Problem:
     )
 
 
-def _outline(shape: _Shape, where: str) -> Polygon | Patch:
+def _outline(shape: _LabelMeShape, where: str) -> Polygon | Bitmap:
     polygon = [value for point in shape.points for value in point]
     if shape.kind == "rectangle":  # its points are in the order in which it was dragged
         left, top, right, bottom = corners_around([polygon])
@@ -120,11 +120,11 @@ def _outline(shape: _Shape, where: str) -> Polygon | Patch:
         return ellipse(*shape.points[0], radius, radius)
     if shape.kind == "mask":
         with reading(where, "PNG mask"), Picture.open(io.BytesIO(shape.mask or b"")) as picture:
-            return Patch(np.asarray(picture.convert("L")) > 0, *map(round, shape.points[0]))
+            return Bitmap(np.asarray(picture.convert("L")) > 0, *map(round, shape.points[0]))
     return polygon
 
 
-LABELME = Format(
+LABELME = AnnotationFormat(
     "LabelMe JSON",
     (".json",),
     read_labelme,

@@ -39,12 +39,14 @@ class Lines:
     ) -> "Lines":
         listed = list(files)
         parsed = request.each(parse, listed)
-        lines = cls(listed, np.repeat(np.arange(len(listed)), [len(own.labels) for own in parsed]))
-        for own in parsed:
-            lines.line_numbers += own.line_numbers
-            lines.labels += own.labels
-            lines.values += own.values
-            lines.flags += own.flags
+        lines = cls(
+            listed, np.repeat(np.arange(len(listed)), [len(part.labels) for part in parsed])
+        )
+        for part in parsed:
+            lines.line_numbers += part.line_numbers
+            lines.labels += part.labels
+            lines.values += part.values
+            lines.flags += part.flags
         return lines
 
     def add(self, line_number: int, label: str, values: list[float], flags: int = 0) -> None:

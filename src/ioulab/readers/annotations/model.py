@@ -1,4 +1,4 @@
-"""One side's objects as its files have them, before they meet the other side."""
+"""One side's objects as its files have them, before `alignment` pairs the two sides."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -24,8 +24,8 @@ VOID_CODE = -(2**62)  # the void's label until classes are resolved, since -1 ma
 MAX_COORDINATE = 1e12
 # Rounding and unclipped detections take relative boxes somewhat out of the unit square.
 MAX_RELATIVE = 2.0
-_TELLING_COUNT = 20  # so many boxes do not all have a property by chance
-MOST_COUNTED = 100_000  # problems beyond these are not even worded
+_TELLING_COUNT = 20  # this many boxes are unlikely to share a property by chance
+MOST_COUNTED = 100_000  # no messages are built for problems beyond this many
 
 
 class Image(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -66,7 +66,7 @@ class Header(msgspec.Struct, frozen=True, omit_defaults=True):
     categories: dict[int, Category]  # by the code in the objects' `label`
     declares_classes: bool = False  # False if the classes are merely those that occur
     names_images: bool = True  # False if they go by their COCO ids alone
-    is_one_file: bool = False  # the source is the file of a single image, whose name is no matter
+    is_one_file: bool = False  # the source is the file of a single image, and pairs under any name
     is_relative: bool = False
     has_scores: bool = False
     area_source: str = "box"
@@ -152,7 +152,7 @@ class _Attempt:
 
 
 def refuse_some(problems: Iterable[Problem]) -> None:
-    """Like `refuse`, but a fault that millions of boxes share is not worded for each."""
+    """Like `refuse`, but stops counting early, since millions of boxes may share a fault."""
     counted = list(islice(problems, MOST_COUNTED))
     if len(counted) == MOST_COUNTED:
         cause = f"only the first {MOST_COUNTED:,} are counted"
@@ -162,7 +162,7 @@ def refuse_some(problems: Iterable[Problem]) -> None:
 
 def as_xywh(numbers: NDArray[np.float64], box_format: BoxFormat) -> NDArray[np.float64]:
     first, second = numbers[:, :2], numbers[:, 2:]
-    with np.errstate(all="ignore"):  # check_boxes words what is not finite
+    with np.errstate(all="ignore"):  # check_boxes reports what is not finite
         if box_format == "xyxy":
             return np.hstack([first, second - first])
         return numbers if box_format == "xywh" else np.hstack([first - second / 2, second])

@@ -69,22 +69,26 @@ def predicted_classes(
 ) -> _Resolved:
     """`true` is labelled with classes and `predicted` with codes, in the same units.
 
-    Of the numberings that the kind of file may mean, the first is taken unless the boxes show
-    another to be right. One that it does not mean is only ever suggested.
+    Each kind of file has a list of likely numberings. The first is taken, unless the boxes show
+    that another on the list is right. A numbering outside the list is only suggested.
     """
     used = _used_categories(predicted, header, classes)
     if classes.has_prediction_map or any(c.name or c.number is None for c in used.values()):
         return classes.of_prediction(used, place)
     meant = _MEANT[header.numbering]
     if classes.are_declared and header.numbering != "ultralytics":
-        meant = (_AS_GIVEN, *(own for own in meant if own in (_NAMES, _OF_COCO)))
+        meant = (_AS_GIVEN, *(numbering for numbering in meant if numbering in (_NAMES, _OF_COCO)))
     readings = dict(_readings((*meant, _FROM_0, _FROM_1), used, classes, place))
     possible = [numbering for numbering in meant if numbering in readings]
     if not possible:
         return classes.of_prediction(used, place)
     fitting = list(readings)
     if len({tuple(labels.items()) for labels, _ in readings.values()}) > 1:
-        fitting = [own for own in readings if _fits(true, labelled(predicted, readings[own][0]))]
+        fitting = [
+            numbering
+            for numbering, (class_of_code, _) in readings.items()
+            if _fits(true, labelled(predicted, class_of_code))
+        ]
     chosen = next((numbering for numbering in possible if numbering in fitting), possible[0])
     labels, warnings = readings[chosen]
     if _AS_GIVEN not in readings or readings[_AS_GIVEN][0] != labels:

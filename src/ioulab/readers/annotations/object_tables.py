@@ -22,7 +22,9 @@ def labelled(objects: SampleTable, classes: Mapping[int, int]) -> SampleTable:
     if is_kept.all():
         return SampleTable(objects.offsets, columns)
     sizes = np.bincount(objects.sample_of_row[is_kept], minlength=len(objects))
-    return SampleTable(offsets_of(sizes), {name: own[is_kept] for name, own in columns.items()})
+    return SampleTable(
+        offsets_of(sizes), {name: column[is_kept] for name, column in columns.items()}
+    )
 
 
 def take_or_none(table: SampleTable, samples: NDArray[np.int64]) -> SampleTable:

@@ -125,7 +125,9 @@ def _with_ancestors(truth: Annotations, ancestors: Mapping[str, set[str]]) -> An
     labels = [lineage.get(code, [code]) for code in truth.objects["label"].tolist()]
     copies = np.fromiter(map(len, labels), np.int64)
     columns = {name: np.repeat(column, copies) for name, column in truth.objects.columns.items()}
-    columns["label"] = np.array([code for own in labels for code in own], np.int64)
+    columns["label"] = np.array(
+        [code for object_labels in labels for code in object_labels], np.int64
+    )
     return Annotations(
         truth.header, SampleTable(offsets_of(copies)[truth.objects.offsets], columns)
     )

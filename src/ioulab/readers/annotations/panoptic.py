@@ -70,7 +70,7 @@ def read_panoptic(
 
 
 def _segments(
-    segments: Sequence[Segment], void_ids: frozenset[int], is_truth: bool, runs: Runs, own: IdMap
+    segments: Sequence[Segment], void_ids: frozenset[int], is_truth: bool, runs: Runs, id_map: IdMap
 ) -> SampleTable:
     colours = runs.values - COLOUR_BASE
     swapped = colours >> 16 | colours & 0xFF00 | (colours & 0xFF) << 16  # id = R + 256 G + 256² B
@@ -79,7 +79,7 @@ def _segments(
     drawn = set(np.unique(runs.values).tolist()) - {0}
     remedy = "list each id of the map once in its segments_info, and no others; 0 is void."
     refuse(
-        Problem(own.image.file, f"{cause}: {some_names(list(map(str, sorted(ids))))}", remedy)
+        Problem(id_map.image.file, f"{cause}: {some_names(list(map(str, sorted(ids))))}", remedy)
         for cause, ids in (
             ("holds ids that the JSON does not list", drawn - set(listed)),
             ("lacks ids that the JSON lists", set(listed) - drawn),

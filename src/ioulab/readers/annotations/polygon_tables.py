@@ -8,7 +8,7 @@ import shapely
 from ioulab.array_types import Floats
 from ioulab.errors import Problem
 from ioulab.geometry.polygon_arrays import Shapes
-from ioulab.readers.annotations.format import Files, Format
+from ioulab.readers.annotations.format import AnnotationFormat, Files
 from ioulab.readers.annotations.model import Annotations, Request, images_named, refuse_some
 from ioulab.readers.annotations.polygons import annotations_of_shapes, class_fields
 from ioulab.readers.annotations.table_boxes import flags_of, read_table_boxes
@@ -84,7 +84,7 @@ def _from_wkt(sheet: Sheet, column: int) -> tuple[Shapes, str]:
 
 
 def _scores(sheet: Sheet) -> Floats:
-    """NaN where a row has none."""
+    """Each row's score, or NaN where it has none."""
     scores = np.full(len(sheet.rows), np.nan)
     if (column := sheet.find(*SCORE)) is not None:
         rows = [row for row, cell in enumerate(sheet.column(column)) if cell]
@@ -92,7 +92,7 @@ def _scores(sheet: Sheet) -> Floats:
     return scores
 
 
-POLYGON_TABLE = Format(
+POLYGON_TABLE = AnnotationFormat(
     "a table of polygons",
     TABLE_EXTENSIONS,
     _read,

@@ -3,7 +3,7 @@
 from ioulab.readers.annotations.coco import COCO
 from ioulab.readers.annotations.cvat import CVAT
 from ioulab.readers.annotations.dota import DOTA, DOTA_RESULTS
-from ioulab.readers.annotations.format import Format
+from ioulab.readers.annotations.format import AnnotationFormat
 from ioulab.readers.annotations.geojson import GEOJSON
 from ioulab.readers.annotations.icdar import ICDAR
 from ioulab.readers.annotations.id_maps import ID_MAPS
@@ -17,7 +17,7 @@ from ioulab.readers.annotations.voc import VOC
 from ioulab.readers.annotations.voc_results import VOC_RESULTS
 
 # Of formats with the same extensions, the first that claims the files reads them.
-FORMATS: tuple[Format, ...] = (
+FORMATS: tuple[AnnotationFormat, ...] = (
     LABELME,
     GEOJSON,
     COCO,

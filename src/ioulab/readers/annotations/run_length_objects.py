@@ -9,7 +9,7 @@ import numpy as np
 from ioulab.array_types import Indices
 from ioulab.errors import InputError, Problem, input_error
 from ioulab.phrases import some_names
-from ioulab.readers.annotations.format import Files, Format
+from ioulab.readers.annotations.format import AnnotationFormat, Files
 from ioulab.readers.annotations.model import (
     ANY_OBJECT,
     Annotations,
@@ -21,7 +21,7 @@ from ioulab.readers.annotations.model import (
 )
 from ioulab.readers.annotations.shapes import Page, Shape, gathered
 from ioulab.readers.annotations.sizes import declared_shapes
-from ioulab.readers.drawing import Patch, compressed, drawn
+from ioulab.readers.drawing import Bitmap, compressed, drawn
 from ioulab.readers.headings import CLASS, CLASS_ID, HEIGHT, IMAGE, SCORE, WIDTH, column_key
 from ioulab.readers.numbers import parse_integer
 from ioulab.readers.pairing import pair_samples
@@ -99,19 +99,19 @@ def _shapes(
     if len(set(true.values())) == 1:
         return dict.fromkeys((image.id for image in images), next(iter(true.values())))
     matches = pair_samples([image.id for image in images], true).matches
-    return {own: true[other] for own, other in matches.items()}
+    return {sample_id: true[true_id] for sample_id, true_id in matches.items()}
 
 
 def _mask(spans: Indices, shape: tuple[int, ...], *, by_rows: bool) -> bytes:
     lengths = np.diff(spans.ravel(), prepend=0, append=math.prod(shape))
     return (
-        drawn([Patch.of_runs(lengths.tolist(), shape)], shape)
+        drawn([Bitmap.of_runs(lengths.tolist(), shape)], shape)
         if by_rows
         else compressed(lengths.tolist(), shape)
     )
 
 
-RUN_LENGTHS = Format(
+RUN_LENGTHS = AnnotationFormat(
     "a table of run lengths",
     TABLE_EXTENSIONS,
     read_run_lengths,

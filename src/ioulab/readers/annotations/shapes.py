@@ -26,7 +26,7 @@ from ioulab.readers.annotations.model import (
     object_table,
     refuse_some,
 )
-from ioulab.readers.drawing import Patch, Polygon, corners_around, drawn, measured
+from ioulab.readers.drawing import Bitmap, Polygon, corners_around, drawn, measured
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class Shape:
     corners: Sequence[float] = ()  # left, top, right and bottom; `joined` gives them to outlines
     score: float | None = None
     flags: int = 0
-    outline: Polygon | Patch = ()
+    outline: Polygon | Bitmap = ()
     group: Hashable = None  # shapes of one label and group are parts of one object
     mask: bytes = b""
     polygon: bytes = b""  # as WKB
@@ -76,8 +76,8 @@ def joined(shapes: Sequence[Shape], image: Image, form: Form) -> Iterator[Shape 
             yield replace(first, corners=corners, mask=mask, polygon=polygon, outline=())
 
 
-def _polygon(outlines: Sequence[Polygon | Patch]) -> bytes:
-    parts = [traced(o.pixels, o.left, o.top) if isinstance(o, Patch) else o for o in outlines]
+def _polygon(outlines: Sequence[Polygon | Bitmap]) -> bytes:
+    parts = [traced(o.pixels, o.left, o.top) if isinstance(o, Bitmap) else o for o in outlines]
     return bytes(as_wkb(of_parts(parts)).item())
 
 
@@ -92,7 +92,7 @@ def gathered(
         if one.image.id == other.image.id
     )
     by_page = [[s for s in page.shapes if s.label or request.is_truth] for page in pages]
-    shapes = [shape for own in by_page for shape in own]
+    shapes = [shape for page_shapes in by_page for shape in page_shapes]
     owners = np.repeat(np.arange(len(pages)), list(map(len, by_page)))
     has_scores = any(shape.score is not None for shape in shapes)
     refuse_some(

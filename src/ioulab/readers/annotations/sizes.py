@@ -10,6 +10,7 @@ from ioulab.errors import input_error
 from ioulab.phrases import some_names
 from ioulab.readers.annotations.model import Annotations, Image, Request, image_id
 from ioulab.readers.files import SourceFile, list_files, split_extension
+from ioulab.readers.formats.orientation import ORIENTATION_TAG
 from ioulab.readers.headings import HEIGHT, SAMPLE, WIDTH
 from ioulab.readers.numbers import parse_integer
 from ioulab.readers.pairing import pair_samples
@@ -18,7 +19,6 @@ from ioulab.readers.spreadsheet import read_sheet
 
 PICTURES = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".avif", ".jp2", ".mpo")
 _ROLES = ("images", "labels", "jpegimages", "annotations")
-_ORIENTATION = 0x0112
 _QUARTER_TURNS = (5, 6, 7, 8)
 
 _Shapes = Mapping[str, tuple[int, ...]]
@@ -58,7 +58,7 @@ def declared_shapes(images: Sequence[Image], request: Request) -> _Shapes:
     heights, widths = sheet.parsed_columns((sheet.require(*HEIGHT), sheet.require(*WIDTH)), _side)
     listed = dict(zip(ids, zip(heights, widths, strict=True), strict=True))
     matches = pair_samples([image.id for image in images], listed).matches
-    return {own: listed[other] for own, other in matches.items()}
+    return {sample_id: listed[name] for sample_id, name in matches.items()}
 
 
 def with_picture_sizes(
@@ -97,7 +97,7 @@ def picture_shape(stream: IO[bytes]) -> tuple[int, int]:
     with Picture.open(stream) as picture:
         width, height = picture.size
         has_exif = "exif" in picture.info  # looking further would decode a whole PNG
-        is_turned = has_exif and picture.getexif().get(_ORIENTATION) in _QUARTER_TURNS
+        is_turned = has_exif and picture.getexif().get(ORIENTATION_TAG) in _QUARTER_TURNS
     return (width, height) if is_turned else (height, width)
 
 

@@ -8,7 +8,7 @@ from ioulab.config.detection import READING_SETTINGS
 from ioulab.config.source import Source
 from ioulab.errors import InputError, input_error
 from ioulab.phrases import some_names
-from ioulab.readers.annotations.format import Files, Format
+from ioulab.readers.annotations.format import AnnotationFormat, Files
 from ioulab.readers.annotations.id_maps import ID_MAPS
 from ioulab.readers.annotations.model import Annotations, Header, Image, Request
 from ioulab.readers.annotations.open_images import with_companions
@@ -29,12 +29,12 @@ _EXTENSIONS = (
     *(ending for known in RASTER_FORMATS for ending in known.sidecars),
 )
 _WITH_SIDECARS = tuple(
-    ending for own in RASTER_FORMATS if own.sidecars for ending in own.extensions
+    ending for known in RASTER_FORMATS if known.sidecars for ending in known.extensions
 )
 _OF_TRUTH_ONLY = {"truth_box_format", "truth_area", "subset", "image_labels", "hierarchy"}
 _OF_PREDICTION_ONLY = {"results_box_format", "score_column", "file_per", "area"}
 
-_Claim = tuple[Format, Files]
+_Claim = tuple[AnnotationFormat, Files]
 
 
 def list_source(source: Source) -> list[SourceFile]:
@@ -70,7 +70,9 @@ def read_source(files: Sequence[SourceFile], request: Request) -> Annotations:
     header = annotations.header
     if request.is_truth and not header.images:
         raise input_error(request.source.path, "has no images", "give a truth with at least one.")
-    images = header.images if known.has_file_per_image else _bare(header.images, request.source)
+    images = header.images
+    if not known.has_file_per_image:
+        images = _without_affixes(images, request.source)
     annotations = annotations.changed(
         images=images,
         is_one_file=_is_one_file(files, request.source)
@@ -79,7 +81,7 @@ def read_source(files: Sequence[SourceFile], request: Request) -> Annotations:
         unused_settings=_unused_settings(known, header, request),
     ).noting(*_left_aside(known, header, passed_over, request.source))
     if not known.has_file_per_image and images == header.images:
-        annotations = annotations.noting(*_idle_affixes(chosen[0], request.source))
+        annotations = annotations.noting(*_unused_affix_notes(chosen[0], request.source))
     if not request.is_truth:
         return annotations
     return with_declared_sizes(with_companions(annotations, request), request)
@@ -98,12 +100,14 @@ def _choose(files: Files, request: Request) -> tuple[_Claim, list[_Claim]]:
     claims = list(_claims(named, request))
     maps = [claim for claim in claims if claim[0] is ID_MAPS]
     others = [claim for claim in claims if claim[0] is not ID_MAPS]
-    if maps and not any(not request.wants_masks or known.holds_masks(own) for known, own in others):
+    if maps and not any(
+        not request.wants_masks or known.holds_masks(claimed) for known, claimed in others
+    ):
         # The pictures beside a labelling tool's own file are photographs.
-        refuse_foreign([file for _, own in others for file in own])
+        refuse_foreign([file for _, claimed in others for file in claimed])
         return maps[0], others
     if maps and request.wants_masks:
-        others = [(known, own) for known, own in others if known.holds_masks(own)]
+        others = [(known, claimed) for known, claimed in others if known.holds_masks(claimed)]
     if not others:
         refuse_foreign(list_files(source.path, FOREIGN_EXTENSIONS))
         for file in list_files(source.path, UNREAD_EXTENSIONS):
@@ -114,9 +118,13 @@ def _choose(files: Files, request: Request) -> tuple[_Claim, list[_Claim]]:
         names = ", ".join(known.name for known in _formats(request))
         raise input_error(source.path, cause, f"give one of: {names}.")
     # Exports of a file for each image come with notes and summaries.
-    best = [(known, own) for known, own in others if not known.is_one_file and len(own) > 2]
+    best = [
+        (known, claimed) for known, claimed in others if not known.is_one_file and len(claimed) > 2
+    ]
     best = best or others
-    rivals = [file for known, own in best for file in (own if known.is_one_file else own[:1])]
+    rivals = [
+        file for known, claimed in best for file in (claimed if known.is_one_file else claimed[:1])
+    ]
     if len(rivals) > 1:
         refuse_foreign(rivals, reads_polygons=request.wants_polygons)
         cause = f"holds several sets of annotations: {some_names([file.name for file in rivals])}"
@@ -130,7 +138,7 @@ def _has_suffix(file: SourceFile, source: Source) -> bool:
     return not source.suffix or any(folded(n).endswith(folded(source.suffix)) for n in names)
 
 
-def _formats(request: Request) -> list[Format]:
+def _formats(request: Request) -> list[AnnotationFormat]:
     return [known for known in FORMATS if request.wants_polygons or not known.is_for_polygons]
 
 
@@ -143,16 +151,16 @@ def _claims(files: Files, request: Request) -> Iterator[_Claim]:
             if (known is ID_MAPS if file.is_store else file.name.lower().endswith(known.extensions))
         ]
         fitting = [file for file in fitting if _extension(file) not in taken]
-        if fitting and (own := known.claim(fitting, request)):
+        if fitting and (claimed := known.claim(fitting, request)):
             taken.update(map(_extension, fitting))
-            yield known, own
+            yield known, claimed
 
 
 def _extension(file: SourceFile) -> str:
     return file.name.rpartition(".")[2].lower()
 
 
-def _bare(images: list[Image], source: Source) -> list[Image]:
+def _without_affixes(images: list[Image], source: Source) -> list[Image]:
     """Images that are named inside a file lose the source's prefix and suffix, as files would."""
     if not (source.prefix or source.suffix):
         return images
@@ -163,7 +171,7 @@ def _bare(images: list[Image], source: Source) -> list[Image]:
     return [msgspec.structs.replace(image, id=id_) for image, id_ in zip(images, ids, strict=True)]
 
 
-def _unused_settings(known: Format, header: Header, request: Request) -> list[str]:
+def _unused_settings(known: AnnotationFormat, header: Header, request: Request) -> list[str]:
     given = request.settings.model_dump(include=READING_SETTINGS, exclude_defaults=True)
     of_other_side = _OF_PREDICTION_ONLY if request.is_truth else _OF_TRUTH_ONLY
     of_any_format = {"image_sizes", "image_labels", "hierarchy"}
@@ -174,10 +182,10 @@ def _unused_settings(known: Format, header: Header, request: Request) -> list[st
 
 
 def _left_aside(
-    known: Format, header: Header, passed_over: Sequence[_Claim], source: Source
+    known: AnnotationFormat, header: Header, passed_over: Sequence[_Claim], source: Source
 ) -> Iterator[str]:
     if passed_over:
-        names = some_names([file.name for _, own in passed_over for file in own])
+        names = some_names([file.name for _, claimed in passed_over for file in claimed])
         yield f"{source.path} is read as {known.name}, and so without {names}."
     of_maps = set(Source.model_fields) - {"path", "prefix", "suffix", *known.settings}
     given = source.model_dump(include=of_maps, exclude_defaults=True)
@@ -189,7 +197,7 @@ def _left_aside(
         )
 
 
-def _idle_affixes(file: SourceFile, source: Source) -> Iterator[str]:
+def _unused_affix_notes(file: SourceFile, source: Source) -> Iterator[str]:
     if source.prefix:
         yield f"The prefix {source.prefix} changes no image's name in {file}."
     if not _has_suffix(file, source):

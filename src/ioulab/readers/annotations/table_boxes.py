@@ -8,7 +8,7 @@ from ioulab.errors import Problem, input_error
 from ioulab.labels.names import plain_name
 from ioulab.phrases import some_names
 from ioulab.readers.annotations.attributes import FLAG_NAMES, ROTATED_REMEDY, ROTATION, is_true
-from ioulab.readers.annotations.format import Files, Format, no_masks_error
+from ioulab.readers.annotations.format import AnnotationFormat, Files, no_masks_error
 from ioulab.readers.annotations.model import (
     MAX_RELATIVE,
     Annotations,
@@ -102,11 +102,11 @@ def _box_columns(sheet: Sheet) -> tuple[list[int], BoxFormat | None]:
     for headings, box_format in _LAYOUTS:
         # With half of the second corner, `width` and `height` would be those of the image.
         has_corner = sheet.find(*_RIGHT, *_BOTTOM) is not None
-        if None not in (sheet.find(*own) for own in headings) and (
+        if None not in (sheet.find(*synonyms) for synonyms in headings) and (
             box_format == "xyxy" or not has_corner
         ):
-            return [sheet.require(*own) for own in headings], box_format
-    return [sheet.require(*own) for own in _LAYOUTS[0][0]], "xyxy"
+            return [sheet.require(*synonyms) for synonyms in headings], box_format
+    return [sheet.require(*synonyms) for synonyms in _LAYOUTS[0][0]], "xyxy"
 
 
 def _declared_format(sheet: Sheet, request: Request) -> BoxFormat:
@@ -173,9 +173,9 @@ def _with_sizes(
         for column in [c for c in map(sheet.find, headings) if c not in (None, *box_columns)][:1]
         if column is not None
     ]
-    if len(cells) < 2 or not all(cell.isdecimal() for own in cells for cell in own):
+    if len(cells) < 2 or not all(cell.isdecimal() for side in cells for cell in side):
         return images
-    sizes = np.array([list(map(float, own)) for own in cells]).T
+    sizes = np.array([list(map(float, side)) for side in cells]).T
     stated = set(zip(owners, map(tuple, sizes.tolist()), strict=True))
     are_of_boxes = len(sizes) == len(boxes) and (np.abs(sizes[:, ::-1] - boxes[:, 2:]) <= 1).all()
     if len(stated) > len(images) or are_of_boxes:
@@ -192,7 +192,7 @@ def flags_of(sheet: Sheet) -> Indices:
     return flags
 
 
-TABLE = Format(
+TABLE = AnnotationFormat(
     "a table of boxes",
     TABLE_EXTENSIONS,
     read_table_boxes,

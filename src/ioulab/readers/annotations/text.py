@@ -13,12 +13,11 @@ from ioulab.errors import Problem, input_error
 from ioulab.geometry.polygon_arrays import of_rings
 from ioulab.phrases import some_names
 from ioulab.readers.annotations.format import (
+    AnnotationFormat,
     Files,
-    Format,
     base_name,
     first_lines,
     no_masks_error,
-    opening,
 )
 from ioulab.readers.annotations.lines import Lines, read_lines, split_line
 from ioulab.readers.annotations.model import (
@@ -37,7 +36,7 @@ from ioulab.readers.annotations.model import (
 )
 from ioulab.readers.annotations.sizes import unannotated_note, with_picture_sizes
 from ioulab.readers.annotations.yolo_dataset import (
-    Description,
+    YoloDescription,
     backgrounds,
     describe,
     select,
@@ -45,6 +44,7 @@ from ioulab.readers.annotations.yolo_dataset import (
 from ioulab.readers.annotations.yolo_lines import YoloShapes, yolo_shapes
 from ioulab.readers.files import SourceFile
 from ioulab.readers.naming import files_by_id
+from ioulab.readers.text import opening
 
 _LAYOUT = "write each line as: class, then a score if it is a prediction, then four numbers."
 _OTHER_TEXTS = re.compile(
@@ -97,12 +97,12 @@ def read_text_boxes(files: Files, beside: Files, request: Request) -> Annotation
 
     is_yolo_truth = box_format == "yolo" and request.is_truth
     empty = backgrounds(by_id, selection) if is_yolo_truth else []
-    ids = sorted([*by_id, *empty], key=lambda own: f"{own}.txt") if empty else list(by_id)
+    ids = sorted([*by_id, *empty], key=lambda stem: f"{stem}.txt") if empty else list(by_id)
     position = {sample_id: index for index, sample_id in enumerate(ids)}
     owners = np.array([position[sample_id] for sample_id in by_id], np.int64)[lines.owners]
     kept = _first_of_equals(lines, codes) if is_yolo_truth else np.arange(len(codes))
     images = [Image(sample_id) for sample_id in ids]
-    notes = [note for own in (description, selection, shapes) if own for note in own.notes]
+    notes = [note for part in (description, selection, shapes) if part for note in part.notes]
     if is_yolo_truth:
         notes += _yolo_notes(lines, kept, given, empty, request)
     else:
@@ -147,11 +147,11 @@ def _polygons(shapes: YoloShapes | None, lines: Lines, request: Request) -> NDAr
         for row, polygon in enumerate(polygons)
         if not polygon
     )
-    return np.fromiter((np.array(own).tobytes() for own in polygons), object, len(polygons))
+    return np.fromiter((np.array(polygon).tobytes() for polygon in polygons), object, len(polygons))
 
 
 def _outlines(shapes: YoloShapes) -> NDArray[np.object_]:
-    """A line that is a box has none."""
+    """Each line's polygon as WKB, which is empty where the line is a box."""
     wkb = of_rings(shapes.polygons)
     wkb[[not polygon for polygon in shapes.polygons]] = b""
     return wkb
@@ -176,7 +176,7 @@ def _wrong_width(where: str, count: int, is_truth: bool) -> Problem:
 
 
 def _listed_classes(
-    description: Description | None, found: dict[int, Category], request: Request
+    description: YoloDescription | None, found: dict[int, Category], request: Request
 ) -> dict[int, Category]:
     """The names that a YOLO folder gives to its class numbers."""
     if not description or any(category.name for category in found.values()):
@@ -215,7 +215,10 @@ def _box_format(
 
 
 def _unused_settings(
-    setting: str | None, box_format: BoxFormat, description: Description | None, request: Request
+    setting: str | None,
+    box_format: BoxFormat,
+    description: YoloDescription | None,
+    request: Request,
 ) -> list[str]:
     overruled = [
         name
@@ -281,7 +284,7 @@ def _yolo_notes(
         )
 
 
-TEXT = Format(
+TEXT = AnnotationFormat(
     "a text or YOLO file for each image",
     (".txt",),
     read_text_boxes,

@@ -57,8 +57,8 @@ def in_same_units(
         raise input_error(places[is_relative.index(True)], cause, _GIVE_SIZES)
     sizes = np.array([shape or (1, 1) for shape in shapes], np.float64)
     true, predicted = (
-        _scaled(table, sizes) if own else table
-        for (table, _), own in zip(sides, is_relative, strict=True)
+        _scaled(table, sizes) if needs_scaling else table
+        for (table, _), needs_scaling in zip(sides, is_relative, strict=True)
     )
     return true, predicted, in_pixels
 

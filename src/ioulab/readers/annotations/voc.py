@@ -9,7 +9,7 @@ from ioulab.counting.tables import SampleTable
 from ioulab.errors import Problem, input_error
 from ioulab.phrases import some_names
 from ioulab.readers.annotations.attributes import ROTATED_REMEDY, Attributes
-from ioulab.readers.annotations.format import Files, Format, no_masks_error
+from ioulab.readers.annotations.format import AnnotationFormat, Files, no_masks_error
 from ioulab.readers.annotations.model import Annotations, Request, named_image
 from ioulab.readers.annotations.shapes import Page, Shape, checked, gathered
 from ioulab.readers.annotations.sizes import unannotated_note
@@ -74,11 +74,11 @@ def _of_image_set(
     lines = text_of(lists[subset], request.encoding).splitlines()
     # The lists of single classes end each line with -1, 0 or 1.
     listed = {re.sub(r"\s+-?[01]$", "", line.strip()) for line in lines if line.strip()}
-    names = {own: own.rpartition("Annotations/")[2] for own in by_id}
+    names = {sample_id: sample_id.rpartition("Annotations/")[2] for sample_id in by_id}
     if absent := sorted(listed - set(names.values())):
         cause = f"lists {len(absent):,} images that have no XML file: {some_names(absent)}"
         raise input_error(lists[subset], cause, "add their annotations, or remove their lines.")
-    return {own: file for own, file in by_id.items() if names[own] in listed}
+    return {sample_id: file for sample_id, file in by_id.items() if names[sample_id] in listed}
 
 
 def _page(encoding: str | None, entry: tuple[str, SourceFile]) -> Page:
@@ -96,7 +96,7 @@ def _boxes(root: Element, file: SourceFile) -> Iterator[Shape | Problem]:
         where = f"{file}, object {number}"
         added = item.iterfind("attributes/attribute")  # by CVAT
         attributes = Attributes(
-            {own.findtext("name", ""): own.findtext("value") for own in added}
+            {attribute.findtext("name", ""): attribute.findtext("value") for attribute in added}
             | {child.tag: child.text for child in item}
         )
         if attributes.is_rotated or item.find("robndbox") is not None:
@@ -106,7 +106,7 @@ def _boxes(root: Element, file: SourceFile) -> Iterator[Shape | Problem]:
             yield shape_of(where, item.findtext("name"), cells, attributes, parse)
 
 
-VOC = Format(
+VOC = AnnotationFormat(
     "Pascal VOC XML",
     (".xml",),
     read_voc,

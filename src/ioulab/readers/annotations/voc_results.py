@@ -8,7 +8,7 @@ import numpy as np
 from ioulab.array_types import Floats
 from ioulab.errors import Problem, input_error
 from ioulab.phrases import some_names
-from ioulab.readers.annotations.format import Files, Format, no_masks_error
+from ioulab.readers.annotations.format import AnnotationFormat, Files, no_masks_error
 from ioulab.readers.annotations.lines import Lines, read_lines
 from ioulab.readers.annotations.model import (
     Annotations,
@@ -49,7 +49,9 @@ def class_file_lines(
     files: Files, labels: Sequence[str], numbers: int, layout: str, request: Request
 ) -> tuple[Lines, Floats]:
     """From a file for each label, whose lines are an image and so many numbers."""
-    if repeated := [f.name for f, own in zip(files, labels, strict=True) if labels.count(own) > 1]:
+    if repeated := [
+        f.name for f, label in zip(files, labels, strict=True) if labels.count(label) > 1
+    ]:
         cause = f"holds several files for one class: {some_names(repeated)}"
         raise input_error(request.source.path, cause, "keep one run's results in each folder.")
     lines = read_lines(files, layout, request)
@@ -77,7 +79,7 @@ def read_voc_results(files: Files, beside: Files, request: Request) -> Annotatio
     return in_chosen_pixels(Annotations(header, table), request)
 
 
-VOC_RESULTS = Format(
+VOC_RESULTS = AnnotationFormat(
     "the VOC devkit's results",
     (".txt",),
     read_voc_results,

@@ -26,7 +26,7 @@ _SUBSETS = ("train", "val", "validation", "test", "minival")
 
 
 @dataclass(frozen=True)
-class Description:
+class YoloDescription:
     """A data.yaml or a plain list of classes."""
 
     file: SourceFile
@@ -48,7 +48,7 @@ class Selection:
 
 
 def list_dataset(file: SourceFile, extensions: Collection[str]) -> list[SourceFile]:
-    """A data.yaml, and the files of the folder that its `path` names or else of its own."""
+    """A data.yaml, and the files in the folder that its `path` names, or else those beside it."""
     folder = posixpath.dirname(file.location)
     root = posixpath.join(folder, str(_parse_yaml(file, None).get("path") or ""))
     try:
@@ -60,7 +60,7 @@ def list_dataset(file: SourceFile, extensions: Collection[str]) -> list[SourceFi
     return [file, *(other for other in files if not other.name.lower().endswith(YAML))]
 
 
-def describe(beside: Files, request: Request) -> Description | None:
+def describe(beside: Files, request: Request) -> YoloDescription | None:
     """From the data.yaml or list of classes that lies nearest to the top of the source."""
     files = [file for file in beside if _is_description(file, request)]
     if not files:
@@ -75,10 +75,10 @@ def describe(beside: Files, request: Request) -> Description | None:
     )
     if not base_name(file).endswith(YAML):
         classes, notes = _listed_classes(file, request)
-        return Description(file, classes, notes=notes)
+        return YoloDescription(file, classes, notes=notes)
     document = _parse_yaml(file, request.encoding)
     subsets = {
-        "val" if key == "validation" else key: [str(own) for own in _as_list(document[key])]
+        "val" if key == "validation" else key: [str(path) for path in _as_list(document[key])]
         for key in _SUBSETS
         if document.get(key) and document[key] not in ("null", "~")
     }
@@ -87,7 +87,7 @@ def describe(beside: Files, request: Request) -> Description | None:
         points, numbers = map(int, document.get("kpt_shape") or (0, 0))
     numbered = {n: Category(number=n) for n in range(count)}
     classes, notes = (numbered, ()) if numbered else _listed_classes(file, request)
-    return Description(file, classes, (points, numbers) if points else None, subsets, notes)
+    return YoloDescription(file, classes, (points, numbers) if points else None, subsets, notes)
 
 
 def _is_description(file: SourceFile, request: Request) -> bool:
@@ -120,7 +120,7 @@ def _listed_classes(
 
 
 def select(
-    labels: Files, beside: Files, description: Description | None, request: Request
+    labels: Files, beside: Files, description: YoloDescription | None, request: Request
 ) -> Selection:
     """The truth's files that are in the subset to score, which by default is `val`."""
     everything = Selection(labels, [f for f in beside if f.name.lower().endswith(PICTURES)])
@@ -164,8 +164,8 @@ def _of_entries(entries: list[str], files: Selection, beside: Files, request: Re
             else:
                 listed_only.append(image_id(_endings(line)[-1]))
     labels, pictures = (
-        [file for file in own if keys[file.name] in chosen]
-        for own in (files.labels, files.pictures)
+        [file for file in candidates if keys[file.name] in chosen]
+        for candidates in (files.labels, files.pictures)
     )
     return Selection(labels, pictures, listed_only=listed_only)
 

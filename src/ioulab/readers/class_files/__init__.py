@@ -15,7 +15,7 @@ from ioulab.readers.class_files import (
 )
 from ioulab.readers.class_files.file import ClassFile
 
-# Each returns None for a file that is not its own. The first to return a table wins.
+# Each returns None for a file in another format. The first to return a table wins.
 FORMATS: tuple[Callable[[ClassFile], ClassTable | None], ...] = (
     nnunet.read,
     semantic_kitti.read,

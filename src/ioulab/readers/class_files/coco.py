@@ -1,4 +1,4 @@
-"""The categories of a COCO file, where Roboflow puts the project's own name first."""
+"""The categories of a COCO file, where Roboflow puts the project's name first."""
 
 from typing import Any
 
@@ -13,7 +13,7 @@ def read(file: ClassFile) -> ClassTable | None:
         return None
     if len(categories) < 2 or not _is_parent(*categories):
         return None
-    # No object is of the parent, and its 0 is the background of masks. It may share a class's name.
+    # No object has the project's category, and in masks its id, 0, is the background.
     records = [{**categories[0], "name": "background"}, *categories[1:]]
     return table_of_records([{**r, "supercategory": None} for r in records], file.location)
 

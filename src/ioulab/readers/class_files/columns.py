@@ -82,7 +82,8 @@ def are_whole(cells: Iterable[str]) -> bool:
     return all(re.fullmatch(r"[+-]?[0-9]+([.,]0+)?", cell) for cell in cells)
 
 
-def is_true(value: object) -> bool:
+def is_marked(value: object) -> bool:
+    """Whether a class file's cell says yes, which a spreadsheet may do with an x."""
     return str(value).lower() in _TRUE
 
 

@@ -6,7 +6,7 @@ from typing import Any
 from ioulab.errors import input_error
 from ioulab.labels.presets import ClassTable
 from ioulab.limits import MAX_CLASSES
-from ioulab.readers.class_files.columns import LAYOUT, are_whole, is_true, table_of_records
+from ioulab.readers.class_files.columns import LAYOUT, are_whole, is_marked, table_of_records
 from ioulab.readers.class_files.file import ClassFile
 
 _CLASS_KEYS = (
@@ -84,7 +84,7 @@ def _with_settings(table: ClassTable, file: ClassFile) -> ClassTable:
         f"{file.location} sets {key}, which is not applied, since it does not say which masks "
         "count from 1. If the truth does, add --truth-map reduce-zero."
         for key in _REDUCING_KEYS
-        if is_true(file.field(key))
+        if is_marked(file.field(key))
     )
     background = {str(value): name for value, name in name_of.items()}.get(
         str(file.field("background_label"))

@@ -15,7 +15,7 @@ from ioulab.readers.class_files.file import ClassFile
 from ioulab.readers.files import list_files
 from ioulab.readers.text import text_of
 
-_OWN_LIST = "label_names.txt"
+_IMAGE_CLASS_LIST = "label_names.txt"
 _ENTRIES_TO_GLANCE_AT = 20
 
 
@@ -37,7 +37,7 @@ def check_numbering(truth: Source, declared: Mapping[str, int], encoding: str | 
     value_of = {name_key(name): value for name, value in declared.items()}
     first: dict[int, tuple[str, str]] = {}
     for file in list_files(truth.path, (".txt",)):
-        if posixpath.basename(file.name) != _OWN_LIST:
+        if posixpath.basename(file.name) != _IMAGE_CLASS_LIST:
             continue
         for value, name in enumerate(ClassFile(str(file), text_of(file, encoding)).lines.values()):
             other_name, other_file = first.setdefault(value, (name, str(file)))
@@ -60,13 +60,13 @@ def check_numbering(truth: Source, declared: Mapping[str, int], encoding: str | 
 
 
 def _may_be_export(source: Source) -> bool:
-    """A glance, so that other datasets are not listed a second time."""
+    """A cheap test for LabelMe's export, so that other datasets are not listed a second time."""
     if (source.suffix or "").strip("/") in ("label", "label.png"):
         return True
     if not os.path.isdir(source.path):  # noqa: PTH112 (never raises)
         return False
     with os.scandir(source.path) as entries:
         return any(
-            os.path.exists(f"{entry.path}/{_OWN_LIST}")  # noqa: PTH110 (never raises)
+            os.path.exists(f"{entry.path}/{_IMAGE_CLASS_LIST}")  # noqa: PTH110 (never raises)
             for entry in islice(entries, _ENTRIES_TO_GLANCE_AT)
         )

@@ -23,9 +23,9 @@ def read(file: ClassFile) -> ClassTable | None:
         records = [{"name": name, "id": value} for name, (value,) in values_of.items()]
         return replace(table_of_records(records, file.location), void_ids=void)
     # Masks hold plain values on both sides: regions_class_order only says how nnU-Net wrote them.
-    own_name = {values[0]: name for name, values in reversed(values_of.items()) if len(values) == 1}
+    name_of = {values[0]: name for name, values in reversed(values_of.items()) if len(values) == 1}
     records = [
-        {"name": own_name.get(value, f"label {value}"), "id": value}
+        {"name": name_of.get(value, f"label {value}"), "id": value}
         for value in sorted({value for values in values_of.values() for value in values})
     ]
     regions = {name: values for name, values in values_of.items() if any(values)}

@@ -1,7 +1,7 @@
 """SemanticKITTI's YAML, which merges the values in its files into the classes that it scores."""
 
 from ioulab.labels.presets import ClassTable
-from ioulab.readers.class_files.columns import is_true, table_of_records
+from ioulab.readers.class_files.columns import is_marked, table_of_records
 from ioulab.readers.class_files.file import ClassFile
 
 
@@ -21,7 +21,7 @@ def read(file: ClassFile) -> ClassTable | None:
         {
             "name": names[main_value[class_of[value]]],
             "id": value,
-            "ignore": is_true(ignored.get(class_of[value])),
+            "ignore": is_marked(ignored.get(class_of[value])),
         }
         for value in sorted(class_of, key=lambda v: (class_of[v], v != main_value[class_of[v]], v))
     ]

@@ -1,4 +1,4 @@
-"""Spreadsheets, and plain lists of names: what a file is when it is no tool's own format."""
+"""Spreadsheets, and plain lists of names: the fallback when no tool's format fits."""
 
 from dataclasses import replace
 from itertools import pairwise

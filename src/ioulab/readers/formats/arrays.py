@@ -8,7 +8,7 @@ import numpy as np
 from ioulab.config.source import Source
 from ioulab.counting.on_device import is_tensor, to_numpy
 from ioulab.errors import input_error
-from ioulab.readers.formats.labelled import coordinate_of, described
+from ioulab.readers.formats.labelled import coordinate_of, with_named_axes
 from ioulab.readers.raster import Raster
 
 
@@ -57,4 +57,4 @@ def _open_xarray(array: Any, source: Source) -> Raster:
     projections = (coordinate.attrs.get("crs_wkt") for coordinate in array.coords.values())
     names = [str(name) for name in array.dims]
     projection = next(filter(None, projections), None)
-    return described(raster, source, names, attributes, coordinates, projection)
+    return with_named_axes(raster, source, names, attributes, coordinates, projection)

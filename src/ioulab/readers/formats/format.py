@@ -9,12 +9,12 @@ from ioulab.readers.source_file import SourceFile
 
 
 @dataclass(frozen=True)
-class Format:
+class RasterFormat:
     name: str  # as messages call one such file
     extensions: tuple[str, ...]
     signatures: tuple[bytes, ...]  # how a file starts; with none, its extension must tell
-    # It imports its own libraries, so that listing a folder pays for none of them.
+    # `open` imports the format's library itself, so that listing a folder imports none.
     open: Callable[[SourceFile, Source], Raster]
-    settings: tuple[str, ...] = ()  # those of a source that only some formats use
+    settings: tuple[str, ...] = ()  # the format-specific source settings that it uses
     sidecars: tuple[str, ...] = ()  # the endings of files that belong to one of the same stem
     is_general: bool = False  # such files also hold things like weights and colour tables

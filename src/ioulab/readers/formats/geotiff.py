@@ -80,7 +80,7 @@ def on_map(
     system: str | None,
     row_axis: int,
 ) -> Raster:
-    """The same from the (x, y) of the first stored pixel's centre, and of a step down and right."""
+    """Like `north_up`, from the first stored pixel's `centre` and the `steps` down and right."""
     steps, flipped = steps.copy(), []
     for axis, is_reversed in enumerate((steps[0, 1] > 0, steps[1, 0] < 0)):
         if is_reversed:

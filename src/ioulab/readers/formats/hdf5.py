@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from ioulab.config.source import Source
 from ioulab.errors import input_error, missing_extra
 from ioulab.readers.formats.choice import choose_array
-from ioulab.readers.formats.format import Format
-from ioulab.readers.formats.labelled import coordinate_of, described
+from ioulab.readers.formats.format import RasterFormat
+from ioulab.readers.formats.labelled import coordinate_of, with_named_axes
 from ioulab.readers.raster import Raster, along
 from ioulab.readers.source_file import SourceFile
 
@@ -38,7 +38,7 @@ def choose_dataset(file: SourceFile, root: Any, key: str | None) -> Any:
 
 def _may_be_mask(name: str, node: Any) -> bool:
     is_array = bool(getattr(node, "shape", None)) and node.dtype.kind in "biuf"
-    # MATLAB keeps its own records under #refs#, and saves text as numbers.
+    # MATLAB keeps internal records under #refs#, and saves text as numbers.
     is_internal = name.startswith("#") or node.attrs.get("MATLAB_class") == b"char"
     return is_array and node.size > 1 and not node.is_scale and not is_internal
 
@@ -57,9 +57,11 @@ def _open(file: SourceFile, source: Source) -> Raster:
             if scales and (coordinate := coordinate_of(scales[0], scales[0].attrs)):
                 coordinates[names[-1]] = coordinate
         raster = Raster(dataset.shape, dataset.dtype, window, dataset.chunks or (1,) * dataset.ndim)
-        return described(raster, source, names if all(names) else [], dataset.attrs, coordinates)
+        return with_named_axes(
+            raster, source, names if all(names) else [], dataset.attrs, coordinates
+        )
 
 
-HDF5 = Format(
+HDF5 = RasterFormat(
     "HDF5 file", (".h5", ".hdf5"), (b"\x89HDF\r\n\x1a\n",), _open, ("key",), is_general=True
 )

@@ -1,4 +1,4 @@
-"""NRRD and MetaImage volumes, whether or not their voxels lie in a file of their own."""
+"""NRRD and MetaImage volumes, with attached or detached voxel data."""
 
 import posixpath
 import re
@@ -15,7 +15,7 @@ from ioulab.config.source import Source
 from ioulab.errors import input_error, missing_extra
 from ioulab.labels.names import name_key
 from ioulab.limits import MAX_FILE_BYTES
-from ioulab.readers.formats.format import Format
+from ioulab.readers.formats.format import RasterFormat
 from ioulab.readers.formats.volumes import volume_raster
 from ioulab.readers.grids import describe_grid, facts_of, unplaced_grid, with_facts
 from ioulab.readers.raster import Raster, check_size
@@ -88,12 +88,12 @@ def _read(file: SourceFile) -> tuple[Any, bytes]:
             if _IS_DEFLATED.search(header):
                 _verify_checksum(body.lstrip())
             return reader.Execute(), header
-        except RuntimeError as error:  # its first lines name only ITK's own source files
+        except RuntimeError as error:  # its first lines name only ITK's source files
             raise ValueError(str(error).strip().splitlines()[-1].replace(folder, "")) from None
 
 
 def _verify_checksum(deflated: bytes) -> None:
-    """ITK returns wrong voxels from a damaged stream, without a word."""
+    """ITK returns wrong voxels from a damaged stream, and raises no error."""
     inflater, size = zlib.decompressobj(_ZLIB_OR_GZIP), 0
     for start in range(0, len(deflated), _PIECE_BYTES):
         size += len(inflater.decompress(deflated[start : start + _PIECE_BYTES]))
@@ -151,7 +151,7 @@ def _slicer_segments(image: Any) -> dict[str, int]:
     }
 
 
-NRRD = Format(
+NRRD = RasterFormat(
     "NRRD file", (".nrrd", ".nhdr"), (_NRRD_SIGNATURE,), _open, sidecars=(".raw", ".raw.gz")
 )
-META_IMAGE = Format("MetaImage file", (".mha", ".mhd"), (), _open, sidecars=(".raw", ".zraw"))
+META_IMAGE = RasterFormat("MetaImage file", (".mha", ".mhd"), (), _open, sidecars=(".raw", ".zraw"))

@@ -14,7 +14,7 @@ from ioulab.readers.raster import Raster
 _CHANNEL_NAMES = {"c", "channel", "channels", "band", "bands", "class", "classes"}
 
 
-def described(
+def with_named_axes(
     raster: Raster,
     source: Source,
     names: Sequence[str],

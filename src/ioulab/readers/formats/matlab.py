@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from ioulab.config.source import Source
 from ioulab.limits import MAX_FILE_BYTES
 from ioulab.readers.formats.choice import choose_array
-from ioulab.readers.formats.format import Format
+from ioulab.readers.formats.format import RasterFormat
 from ioulab.readers.formats.hdf5 import choose_dataset, opened_hdf5
 from ioulab.readers.raster import Raster, check_size
 from ioulab.readers.source_file import SourceFile
@@ -102,4 +102,4 @@ def _arrays_in(name: str, value: Any) -> Iterator[tuple[str, NDArray[Any]]]:
                 yield from _arrays_in(f"{path}/{field}", item[field])
 
 
-MATLAB = Format("MATLAB file", (".mat",), (b"MATLAB",), _open, ("key",), is_general=True)
+MATLAB = RasterFormat("MATLAB file", (".mat",), (b"MATLAB",), _open, ("key",), is_general=True)

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from ioulab.config.source import Source
 from ioulab.errors import input_error
-from ioulab.readers.formats.format import Format
+from ioulab.readers.formats.format import RasterFormat
 from ioulab.readers.formats.volumes import volume_raster
 from ioulab.readers.raster import Raster, check_size
 from ioulab.readers.source_file import SourceFile
@@ -75,7 +75,7 @@ def _voxels(stream: Any, shape: tuple[int, ...], stored: np.dtype[Any]) -> NDArr
 
 
 def _header(stream: Any) -> Any:
-    """nibabel's image classes would mend a header's position, and remark on it in the terminal."""
+    """nibabel's image classes would alter a faulty affine, and print a message about it."""
     from nibabel import Nifti1Header, Nifti2Header
 
     block = stream.read(Nifti2Header.sizeof_hdr)
@@ -131,4 +131,6 @@ def _qform_agrees(header: Any) -> bool:
     return bool(apart.max() <= voxel_sizes(qform).min() / 2)
 
 
-NIFTI = Format("NIfTI file", (".nii", ".nii.gz"), (_GZIP, *_HEADER_LENGTHS), _open, ("affine",))
+NIFTI = RasterFormat(
+    "NIfTI file", (".nii", ".nii.gz"), (_GZIP, *_HEADER_LENGTHS), _open, ("affine",)
+)

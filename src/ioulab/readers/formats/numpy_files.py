@@ -11,7 +11,7 @@ from numpy.lib import format as npy
 from ioulab.config.source import Source
 from ioulab.errors import input_error
 from ioulab.readers.formats.choice import choose_array
-from ioulab.readers.formats.format import Format
+from ioulab.readers.formats.format import RasterFormat
 from ioulab.readers.raster import Raster, check_size, uncompressed_window
 from ioulab.readers.source_file import SourceFile
 
@@ -53,5 +53,5 @@ def _header(file: SourceFile, stream: IO[bytes]) -> tuple[tuple[int, ...], bool,
     return shape, is_fortran, dtype
 
 
-NPY = Format(".npy file", (".npy",), (b"\x93NUMPY",), _open_npy)
-NPZ = Format(".npz file", (".npz",), (b"PK",), _open_npz, ("key",))
+NPY = RasterFormat(".npy file", (".npy",), (b"\x93NUMPY",), _open_npy)
+NPZ = RasterFormat(".npz file", (".npz",), (b"PK",), _open_npz, ("key",))

@@ -10,13 +10,13 @@ from numpy.typing import NDArray
 
 from ioulab.config.source import Source
 from ioulab.errors import input_error
-from ioulab.readers.formats.format import Format
+from ioulab.readers.formats.format import RasterFormat
 from ioulab.readers.formats.orientation import ORIENTATION_TAG, upright
 from ioulab.readers.metadata import is_grey, thresholds_shades
 from ioulab.readers.raster import Raster, check_size
 from ioulab.readers.source_file import SourceFile
 
-# Pillow's plugins are called directly, since Image.open has a pixel limit of its own, far below
+# Pillow's plugins are called directly, since Image.open has a pixel limit, far below
 # ours, that could only be lifted for the whole process.
 
 # libpng remarks on colour profiles and the like, which have no bearing on labels.
@@ -128,7 +128,7 @@ def _raster(pixels: NDArray[Any], image: Any, source: Source, **facts: Any) -> R
     return upright(Raster.of(pixels, **facts), exif.get(ORIENTATION_TAG), source)
 
 
-PNG = Format("PNG file", (".png",), (b"\x89PNG",), _open_png)
-BMP = Format("BMP file", (".bmp",), (b"BM",), _open_bmp)
-JPEG = Format("JPEG file", (".jpg", ".jpeg"), (b"\xff\xd8\xff",), _open_jpeg)
-GIF = Format("GIF file", (".gif",), (b"GIF87a", b"GIF89a"), _open_gif)
+PNG = RasterFormat("PNG file", (".png",), (b"\x89PNG",), _open_png)
+BMP = RasterFormat("BMP file", (".bmp",), (b"BM",), _open_bmp)
+JPEG = RasterFormat("JPEG file", (".jpg", ".jpeg"), (b"\xff\xd8\xff",), _open_jpeg)
+GIF = RasterFormat("GIF file", (".gif",), (b"GIF87a", b"GIF89a"), _open_gif)

@@ -13,11 +13,11 @@ from ioulab.readers.formats import (
     vrt,
     zarr_stores,
 )
-from ioulab.readers.formats.format import Format
+from ioulab.readers.formats.format import RasterFormat
 from ioulab.readers.formats.unread import refuse_unread
 from ioulab.readers.source_file import SourceFile, reading
 
-FORMATS: tuple[Format, ...] = (
+FORMATS: tuple[RasterFormat, ...] = (
     pictures.PNG,
     pictures.BMP,
     pictures.JPEG,
@@ -43,7 +43,7 @@ def head_of(file: SourceFile) -> bytes:
         return stream.read(_HEAD_BYTES)
 
 
-def format_of(file: SourceFile) -> Format:
+def format_of(file: SourceFile) -> RasterFormat:
     """A file's format by its content, whatever its name says, where the content can tell."""
     if file.is_store:
         return zarr_stores.ZARR

@@ -4,7 +4,7 @@ import numpy as np
 
 from ioulab.config.source import Source
 from ioulab.readers.formats.choice import choose_array
-from ioulab.readers.formats.format import Format
+from ioulab.readers.formats.format import RasterFormat
 from ioulab.readers.raster import Raster
 from ioulab.readers.source_file import SourceFile
 
@@ -22,4 +22,4 @@ def _open(file: SourceFile, source: Source) -> Raster:
     return Raster.of(parts[choose_array(file, list(parts), source.key or "semantic")])
 
 
-SEMANTIC_KITTI = Format("SemanticKITTI label file", (".label",), (), _open, ("key",))
+SEMANTIC_KITTI = RasterFormat("SemanticKITTI label file", (".label",), (), _open, ("key",))

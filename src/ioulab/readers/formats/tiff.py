@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from ioulab.config.source import Source
 from ioulab.errors import input_error
 from ioulab.readers.formats import geotiff
-from ioulab.readers.formats.format import Format
+from ioulab.readers.formats.format import RasterFormat
 from ioulab.readers.formats.orientation import ORIENTATION_TAG, is_turned, upright
 from ioulab.readers.formats.tiff_pixels import has_lerc_holes, opened_tiff, stored_pixels
 from ioulab.readers.raster import Raster, along
@@ -24,7 +24,7 @@ _MASK_FILE, _AUXILIARY_FILE = ".msk", ".aux.xml"
 
 def _open(file: SourceFile, source: Source) -> Raster:
     with opened_tiff(file) as tiff:
-        number = _the_image(file, tiff)
+        number = _only_image(file, tiff)
         page, axes = tiff.series[number].keyframe, tiff.series[number].axes
         nodata = geotiff.nodata_of(page, sidecar_ending(file, _AUXILIARY_FILE))
         raster = stored_pixels(file, tiff, number, nodata)
@@ -49,7 +49,7 @@ def _open(file: SourceFile, source: Source) -> Raster:
         return _placed(raster, page, source, row_axis)
 
 
-def _the_image(file: SourceFile, tiff: Any) -> int:
+def _only_image(file: SourceFile, tiff: Any) -> int:
     """The number of a file's one image or stack, leaving out overviews and validity masks."""
     pages = enumerate(series.keyframe for series in tiff.series)
     found = [number for number, page in pages if not (page.is_reduced or page.is_mask)]
@@ -156,7 +156,7 @@ def _placed(raster: Raster, page: Any, source: Source, row_axis: int) -> Raster:
     return geotiff.north_up(raster, page, row_axis)
 
 
-TIFF = Format(
+TIFF = RasterFormat(
     "TIFF file",
     (".tif", ".tiff"),
     (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+"),

@@ -84,7 +84,7 @@ def _window(
             chosen = numbers[along(axis, start, stop)].ravel().tolist()
             return np.reshape([series[n].asarray(maxworkers=1) for n in chosen], window_shape)
         if (depth, height, width * samples) == (1, shape[axis], step):
-            rows = [_rows(own, start, stop) for own in series]
+            rows = [_rows(stack_page, start, stop) for stack_page in series]
             return np.reshape(rows[0] if len(rows) == 1 else rows, window_shape)
         import zarr
 
@@ -100,7 +100,9 @@ def _rows(page: Any, start: int, stop: int) -> NDArray[Any]:
     tall = layout.tilelength if layout.is_tiled else min(layout.rowsperstrip, height)
     numbers = np.arange(math.prod(layout.chunked)).reshape(planes, math.ceil(height / tall), -1)
     chosen = numbers[:, start // tall : math.ceil(stop / tall)].ravel().tolist()
-    offsets, sizes = ([own[n] for n in chosen] for own in (page.dataoffsets, page.databytecounts))
+    offsets, sizes = (
+        [per_segment[n] for n in chosen] for per_segment in (page.dataoffsets, page.databytecounts)
+    )
     decode = partial(layout.decode, jpegtables=page.jpegtables, jpegheader=layout.jpegheader)
     rows = np.empty((planes, stop - start, width, samples), layout.dtype)
     for data, index in page.parent.filehandle.read_segments(offsets, sizes):

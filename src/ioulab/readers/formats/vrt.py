@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from ioulab.array_types import Indices
 from ioulab.config.source import Source
 from ioulab.errors import InputError, input_error
-from ioulab.readers.formats.format import Format
+from ioulab.readers.formats.format import RasterFormat
 from ioulab.readers.formats.geotiff import on_map
 from ioulab.readers.projections import need_geo_extra, system_of
 from ioulab.readers.raster import Raster
@@ -138,4 +138,4 @@ def _window(
     return np.ma.MaskedArray(values, np.broadcast_to(is_absent, values.shape))
 
 
-VRT = Format(_KIND, (".vrt",), (), _open, is_general=True)
+VRT = RasterFormat(_KIND, (".vrt",), (), _open, is_general=True)

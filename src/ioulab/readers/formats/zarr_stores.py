@@ -13,8 +13,8 @@ from ioulab.errors import input_error
 from ioulab.object_store import reaching
 from ioulab.readers.archives import ArchiveMember
 from ioulab.readers.formats.choice import choose_array
-from ioulab.readers.formats.format import Format
-from ioulab.readers.formats.labelled import coordinate_of, described
+from ioulab.readers.formats.format import RasterFormat
+from ioulab.readers.formats.labelled import coordinate_of, with_named_axes
 from ioulab.readers.grids import Coordinate
 from ioulab.readers.raster import Raster
 from ioulab.readers.source_file import SourceFile
@@ -35,7 +35,7 @@ def _open(file: SourceFile, source: Source) -> Raster:
     raster = Raster.of(array, chunks=tuple(array.chunks))
     if source.key and not _is_group(node):
         raster = raster.noting("is a single Zarr array, to which 'key' does not apply.")
-    return described(raster, source, names, _cf_attributes(array), coordinates, projection)
+    return with_named_axes(raster, source, names, _cf_attributes(array), coordinates, projection)
 
 
 def _root(file: SourceFile) -> Any:
@@ -123,4 +123,4 @@ def _cf_attributes(array: Any) -> dict[str, Any]:
     return attributes
 
 
-ZARR = Format("Zarr store", (".zarr",), (), _open, ("key",))
+ZARR = RasterFormat("Zarr store", (".zarr",), (), _open, ("key",))

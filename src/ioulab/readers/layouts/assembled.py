@@ -1,4 +1,4 @@
-"""What the layouts share: the listing of a source, and a sample that makes its own mask."""
+"""What the layouts share: the listing of a source, and a sample assembled from parts."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass

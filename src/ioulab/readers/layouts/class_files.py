@@ -53,15 +53,15 @@ class _Merged(Assembled):
         layers: list[Layer] = []
         for mask, label in zip(masks, [*self.labels.values()] or [0] * len(masks), strict=True):
             runs = mask.read(0, mask.shape[0])
-            own = _layers_of(runs.relabelled(greys_as_values(runs.values)))
-            if label and sum(layer.label != NO_PREDICTION for layer in own) > 1:
+            file_layers = _layers_of(runs.relabelled(greys_as_values(runs.values)))
+            if label and sum(layer.label != NO_PREDICTION for layer in file_layers) > 1:
                 notes.append(
                     "has a class file with several values besides 0, all of which are taken for "
                     "its class; if they are scores, declare a 'threshold'."
                 )
             layers += [
                 layer._replace(label=label) if label and layer.label != NO_PREDICTION else layer
-                for layer in own
+                for layer in file_layers
             ]
         if self.lacks_classes:
             notes.append("has no file for some classes, which are taken to be empty there.")
@@ -90,16 +90,18 @@ def list_class_files(files: Mapping[str, Entry], source: Source) -> MaskListing:
     if not samples:
         cause = f"has no file named for one of its 'labels'; it has {some_names(left_out)}"
         raise input_error(source.path, cause, "correct this source's 'labels'.")
-    labels, notes = number_classes({name for own in samples.values() for name in own}, source)
+    labels, notes = number_classes(
+        {name for by_class in samples.values() for name in by_class}, source
+    )
     if left_out:
         notes.append(
             f"{len(left_out):,} files of {source.path} are named for none of its 'labels', and are "
             f"left out: {some_names(left_out)}."
         )
     entries: dict[str, Entry] = {}
-    for sample_id, own in samples.items():
-        present = {name: labels[name] for name in sorted(own, key=lambda n: (labels[n], n))}
-        parts, lacks = [own[name] for name in present], len(own) < len(names or labels)
+    for sample_id, by_class in samples.items():
+        present = {name: labels[name] for name in sorted(by_class, key=lambda n: (labels[n], n))}
+        parts, lacks = [by_class[name] for name in present], len(by_class) < len(names or labels)
         entry = folder_entry(sample_id, parts, source, _Merged, labels=present, lacks_classes=lacks)
         entries[entry.name] = entry
     return MaskListing(entries, notes)
@@ -120,7 +122,7 @@ def _sample_and_class(file_id: str, names: Sequence[str]) -> tuple[str, str] | N
 
 
 def list_numbered_parts(files: Sequence[Entry], source: Source) -> tuple[MaskListing, list[Entry]]:
-    """Also gives the files that are part of no sample."""
+    """Group x_mask with x_mask_1 and so on. Also return the files that belong to no sample."""
     samples: dict[str, list[Entry]] = {}
     left_out = []
     for file in sorted(files, key=lambda file: natural_key(file.name)):
@@ -133,14 +135,14 @@ def list_numbered_parts(files: Sequence[Entry], source: Source) -> tuple[MaskLis
         else:
             left_out.append(file)
     entries = {
-        sample_id: own[0] if len(own) == 1 else folder_entry(sample_id, own, source, _Merged)
-        for sample_id, own in samples.items()
+        sample_id: parts[0] if len(parts) == 1 else folder_entry(sample_id, parts, source, _Merged)
+        for sample_id, parts in samples.items()
     }
     return MaskListing(entries), left_out
 
 
 def class_file_doubts(files: Mapping[str, Entry], source: Source) -> Iterator[str]:
-    """A note if folders repeat a few names that are words, where frames would be numbers."""
+    """Warn if folders repeat a few file names without digits, which suggests a file per class."""
     paths = [file_id.rpartition("/") for file_id in islice(files, _IDS_TO_SURVEY)]
     folders, counts = {folder for folder, _, _ in paths}, Counter(stem for _, _, stem in paths)
     words = [
@@ -149,7 +151,7 @@ def class_file_doubts(files: Mapping[str, Entry], source: Source) -> Iterator[st
         if 2 * count > len(folders) and not re.search(r"\d", stem) and len(stem) > 1
         if not ROLE_SUFFIX.search(stem.lower())
     ]
-    is_nested = len(folders) > 1 or any(without_role_folder(own) != own for own in folders)
+    is_nested = len(folders) > 1 or any(without_role_folder(path) != path for path in folders)
     if is_nested and len(words) > 1 and 4 * len(words) >= len(counts):
         yield (
             f"{source.path} seems to have a file for each class or organ ({some_names(words)}), "

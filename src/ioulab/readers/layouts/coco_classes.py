@@ -11,7 +11,7 @@ from ioulab.config.source import Source
 from ioulab.counting.matching.masks import Masks
 from ioulab.counting.runs import NO_PREDICTION
 from ioulab.errors import input_error
-from ioulab.readers.coco_schema import SEGMENTATION, Document, Rle, decode_coco
+from ioulab.readers.coco_schema import SEGMENTATION, CocoDocument, Rle, decode_coco
 from ioulab.readers.drawing import compressed, drawn
 from ioulab.readers.file_groups import GroupEntry
 from ioulab.readers.layouts.assembled import Assembled, MaskListing, Opener
@@ -105,7 +105,7 @@ def list_coco_images(file: SourceFile, source: Source, encoding: str | None) -> 
     return MaskListing(entries, notes)
 
 
-def _check_document(file: SourceFile, document: Document) -> None:
+def _check_document(file: SourceFile, document: CocoDocument) -> None:
     if not document.images:
         raise input_error(
             file,

@@ -37,7 +37,7 @@ _DECLARE_SIZES = (
 
 @dataclass(frozen=True, slots=True)
 class _EncodedImage(Assembled):
-    """Without a shape, it has that of its one part, a file of the source's `sizes`."""
+    """One image's rows. Without a `shape`, its size is that of the image file in `parts`."""
 
     # Each row's label, class name and run lengths.
     rows: Sequence[tuple[int, str, str]] = field(kw_only=True, hash=False)
@@ -103,20 +103,20 @@ def list_run_lengths(
     if "" in classes and labels:
         _refuse_runs_without_class(sheet, classes, column)
     shapes = _stated_shapes(sheet, [sample_ids.get(image, "") for image in images], source)
-    models: Mapping[str, Entry] = {}
+    size_files: Mapping[str, Entry] = {}
     if not shapes:
         if not isinstance(source.sizes, Source):
             raise input_error(file, "does not say how large its images are", _DECLARE_SIZES)
-        models = list_source(source.sizes).entries
+        size_files = list_source(source.sizes).entries
         notes.append(
             f"{file} does not say how large its images are, so each is taken to be as large as "
             f"its namesake in {source.sizes.path}."
         )
-    partners = pair_samples(rows, models).matches
+    partners = pair_samples(rows, size_files).matches
     entries: dict[str, Entry] = {}
-    for sample_id, own in rows.items():
-        content: dict[str, Any] = {"rows": own, "shape": shapes.get(sample_id, ())}
-        parts = () if shapes else (models[partners.get(sample_id) or next(iter(models))],)
+    for sample_id, image_rows in rows.items():
+        content: dict[str, Any] = {"rows": image_rows, "shape": shapes.get(sample_id, ())}
+        parts = () if shapes else (size_files[partners.get(sample_id) or next(iter(size_files))],)
         if parts and sample_id not in partners:
             content["notes"] = (f"has no namesake, and is read at the size of {parts[0]}.",)
         location = f"{file}, image {sample_id}"
@@ -144,7 +144,7 @@ def _image_name(cell: str) -> str:
 
 
 def _split_image_and_class(cell: str) -> tuple[str, str]:
-    # A class such as left_lung has an underscore of its own, so an extension marks the place.
+    # A class such as left_lung holds an underscore too, so split after the extension if any.
     if not (
         match := re.fullmatch(r"(.+\.[A-Za-z]{3,4})_(.+)", cell) or re.fullmatch("(.+)_(.+)", cell)
     ):

@@ -16,25 +16,25 @@ _SEPARATOR = re.compile(r"[_. -]")
 def left_out_notes(
     left_out: Sequence[Entry], sample_ids: Collection[str], source: Source
 ) -> Iterator[str]:
-    """A sample's photograph or properties are expected beside its mask, and pass without a word."""
+    """Warn of skipped files, but not of those named for a sample, such as its photograph."""
     if not left_out:
         return
     known = {folded(sample_id.rpartition("/")[2]) for sample_id in sample_ids}
     suffix = folded(split_extension("a" + (source.suffix or ""))[0][1:])
     further = re.compile(re.escape(suffix) + PART_NUMBER.pattern)
-    seconds: list[str] = []
+    further_masks: list[str] = []
     unread: list[str] = []
-    strangers: list[str] = []
+    unrelated: list[str] = []
     for file in left_out:
         folder, _, stem = folded(split_extension(file.name)[0]).rpartition("/")
         if suffix and further.search(stem):
-            seconds.append(file.name)
+            further_masks.append(file.name)
         elif known.isdisjoint([*_ends_of(stem), folder.rpartition("/")[2]]):
-            (unread if unread_by_name(file.name) else strangers).append(file.name)
-    if seconds:
+            (unread if unread_by_name(file.name) else unrelated).append(file.name)
+    if further_masks:
         yield (
-            f"{_count(seconds, source)} look like further masks of a sample, but are left out: "
-            f"{some_names(seconds)}. To merge them with the first, declare 'layout: "
+            f"{_count(further_masks, source)} look like further masks of a sample, but are left "
+            f"out: {some_names(further_masks)}. To merge them with the first, declare 'layout: "
             "numbered-parts' for this source."
         )
     if unread and (kind := unread_by_name(unread[0])):
@@ -42,10 +42,10 @@ def left_out_notes(
             f"{_count(unread, source)} are left out, since ioulab does not read their format: "
             f"{some_names(unread)}. The first is {kind.name}; {kind.remedy}"
         )
-    if strangers:
+    if unrelated:
         yield (
-            f"{_count(strangers, source)} belong to no sample, and are left out: "
-            f"{some_names(strangers)}. If they are masks, correct their names or the source's "
+            f"{_count(unrelated, source)} belong to no sample, and are left out: "
+            f"{some_names(unrelated)}. If they are masks, correct their names or the source's "
             "'prefix' and 'suffix'; if they are images without a mask, they are not scored."
         )
 

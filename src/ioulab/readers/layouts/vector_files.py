@@ -7,7 +7,7 @@ from typing import Any
 from ioulab.readers.source_file import Entry, reading
 
 VECTOR_EXTENSIONS = (".geojson", ".gpkg", ".shp")
-# By the extension of the file that they belong to. An editor keeps its latest changes in the log.
+# By the main file's extension. A GeoPackage's latest edits may be only in its write-ahead log.
 VECTOR_SIDECARS = {".shp": (".shx", ".dbf", ".prj", ".cpg"), ".gpkg": (".gpkg-wal",)}
 _HEAD_BYTES = 2**12
 _GEOJSON = re.compile(rb'"type"\s*:\s*"Feature(Collection)?"')
