@@ -2,10 +2,11 @@
 
     python -m benchmarks.maps [CASE ...]
 
-The cases are `polygons`, `geojson`, `aligned`, `error-raster` and `gdal`; by default all.
+The cases are `polygons`, `geojson`, `aligned`, `error-raster`, `gdal` and `coverage`, or all.
 """
 
 import functools
+import resource
 import sys
 import time
 import zlib
@@ -15,8 +16,11 @@ import pyogrio
 import rasterio
 import shapely
 import tifffile
+import xarray
 from rasterio import features, warp
+from scipy import ndimage, special
 
+import ioulab
 from benchmarks.workers import measure, verdict
 from benchmarks.workloads import kept
 
@@ -89,9 +93,10 @@ def run(label, inputs, sides, is_checked=True, **settings):
         found = measure(inputs(side), inputs(2000), 2, binary=True, **settings)
         if is_checked:
             np.testing.assert_allclose(found.scores["foreground-dataset"], expected_iou(side), 1e-9)
+        cpu = found.client_cpu + found.scheduler_cpu + found.workers_cpu
         print(
-            f"{label:12} {side:6,}²: {found.seconds:5.1f} s, "
-            f"{found.seconds / side**2 * 1e9:4.1f} ns a pixel; "
+            f"{label:12} {side:6,}²: {found.seconds:5.1f} s; processor {cpu:5.1f} s, "
+            f"{cpu / side**2 * 1e9:4.1f} ns a pixel; "
             f"client {found.client_memory:.0f} MB, worker {found.worker_memory:.0f} MB "
             f"(target {TARGET_MB:,} MB: {verdict(found.worker_memory < TARGET_MB)})",
             flush=True,
@@ -101,14 +106,40 @@ def run(label, inputs, sides, is_checked=True, **settings):
 def with_gdal(side=25_000):
     """The usual script, on one core and with the scene in memory."""
     truth, model = town(side, "gpkg")
-    start = time.perf_counter()
+    start = time.process_time()
     shapes = shapely.from_wkb(pyogrio.raw.read(truth / "town.gpkg")[2])
     with rasterio.open(model / "town.tif") as raster:
         true = features.rasterize(shapes, raster.shape, transform=raster.transform, dtype="uint8")
         predicted = raster.read(1)
     iou = np.count_nonzero(true & predicted) / np.count_nonzero(true | predicted)
     np.testing.assert_allclose(iou, expected_iou(side), 1e-9)
-    print(f"{'gdal':12} {side:6,}²: {time.perf_counter() - start:5.1f} s")
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e6
+    print(f"{'gdal':12} {side:6,}²: processor {time.process_time() - start:5.1f} s; {peak:.0f} MB")
+
+
+def coverage(scenes=100, side=512):
+    """How often the interval from 64 blocks holds the IoU of the process that made the scenes."""
+    random, place = np.random.default_rng(0), {"x": np.arange(side) * 10, "y": np.arange(side) * 10}
+
+    def field(smoothness):
+        spectrum = ndimage.fourier_gaussian(
+            np.fft.fft2(random.normal(size=(side, side))), smoothness
+        )
+        return np.fft.ifft2(spectrum).real * smoothness * 2 * np.sqrt(np.pi)  # of variance 1
+
+    # Half of the ground is foreground, and a patch in which the model fails covers Φ(−1) of it.
+    failing = special.ndtr(-1)
+    iou = (1 - failing) / (1 + failing)
+    for smoothness in (4, 16):
+        held = 0
+        for _ in range(scenes):
+            truth = field(smoothness) > 0
+            masks = truth, truth ^ (field(smoothness) > 1)
+            pair = (xarray.DataArray(mask, place, ("y", "x")) for mask in masks)
+            (results,) = ioulab.evaluate(*pair, binary=True).document["models"].values()
+            low, high = results["intervals"]["foreground-dataset"]
+            held += low <= iou <= high
+        print(f"coverage, blocks of {side // 8 // smoothness} σ: {held} of {scenes}", flush=True)
 
 
 CASES = {
@@ -119,6 +150,7 @@ CASES = {
         "error raster", lambda side: town(side, "gpkg"), SIDES[-1:], error_raster=True
     ),
     "gdal": with_gdal,
+    "coverage": coverage,
 }
 
 if __name__ == "__main__":

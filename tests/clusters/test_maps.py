@@ -1,4 +1,4 @@
-"""Polygons are burned, and predictions reprojected, on the workers and through the workflow."""
+"""Polygons are burned and predictions reprojected on the workers, and by a refresh."""
 
 import json
 
@@ -50,9 +50,9 @@ def test_a_scene_of_two_stored_tiles_on_a_cluster(cluster, tmp_path):
         assert (raster.read(1) == 1).sum() == counts[4] + counts[8]
 
 
-def test_the_workflow_and_a_refresh_follow_the_grid_and_the_rule(tmp_path):
-    def check(command, corner, **options):
-        run_ioulab(command, tmp_path / "config.yaml")
+def test_a_refresh_follows_the_grid_and_the_rule(tmp_path):
+    def check(corner, **options):
+        run_ioulab("refresh", tmp_path / "config.yaml")
         models = json.loads((tmp_path / "results/town/results.json").read_text())["models"]
         true = burned_whole(shapes, 1, shape, grid_at(*corner), **options)
         shifted = np.full(shape, NO_DATA)
@@ -74,8 +74,8 @@ def test_the_workflow_and_a_refresh_follow_the_grid_and_the_rule(tmp_path):
     write_raster(tmp_path / "first.tif", predicted)
     write_raster(tmp_path / "shifted.tif", predicted, grid_at(0, 20))
     configure()
-    check("run", (0, 0))
+    check((0, 0))
     write_raster(tmp_path / "first.tif", predicted, grid_at(0, 5))
-    check("refresh", (0, 5))
+    check((0, 5))
     configure(burn="all-touched")
-    check("refresh", (0, 5), all_touched=True)
+    check((0, 5), all_touched=True)

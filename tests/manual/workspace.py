@@ -5,6 +5,7 @@ import xarray as xr
 
 import ioulab
 from ioulab.onboarding.demo import write_demo
+from tests.maps import scenes
 from tests.support import random_masks, write_masks
 
 CONFIG = "datasets: {tiny: {truth: TRUTH, classes: 4, models: {net: PRED}}}\n"
@@ -62,7 +63,17 @@ def build(folder, data):
         ignore=255,
         out=demo / "results/streets",
     )
+    _write_maps(folder)
     _link_real_data(folder, data)
+
+
+def _write_maps(folder):
+    shape = (40, 60)
+    pixels = scenes.patches(0, shape)
+    scenes.write_layer(folder / "buildings.gpkg", scenes.random_shapes(0, 4, shape))
+    scenes.write_raster(folder / "buildings.tif", pixels % 2)
+    scenes.write_raster(folder / "scene.tif", pixels)
+    scenes.write_tiles(folder / "predicted_tiles", {(0, 0): pixels, (0, 30): pixels})
 
 
 def _link_real_data(folder, data):

@@ -10,6 +10,8 @@ from numpy.testing import assert_array_equal
 from rasterio import Affine, warp
 
 import ioulab
+from ioulab.readers.maps import areas
+from ioulab.tasks.label_maps import placing
 from tests.maps.scenes import (
     NO_DATA,
     UTM,
@@ -129,11 +131,14 @@ def test_tiles_against_a_scene_follow_changes_and_damage(scene, tmp_path, small_
         return evaluate(scene, tmp_path / "net", align="truth", stores=tmp_path / "out")
 
     write_tiles(tmp_path / "net", TILES, nodata=NO_DATA)
+    with pytest.raises(ioulab.InputError, match="tiles against one scene, declare 'align: truth'"):
+        evaluate(scene, tmp_path / "net")
     results, warnings = rerun()
     assert_array_equal(stored(tmp_path / "out", "models/net", "scene"), MOSAIC)
     assert confusion(results) == counts_where_both_have_data(TRUE, MOSAIC)
     assert "The predicted tiles overlap" in warnings
     shutil.rmtree(tmp_path / "out/models/net/unplaced.zarr/parts")
+    placing._shared_reader.cache_clear()  # as a new process would find it
     write_raster(tmp_path / "net/tile_0.tif", TRUE[:60, :70])
     mosaic = pasted(TILES | {(0, 0): TRUE[:60, :70]}, SHAPE)
     assert confusion(rerun()[0]) == counts_where_both_have_data(TRUE, mosaic)
@@ -208,3 +213,14 @@ def test_the_curve_over_thresholds_is_that_of_the_mosaic(tmp_path):
     found, _ = evaluate(scene, folder, align="truth", **settings)
     expected, _ = evaluate(np.where(scores == NO_DATA, 9, TRUE % 2), scores, ignore=9, **settings)
     assert found["details"]["threshold_curve"] == expected["details"]["threshold_curve"]
+
+
+def test_without_the_extra_plain_geotiffs_are_still_scored(scene, monkeypatch):
+    monkeypatch.setattr("ioulab.readers.projections.find_spec", lambda name: None)
+    monkeypatch.setattr("ioulab.readers.maps.areas.can_compare_projections", lambda: False)
+    areas.pixel_areas.cache_clear()
+    results, _ = evaluate(scene, scene, errors=True)
+    areas.pixel_areas.cache_clear()
+    assert (results["scores"]["dataset"], results["details"]["map"]["areas"]) == (1, None)
+    with pytest.raises(ioulab.InputError, match="--align truth: needs the 'geo' extra"):
+        evaluate(scene, scene, align="truth")

@@ -141,3 +141,15 @@ def test_errors_bring_a_raster_for_each_chip(tmp_path):
     for name, kind in (("north/a", 3), ("south/a", 1)):
         with rasterio.open(tmp_path / f"out/error_rasters/net/{name}.tif") as raster:
             assert_array_equal(raster.read(1), kind * (TRUE > 0))
+
+
+def test_a_missing_prediction_is_missed_ground_and_not_left_out(tmp_path):
+    for name in "ab":
+        write_raster(tmp_path / f"truth/{name}.tif", TRUE)
+    write_raster(tmp_path / "net/a.tif", TRUE[:, :100])
+    sides = tmp_path / "truth", tmp_path / "net"
+    results, warnings = evaluate(*sides, align="truth", missing="empty", block_size=20)
+    details = results["details"]
+    assert details["map"]["left_out"]["pixels"] == 90 * 20
+    assert details["map"]["areas"]["truth"] == [100 * n for n in details["truth_pixels"]]
+    assert "block_size is not used" in warnings

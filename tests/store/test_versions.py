@@ -19,13 +19,18 @@ from ioulab.measures import MEASURES, LabelPairs
 from ioulab.store.annotations import read_objects
 from ioulab.store.manifests import Manifest
 from ioulab.store.masks import read_all
-from ioulab.tasks.label_maps import decoding
+from ioulab.tasks.label_maps import decoding, layers, placing
+from ioulab.tasks.label_maps.ground import Ground
 from ioulab.tasks.objects import ingest, matching
 from tests.counting.label_maps import blocky
 from tests.detection.scenes import random_scene, write
+from tests.maps import scenes
 from tests.support import stored_table
 
 FINGERPRINTS = {
+    ("burned polygons", 1): "5a186e62c71ecbc5",
+    ("placed masks", 1): "5aa75d72a5e6c2e9",
+    ("ground", 1): "a6e70997850c5306",
     ("boundary", 1): "ea13267f4f8dab31",
     ("trimap", 1): "8447fb04e825c49d",
     ("segments", 1): "6d9d495cea0b37a2",
@@ -105,6 +110,23 @@ def test_the_decoding_of_masks(tmp_path):
     ioulab.evaluate(folder, folder, classes=3, allow_strays=True, out=tmp_path / "out", **QUICK)
     masks = read_all(Manifest.read(str(tmp_path / "out/truth/masks.zarr")))
     check("masks", decoding.VERSION, {n: [m.digest, m.grid, m.notes] for n, m in masks.items()})
+
+
+def test_the_burning_and_placing_of_maps(tmp_path):
+    shape, out = (60, 80), tmp_path / "out"
+    truth = scenes.write_layer(tmp_path / "t.gpkg", scenes.random_shapes(0, 9, shape))
+    image = scenes.write_raster(tmp_path / "image.tif", np.zeros(shape, np.uint8))
+    coarse = scenes.patches(0, (30, 30), classes=2)
+    found = scenes.write_raster(tmp_path / "p.tif", coarse, scenes.grid_at(1.3, 2.6, pixel=21))
+    settings = {"binary": True, "align": "truth", "block_size": 25, **QUICK}
+    ioulab.evaluate(truth, found, truth_options={"grid": image}, stores=out, **settings)
+    for name, version, side in [
+        ("burned polygons", layers.VERSION, "truth"),
+        ("placed masks", placing.VERSION, "models/p"),
+    ]:
+        (mask,) = read_all(Manifest.read(str(out / side / "masks.zarr"))).values()
+        check(name, version, [mask.digest, mask.grid])
+    check("ground", Ground.version, plain(stored_table(out / "models/p/ground.zarr")[1]))
 
 
 @pytest.mark.parametrize("task", ["boxes", "instances"])

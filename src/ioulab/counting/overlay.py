@@ -1,27 +1,15 @@
-"""Laying masks of one shape over each other, and cutting out columns, without making them dense."""
+"""Voiding parts of a mask, and cutting out columns, without making it dense."""
 
 import numpy as np
-from numpy.typing import NDArray
 
-from ioulab.array_types import Indices
+from ioulab.counting.intervals import aligned
 from ioulab.counting.runs import NO_PREDICTION, Runs
-
-
-def common_ends(*ends: Indices) -> Indices:
-    """Where a run ends in any of several masks."""
-    merged = np.sort(np.concatenate(ends), kind="stable")  # which is quick on sorted stretches
-    return merged[np.append(merged[1:] != merged[:-1], True)]
-
-
-def values_before(mask: Runs, ends: Indices) -> NDArray[np.int32]:
-    """The mask's value in each of some finer runs."""
-    return mask.values[np.searchsorted(mask.ends, ends)]
+from ioulab.counting.tables import positions_in
 
 
 def void_where(mask: Runs, is_void: Runs) -> Runs:
-    ends = common_ends(mask.ends, is_void.ends)
-    values = np.where(values_before(is_void, ends), NO_PREDICTION, values_before(mask, ends))
-    return Runs(mask.shape, values, ends).relabelled(values)
+    mask, is_void = aligned(mask, is_void)
+    return mask.relabelled(np.where(is_void.values, NO_PREDICTION, mask.values))
 
 
 def cropped(mask: Runs, columns: range) -> Runs:
@@ -30,7 +18,6 @@ def cropped(mask: Runs, columns: range) -> Runs:
     starts = np.arange(height) * width + columns.start
     first = np.searchsorted(mask.ends, starts, "right")
     counts = np.searchsorted(mask.ends, starts + len(columns)) + 1 - first
-    row = np.repeat(np.arange(height), counts)
-    runs = np.arange(len(row)) + (first + counts - np.cumsum(counts))[row]
+    row, runs = np.repeat(np.arange(height), counts), positions_in(first, counts)
     ends = np.minimum(mask.ends[runs] - starts[row], len(columns)) + row * len(columns)
     return Runs((height, len(columns)), mask.values[runs], ends)

@@ -26,6 +26,11 @@ def same_rows(first: Rows, second: Rows) -> bool:
     )
 
 
+def positions_in(starts: NDArray[np.int64], sizes: NDArray[np.int64]) -> NDArray[np.int64]:
+    """Every position of some spans, one span after another."""
+    return np.repeat(starts - offsets_of(sizes)[:-1], sizes) + np.arange(sizes.sum())
+
+
 @dataclass(frozen=True, eq=False)
 class SampleTable:
     """The rows of many samples end to end: sample `i` has rows `offsets[i]:offsets[i + 1]`."""

@@ -165,15 +165,15 @@ def _describe(job: Job, side: Side, files: _Files, checkup: Checkup) -> None:
     masks = LabelMapTask(job).masks(side)
     kinds = sorted({split_extension(file.name)[1].lower() for file in files.values()})
     parts = [f"{len(files):,} {'/'.join(kinds)} file{'s' * (len(files) > 1)}"]
-    if len(masks) < len(files):
+    by_place = {str(file): file for file in files.values()}
+    of_one_file = [mask for mask in masks.values() if mask.file in by_place]  # unlike a mosaic
+    if len(of_one_file) == len(masks) < len(files):
         parts[0] += f", {len(masks):,} of them read"
     if masks:
         shapes = Counter(" × ".join(map(str, mask.shape)) for mask in masks.values())
         parts.append(f"size {some_names([shape for shape, _ in shapes.most_common()])}")
         parts.append(f"values {some_names(list(map(describe_raw, values_in(masks.values()))), 12)}")
     checkup.facts.setdefault(subject, "; ".join(parts))
-    by_place = {str(file): file for file in files.values()}
-    of_one_file = (mask for mask in masks.values() if mask.file in by_place)  # unlike a mosaic
     used = {by_place[mask.file]: mask.histogram[:, 0].tolist() for mask in of_one_file}
     if job.source(side).channels is None and (clash := palette_clash(used)):
         checkup.warnings.append(

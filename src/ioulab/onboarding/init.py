@@ -18,6 +18,7 @@ from ioulab.onboarding.check import scratch_job, with_files
 from ioulab.readers.files import list_files
 from ioulab.readers.foreign import FOREIGN_EXTENSIONS, are_polygons
 from ioulab.readers.formats.registry import MASK_EXTENSIONS
+from ioulab.readers.layouts.vector_files import vector_files
 from ioulab.readers.masks import find_masks
 from ioulab.readers.survey import spread, suggest_reading
 from ioulab.report.tables import to_csv
@@ -129,7 +130,10 @@ def _compares_polygons(dataset: Dataset) -> bool:
 def _holds_annotations(source: Source) -> bool:
     """Whether it has label files and no masks; photographs often lie beside such files."""
     labels = (".json", ".xml", ".txt")
-    names = [file.name.lower() for file in list_files(source.path, (*labels, *MASK_EXTENSIONS))]
+    files = list_files(source.path, (*labels, *MASK_EXTENSIONS))
+    if vector_files(files):  # against label maps, since polygons have been ruled out
+        return False
+    names = [file.name.lower() for file in files]
     count = sum(name.endswith(labels) for name in names)
     photographs = sum(name.endswith((".jpg", ".jpeg")) for name in names)
     return count > photographs / 2 and count + photographs == len(names)

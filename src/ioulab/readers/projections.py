@@ -20,8 +20,12 @@ def can_compare_projections() -> bool:
     return find_spec("rasterio") is not None
 
 
+def has_geo_extra() -> bool:
+    return can_compare_projections() and find_spec("pyogrio") is not None
+
+
 def need_geo_extra(feature: object) -> None:
-    if not (can_compare_projections() and find_spec("pyogrio")):
+    if not has_geo_extra():
         raise missing_extra(str(feature), "geo")
 
 

@@ -49,7 +49,7 @@ def list_masks(
     if sidecars := {f.name.lower(): f for f in others if f.name.lower().endswith(_SIDECARS)}:
         files = [with_sidecars(file, _sidecar_names(file.name), sidecars) for file in files]
     listing = _list_files(files, left_out, source, instances)
-    if holds_polygons(files[0]):
+    if holds_polygons(files):
         what, settings = "polygons", {"threshold", "channels", "channel", "transpose"}
     else:
         labels = set() if source.layout == "file-per-class" else {"labels"}

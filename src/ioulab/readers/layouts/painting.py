@@ -11,6 +11,7 @@ from ioulab.array_types import Indices
 from ioulab.config.source import Source
 from ioulab.counting.encode import encode
 from ioulab.counting.runs import NO_PREDICTION, Runs
+from ioulab.counting.tables import positions_in
 from ioulab.errors import input_error
 from ioulab.labels.names import name_key
 from ioulab.limits import MAX_OVERLAPPING_CHANNELS
@@ -73,8 +74,7 @@ def painted(
 def _pieces_within(edges: Indices, spans: Indices) -> Indices:
     """The indices of the pieces between neighbouring edges that the spans cover."""
     first, last = np.searchsorted(edges, spans).T
-    counts = last - first
-    return np.repeat(last - np.cumsum(counts), counts) + np.arange(counts.sum())
+    return positions_in(first, last - first)
 
 
 def _channel(subject: object, label: int) -> int:

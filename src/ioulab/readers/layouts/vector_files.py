@@ -1,7 +1,7 @@
 """GeoJSON, GeoPackage and shapefiles among a source's files. `readers.maps` gives them pixels."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from ioulab.readers.source_file import Entry, reading
@@ -24,7 +24,8 @@ def vector_files(files: Sequence[Entry]) -> list[Entry]:
         return documents if _GEOJSON.search(stream.read(_HEAD_BYTES)) else []
 
 
-def holds_polygons(sample: Any) -> bool:
-    """Whether a sample of a listing, which may also be an array, is such a file."""
-    is_file = hasattr(type(sample), "examine")
-    return is_file and sample.name.lower().endswith((*VECTOR_EXTENSIONS, ".json"))
+def holds_polygons(samples: Iterable[Any]) -> bool:
+    """Whether a source's samples, which may also be arrays, are such files. All are, or none."""
+    first: Any = next(iter(samples), None)
+    is_file = hasattr(type(first), "examine")
+    return is_file and first.name.lower().endswith((*VECTOR_EXTENSIONS, ".json"))

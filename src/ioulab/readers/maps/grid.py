@@ -3,7 +3,7 @@
 import functools
 import itertools
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -100,6 +100,13 @@ def later_neighbours(tiles: Mapping[str, MapGrid]) -> dict[str, list[str]]:
     return {ids[at]: [ids[other] for other in others if other > at] for at, others in met}
 
 
+def doubt_about_twins(tiles: Collection[MapGrid], remedy: str) -> str:
+    """A sentence, if some supposed tiles are on the very same grid."""
+    if len(set(tiles)) == len(tiles):
+        return ""
+    return f" Some have the very same extent; if they show different dates or models, {remedy}"
+
+
 def grids_meeting(targets: Sequence[MapGrid], others: Sequence[MapGrid]) -> list[list[int]]:
     """For each target, the positions of those others that may hold one of its pixels' centres."""
     import shapely
@@ -145,15 +152,17 @@ def share_beyond(grid: MapGrid, others: Sequence[MapGrid]) -> float:
     """The share of a grid's pixels that lie on none of the others."""
     import shapely
 
-    rest = whole = shapely.box(0, 0, *grid.shape)
-    for other in others:
-        edge = shapely.segmentize(shapely.box(0, 0, 1, 1), 1 / _POINTS_ALONG_AN_EDGE)
-        x, y = other.coordinates(*(shapely.get_coordinates(edge) * other.shape).T)
-        outline = np.transpose(grid.positions(*moved(x, y, other.system, grid.system)))
-        if not np.isfinite(outline).all():  # so large that it leaves the other system
-            return 0.0
-        rest = rest.difference(shapely.make_valid(shapely.Polygon(outline)))
-    return float(rest.area / whole.area)
+    square = shapely.segmentize(shapely.box(0, 0, 1, 1), 1 / _POINTS_ALONG_AN_EDGE)
+    edges = (own.coordinates(*(shapely.get_coordinates(square) * own.shape).T) for own in others)
+    outlines = [
+        np.transpose(grid.positions(*moved(x, y, other.system, grid.system)))
+        for (x, y), other in zip(edges, others, strict=True)
+    ]
+    if not np.isfinite(outlines).all():  # one is so large that it leaves the grid's system
+        return 0.0
+    whole, shapes = shapely.box(0, 0, *grid.shape), list(map(shapely.Polygon, outlines))
+    covered = shapely.union_all(shapely.make_valid(shapes))
+    return float(1 - whole.intersection(covered).area / whole.area) if others else 1.0
 
 
 def moved(x: Floats, y: Floats, source: str | None, target: str | None) -> tuple[Floats, Floats]:

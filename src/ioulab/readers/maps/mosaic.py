@@ -59,6 +59,11 @@ def read_uncovered(own: Placed, later: Sequence[Placed], start: int, stop: int) 
     return void_where(own.read(start, stop), cover.relabelled(cover.values != NO_PREDICTION))
 
 
+def span_under(target: MapGrid, tile: MapGrid) -> tuple[range, range]:
+    """The rows and columns of the target that the tile may cover."""
+    return _with_margin(target, target.span_of(common_box(target, tile)))
+
+
 def _resampled(tile: Placed, target: MapGrid) -> Iterator[tuple[range, range, Pixels]]:
     """Windows of the target that together hold all that the tile has of it."""
     if offset := _whole_offset(tile.grid, target):
@@ -69,7 +74,7 @@ def _resampled(tile: Placed, target: MapGrid) -> Iterator[tuple[range, range, Pi
         if rows and columns:
             yield rows, columns, tile.pixels(_moved(rows, offset[0]), _moved(columns, offset[1]))
         return
-    rows, columns = _with_margin(target, target.span_of(common_box(target, tile.grid)))
+    rows, columns = span_under(target, tile.grid)
     if rows and columns:
         yield from _warped(tile, target, rows, columns)
 

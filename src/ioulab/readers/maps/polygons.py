@@ -2,8 +2,9 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
-from typing import NamedTuple
+from itertools import groupby, pairwise
+from operator import itemgetter
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +13,7 @@ from ioulab.array_types import Flags, Floats, Indices
 from ioulab.config.source import Burn
 from ioulab.counting.encode import encode
 from ioulab.counting.runs import Runs
-from ioulab.counting.tables import offsets_of
+from ioulab.counting.tables import offsets_of, positions_in
 from ioulab.readers.maps.grid import Bounds, MapGrid, moved
 
 # rasterio takes a polygon as Python lists, which need about 150 bytes a vertex.
@@ -81,11 +82,15 @@ def burn(
         # Positions in the whole grid make every window round alike. GDAL's rule for an edge through
         # pixel centres depends on which way a ring turns, so y still points up.
         down, across = grid.positions(x, y)
-        points = np.column_stack([across, -down]).tolist()
-        rings = _cut(points, vertex_counts)
-        shapes = ({"type": "Polygon", "coordinates": own} for own in _cut(rings, ring_counts))
+        points = list(zip(across.tolist(), (-down).tolist(), strict=True))
+        shapes = zip(
+            codes[chosen].tolist(), _cut(_cut(points, vertex_counts), ring_counts), strict=True
+        )
         features.rasterize(
-            zip(shapes, (codes[chosen] + 1).tolist(), strict=True),
+            [
+                ({"type": "MultiPolygon", "coordinates": [rings for _, rings in alike]}, code + 1)
+                for code, alike in groupby(shapes, key=itemgetter(0))
+            ],
             out=canvas,
             transform=Affine(1, 0, 0, 0, -1, -rows.start),
             all_touched=rule == "all-touched",
@@ -96,10 +101,8 @@ def burn(
 
 def _members(sizes: Indices, chosen: Indices) -> Indices:
     """The positions of the chosen groups' members, where groups of those sizes lie end to end."""
-    counts = sizes[chosen]
-    shifts = offsets_of(sizes)[chosen] - offsets_of(counts)[:-1]
-    return np.repeat(shifts, counts) + np.arange(counts.sum())
+    return positions_in(offsets_of(sizes)[chosen], sizes[chosen])
 
 
-def _cut(items: list[list], sizes: Indices) -> list[list]:
+def _cut(items: list[Any], sizes: Indices) -> list[list[Any]]:
     return [items[start:stop] for start, stop in pairwise(offsets_of(sizes).tolist())]

@@ -17,7 +17,7 @@ from ioulab.phrases import some_names
 from ioulab.readers.grids import with_facts
 from ioulab.readers.layouts.assembled import Assembled, MaskListing, Opener
 from ioulab.readers.layouts.numbering import declared_labels
-from ioulab.readers.maps.grid import MapGrid, grid_on_map, later_neighbours
+from ioulab.readers.maps.grid import MapGrid, doubt_about_twins, grid_on_map, later_neighbours
 from ioulab.readers.maps.layers import Labelling
 from ioulab.readers.maps.mosaic import Placed, read_uncovered
 from ioulab.readers.masks import name_of, open_raster, open_sample
@@ -88,7 +88,7 @@ def burned(job: Job, vectors: MaskListing, source: Source, rasters: MaskListing)
     gridless = [vector for vector in vectors.entries if vector not in grids_of]
     if job.dataset.missing != "skip":
         entries |= {id_: _without_grid(vectors.entries[id_], source) for id_ in gridless}
-    notes = _notes(truth, list(taken.values()), gridless, any(covers.values()))
+    notes = _notes(truth, list(taken.values()), gridless, places if any(covers.values()) else {})
     return MaskListing(entries, [*vectors.notes, *notes])
 
 
@@ -192,7 +192,10 @@ def _without_grid(entry: Entry, source: Source) -> SourceFile:
 
 
 def _notes(
-    truth: Source, taken: Sequence[TakenIn], gridless: Sequence[str], overlap: bool
+    truth: Source,
+    taken: Sequence[TakenIn],
+    gridless: Sequence[str],
+    overlapping: Mapping[str, MapGrid],
 ) -> Iterator[str]:
     if outside := sum(own.outside for own in taken):
         total = sum(own.layer.polygons for own in taken if isinstance(own.layer, Layer))
@@ -205,8 +208,9 @@ def _notes(
             f"{len(gridless):,} files of {truth.path} have no raster to give them a grid, and are "
             f"left out: {some_names(gridless)}."
         )
-    if overlap:
+    if overlapping:
+        remedy = "declare 'layout: file-per-sample' for the truth."
         yield (
             f"The tiles on which {truth.path} is burned overlap. Shared ground is scored once, in "
-            "the last tile by name."
+            f"the last tile by name.{doubt_about_twins(overlapping.values(), remedy)}"
         )

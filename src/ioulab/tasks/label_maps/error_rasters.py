@@ -9,13 +9,15 @@ import itertools
 import tempfile
 import warnings
 import zlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
 
-from ioulab.counting.overlay import common_ends, cropped, values_before
+from ioulab.counting.intervals import aligned
+from ioulab.counting.overlay import cropped
 from ioulab.counting.runs import VOID, Runs
+from ioulab.errors import input_error
 from ioulab.execution.sharing import TASKS_PER_WORKER
 from ioulab.job.folders import folder_name
 from ioulab.job.job import Job
@@ -39,6 +41,9 @@ _CACHE_MEGABYTES = 256
 def write_error_rasters(job: Job, model: str, space: LabelSpace) -> list[str]:
     """Write one for each sample, and return their names below the output folder."""
     need_geo_extra("error_raster")
+    if space.overlaps:
+        cause = "needs one class a pixel, but the channels overlap"
+        raise input_error("error_raster", cause, "evaluate each channel as a binary mask.")
     names = []
     for shard in pair_with_truth(job, model).shards:
         pairs = shard.pairs()
@@ -51,7 +56,10 @@ def write_error_rasters(job: Job, model: str, space: LabelSpace) -> list[str]:
             for pair in pairs.values()
             for tops in _bands(pair.truth.shape)
         ]
-        tiles = _as_they_come(job, f"map errors {model}", calls)
+        bands = job.runner.stream(
+            f"map errors {model}", calls, TASKS_PER_WORKER * job.runner.workers
+        )
+        tiles = itertools.chain.from_iterable(bands)
         for sample_id, grid in zip(pairs, grids, strict=True):
             path = "/".join(map(folder_name, sample_id.split("/")))
             names.append(f"{ERROR_RASTERS_FOLDER}/{Path(job.folder(model)).name}/{path}.tif")
@@ -64,15 +72,6 @@ def _bands(shape: tuple[int, ...]) -> list[range]:
     """For each task, the first row of each of its rows of tiles."""
     tops, step = range(0, shape[0], _SIDE), max(1, _PIXELS_PER_TASK // (_SIDE * shape[1]))
     return [tops[first : first + step] for first in range(0, len(tops), step)]
-
-
-def _as_they_come(
-    job: Job, name: str, calls: Sequence[Callable[[], list[bytes]]]
-) -> Iterator[bytes]:
-    """A few tasks' results at a time, so that the client never holds a whole scene."""
-    at_once = TASKS_PER_WORKER * job.runner.workers
-    for first in range(0, len(calls), at_once):
-        yield from itertools.chain(*job.runner.map(name, calls[first : first + at_once]))
 
 
 def _tiles(stores: Sequence[str], pair: Pair, space: LabelSpace, tops: range) -> list[bytes]:
@@ -89,9 +88,8 @@ def _tiles(stores: Sequence[str], pair: Pair, space: LabelSpace, tops: range) ->
 
 
 def _kinds(truth: Runs, prediction: Runs, space: LabelSpace) -> Runs:
-    ends = common_ends(truth.ends, prediction.ends)
-    true = space.truth.classes(values_before(truth, ends))
-    predicted = space.prediction.classes(values_before(prediction, ends))
+    truth, prediction = aligned(truth, prediction)
+    true, predicted = space.truth.classes(truth.values), space.prediction.classes(prediction.values)
     is_right, is_background = (true == predicted) & (true >= 0), true == space.background
     finds_nothing = (predicted < 0) | (predicted == space.background)
     first_that_fits = {
@@ -102,7 +100,7 @@ def _kinds(truth: Runs, prediction: Runs, space: LabelSpace) -> Runs:
         KINDS.index("false"): is_background,
     }
     kinds = np.select([*first_that_fits.values()], [*first_that_fits], KINDS.index("confusion"))
-    return Runs(truth.shape, true, ends).relabelled(kinds)
+    return truth.relabelled(kinds)
 
 
 def _write(path: Path, grid: MapGrid, tiles: Iterator[bytes]) -> None:

@@ -74,7 +74,7 @@ def _as_published(job: Job, side: Side, name: str) -> Ingested | None:
 def prepare_ingest(job: Job, side: Side, share: Share) -> Prepared:
     """Only files are decoded in shares. What is burned or placed must first see them all."""
     listing = find_inputs(job, side)
-    if _are_polygons(listing):
+    if holds_polygons(listing.entries.values()):
         return Prepared({})
     location = job.store(side, _UNPLACED if needs_placing(job, side) else "masks")
     with exclusive(job.out, job.folder(side)):  # since opening may migrate it
@@ -120,12 +120,8 @@ def find_inputs(job: Job, side: Side) -> MaskListing:
     return list_masks(job.source(side), instances=side is INSTANCES, encoding=job.dataset.encoding)
 
 
-def find_grids(job: Job) -> tuple[Source, MaskListing] | None:
-    """The rasters that give their grids to a truth of polygons. None for any other truth."""
-    return _grids_for(job) if _are_polygons(find_inputs(job, TRUTH)) else None
-
-
-def _grids_for(job: Job) -> tuple[Source, MaskListing]:
+def find_grids(job: Job) -> tuple[Source, MaskListing]:
+    """The rasters that give their grids to a truth of polygons."""
     if source := job.dataset.truth.grid:
         return source, list_masks(source, encoding=job.dataset.encoding)
     for model, source in job.dataset.models.items():
@@ -138,18 +134,14 @@ def _grids_for(job: Job) -> tuple[Source, MaskListing]:
     )
 
 
-def _are_polygons(listing: MaskListing) -> bool:
-    return holds_polygons(next(iter(listing.entries.values()), None))
-
-
 def _mask_stores(job: Job, side: Side) -> tuple[str, str]:
     return job.store(side, "masks"), job.store(side, _UNPLACED)
 
 
 def _update(job: Job, side: Side, damaged: str | None = None) -> Ingested:
     listing, (masks, unplaced) = find_inputs(job, side), _mask_stores(job, side)
-    if side is TRUTH and _are_polygons(listing):
-        return _store(job, side, masks, burned(job, listing, *_grids_for(job)), damaged)
+    if side is TRUTH and holds_polygons(listing.entries.values()):
+        return _store(job, side, masks, burned(job, listing, *find_grids(job)), damaged)
     if not needs_placing(job, side):
         return _store(job, side, masks, listing, damaged)
     refuse_unplaceable(job, side, listing)

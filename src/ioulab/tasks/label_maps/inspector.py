@@ -15,7 +15,7 @@ from ioulab.job.job import Job
 from ioulab.labels.space import LabelSpace
 from ioulab.measures.error_causes import CAUSES, CauseRule
 from ioulab.readers.grids import facts_of
-from ioulab.readers.projections import can_compare_projections
+from ioulab.readers.projections import has_geo_extra
 from ioulab.report.pictures.label_maps import Focus, MaskPainter
 from ioulab.report.pictures.picture import Picture
 from ioulab.report.pictures.scans import upright
@@ -25,7 +25,7 @@ from ioulab.store.parts import TileReader
 from ioulab.tasks.inspector import Inspector, Shot, Wanted
 from ioulab.tasks.label_maps.error_rasters import write_error_rasters
 from ioulab.tasks.label_maps.ingest import with_repair
-from ioulab.tasks.label_maps.map_details import block_scorer, is_map, map_details
+from ioulab.tasks.label_maps.map_details import are_maps, block_scorer, map_details, map_warnings
 from ioulab.tasks.label_maps.pairing import pair_with_truth
 from ioulab.tasks.label_maps.pairs import OpenPair, PairedShard, Readers
 from ioulab.tasks.label_maps.thresholds import threshold_details
@@ -45,14 +45,17 @@ class MaskInspector(Inspector):
     def details(self) -> Mapping[str, Any]:
         return {**self._repairing(threshold_details), **self._repairing(map_details)}
 
+    def warnings(self) -> list[str]:
+        return [*super().warnings(), *map_warnings(self.job)]
+
     def blocks(self) -> Scorer | None:
         return self._repairing(block_scorer)
 
     def write_error_rasters(self) -> list[str]:
         dataset = self.job.dataset
-        is_few = len(self.sample_ids) <= _MOST_ERROR_RASTERS_UNASKED
-        is_implied = dataset.errors and is_few and can_compare_projections() and is_map(self.job)
-        is_wanted = is_implied if dataset.error_raster is None else dataset.error_raster
+        if (is_wanted := dataset.error_raster) is None:
+            is_few = len(self.sample_ids) <= _MOST_ERROR_RASTERS_UNASKED
+            is_wanted = dataset.errors and is_few and has_geo_extra() and are_maps(self.job)
         return self._repairing(write_error_rasters) if is_wanted else []
 
     def _repairing(self, look: Callable[[Job, str, LabelSpace], Result]) -> Result:

@@ -113,7 +113,8 @@ def _store_layer(store: str, sample_id: str, reader: LayerReader, inputs: str) -
 
 
 def _batches(reader: LayerReader) -> Iterator[FlatPolygons]:
-    with reading(reader.file, "vector file"):
+    is_text = reader.file.name.lower().endswith("json")
+    with reading(reader.file, "GeoJSON file in UTF-8" if is_text else "vector file"):
         yield from reader
 
 

@@ -2,6 +2,7 @@
 
 import functools
 import math
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,7 +21,7 @@ from ioulab.measures import LabelPairs
 from ioulab.readers.grids import facts_of
 from ioulab.readers.maps.areas import pixel_areas
 from ioulab.readers.maps.grid import MapGrid, map_grid
-from ioulab.store.masks import StoredMask, read_masks
+from ioulab.store.masks import StoredMask, read_all, read_masks
 from ioulab.store.tables import read_rows
 from ioulab.tasks.label_maps.ground import AREA_UNITS_IN_A_SQUARE_METRE, Ground
 from ioulab.tasks.label_maps.ingest import ingest
@@ -30,17 +31,18 @@ from ioulab.tasks.label_maps.tables import update_table
 # Fewer blocks give a noisy interval. Smaller ones resemble their neighbours, and give a narrow one.
 _USUAL_BLOCKS, _FEWEST_BLOCKS, _MOST_BLOCKS = 64, 16, 2**16
 _SHORTEST_USUAL_SIDE = 64
-_COLUMNS = ("block", "truth", "prediction", "count", "area")
+_COLUMNS = (*Ground.merge_keys, "count", "area")
 _POOLING_KEYS = (*Ground.merge_keys, "has_area")
 
 
-class _FirstMap(NamedTuple):
+class _Map(NamedTuple):
     mask: StoredMask
     grid: MapGrid
 
 
-def is_map(job: Job) -> bool:
-    return _first_map(job) is not None
+def are_maps(job: Job) -> bool:
+    """Whether every true mask is one. This reads the whole index."""
+    return all(map(_as_map, read_all(ingest(job, TRUTH).store).values()))
 
 
 def map_details(job: Job, model: str, space: LabelSpace) -> dict[str, Any]:
@@ -48,7 +50,7 @@ def map_details(job: Job, model: str, space: LabelSpace) -> dict[str, Any]:
     if (first := _first_map(job)) is None:
         return {}
     rows = _ground_counts(job, model)
-    is_labelled, is_scored = _labelled_and_scored(job, rows, space)
+    is_labelled, is_scored = _labelled_and_scored(rows, space)
     has_areas = bool(rows["has_area"].all())
     square_metres = rows["area"] / AREA_UNITS_IN_A_SQUARE_METRE
     details = {
@@ -70,12 +72,19 @@ def map_details(job: Job, model: str, space: LabelSpace) -> dict[str, Any]:
     return {"map": details}
 
 
+def map_warnings(job: Job) -> Iterator[str]:
+    if job.dataset.block_size and not _block_side(job):
+        yield "block_size is not used, since the truth is not a single georeferenced scene."
+    if job.dataset.error_raster and job.is_scratch:
+        yield "No error raster is written, since there is no output folder; give one with --out."
+
+
 def block_scorer(job: Job, model: str, space: LabelSpace) -> LabelMapScorer | None:
     """For a single scene, a scorer whose samples are its blocks, with the scores that pool them."""
     if not _block_side(job):
         return None
     rows = _ground_counts(job, model)
-    _, is_scored = _labelled_and_scored(job, rows, space)
+    _, is_scored = _labelled_and_scored(rows, space)
     blocks, sizes = np.unique(rows["block"][is_scored], return_counts=True)
     if not len(blocks):
         return None
@@ -92,11 +101,14 @@ def block_scorer(job: Job, model: str, space: LabelSpace) -> LabelMapScorer | No
 
 
 @remembered
-def _first_map(job: Job) -> _FirstMap | None:
+def _first_map(job: Job) -> _Map | None:
     store = ingest(job, TRUTH).store
-    mask = next(iter(read_masks(store.location, store.shards[0].name).values()))
+    return _as_map(next(iter(read_masks(store.location, store.shards[0].name).values())))
+
+
+def _as_map(mask: StoredMask) -> _Map | None:
     grid = map_grid(mask.grid)
-    return _FirstMap(mask, grid) if grid and grid.shape == mask.shape else None
+    return _Map(mask, grid) if grid and grid.shape == mask.shape else None
 
 
 def _block_side(job: Job) -> int:
@@ -140,11 +152,9 @@ def _pooled(store: str, shard: str) -> Rows:
     return summed_by({**rows, "has_area": rows["area"] > 0}, _POOLING_KEYS)
 
 
-def _labelled_and_scored(job: Job, rows: Rows, space: LabelSpace) -> tuple[Flags, Flags]:
+def _labelled_and_scored(rows: Rows, space: LabelSpace) -> tuple[Flags, Flags]:
     is_labelled = space.truth.classes(rows["truth"]) != VOID
-    if not job.dataset.align:
-        return is_labelled, is_labelled
-    return is_labelled, is_labelled & (rows["prediction"] != NO_PREDICTION)
+    return is_labelled, is_labelled & (rows["left_out"] == 0)
 
 
 def _class_areas(rows: Rows, is_scored: Flags, space: LabelSpace) -> dict[str, list[float]]:

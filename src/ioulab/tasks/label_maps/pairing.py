@@ -12,6 +12,7 @@ from ioulab.counting.tables import offsets_of
 from ioulab.errors import Problem
 from ioulab.job.job import INSTANCES, TRUTH, Job, Side, remembered
 from ioulab.phrases import some_names
+from ioulab.readers.maps.grid import map_grid
 from ioulab.readers.pairing import Pairing, pair_samples
 from ioulab.store.manifests import Manifest
 from ioulab.store.masks import find_stored, read_all
@@ -22,6 +23,7 @@ from ioulab.tasks.label_maps.placing import has_data
 from ioulab.tasks.label_maps.vetting import invalid_predictions
 
 _MOST_INVALID_NAMED = 10
+_TILES_HINT = " To score tiles against one scene, declare 'align: truth' (--align truth)."
 
 
 @dataclass(frozen=True)
@@ -111,13 +113,16 @@ def match(job: Job, side: Side) -> Match:
     }
     partners = [position.get(pairing.matches.get(own), -1) for own in truth.stored_ids]
     place = job.source(side).path
-    problems = [Problem(f"{place}: {p.subject}", p.cause, p.remedy) for p in pairing.problems]
+    is_hopeless = bool(pairing.problems) and not pairing.matches
+    hint = _TILES_HINT if is_hopeless and _may_be_tiles_and_scene(truth, other) else ""
+    problems = [
+        Problem(f"{place}: {p.subject}", p.cause, p.remedy + hint) for p in pairing.problems
+    ]
     unreadable = {
         true_id: other.unreadable[other_id]
         for true_id, other_id in pairing.matches.items()
         if other_id in other.unreadable
     }
-    is_hopeless = bool(pairing.problems) and not pairing.matches
     return Match(
         np.array(partners, np.int32),
         pairing.missing,
@@ -126,6 +131,11 @@ def match(job: Job, side: Side) -> Match:
         unreadable,
         is_hopeless,
     )
+
+
+def _may_be_tiles_and_scene(*sides: Ingested) -> bool:
+    scenes = (read_all(side.store).values() for side in sides if len(side.stored_ids) == 1)
+    return any(map_grid(scene.grid) for (scene,) in scenes)
 
 
 def _without_invalid(job: Job, model: str, matched: Match) -> Match:

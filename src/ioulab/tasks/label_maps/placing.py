@@ -2,14 +2,14 @@
 
 import functools
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from ioulab.array_types import Flags
 from ioulab.config.source import Source
-from ioulab.counting.runs import NO_PREDICTION
+from ioulab.counting.runs import NO_PREDICTION, Runs
 from ioulab.digests import digest_texts, versioned
 from ioulab.errors import InputError, Problem, input_error, refuse
 from ioulab.job.job import TRUTH, Job, Side, side_name
@@ -18,12 +18,13 @@ from ioulab.readers.grids import facts_of, with_facts
 from ioulab.readers.layouts.assembled import Assembled, MaskListing, Opener
 from ioulab.readers.maps.grid import (
     MapGrid,
+    doubt_about_twins,
     grid_on_map,
     grids_meeting,
     later_neighbours,
     share_beyond,
 )
-from ioulab.readers.maps.mosaic import Placed, read_mosaic, read_uncovered
+from ioulab.readers.maps.mosaic import Placed, read_mosaic, read_uncovered, span_under
 from ioulab.readers.pairing import pair_samples
 from ioulab.readers.projections import need_geo_extra
 from ioulab.readers.raster import Mask
@@ -46,37 +47,43 @@ class PlacedMask(Assembled):
     store: str
     grid: str
     tiles: Mapping[str, StoredMask] = field(repr=False)  # by id, in their order
-    yields: bool = False
+    spans: Sequence[range] = field(repr=False)  # for each tile, the grid's rows that it may cover
+    yields: bool
 
     @classmethod
     def of(
         cls, name: str, store: str, grid: str, tiles: Mapping[str, StoredMask], yields: bool = False
     ) -> "PlacedMask":
-        contents = (
-            text for tile in tiles.values() for text in (tile.stamp, tile.digest, tile.grid)
-        )
-        stamp = digest_texts([versioned(grid, VERSION), *contents])
-        return cls(name, name, 0, 0.0, stamp, store=store, grid=grid, tiles=tiles, yields=yields)
+        contents = (text for own in tiles.values() for text in (own.stamp, own.digest, own.grid))
+        as_file = name, name, 0, 0.0, digest_texts([versioned(grid, VERSION), *contents])
+        target = grid_on_map(name, grid)
+        spans = [span_under(target, _place(tile))[0] for tile in tiles.values()]
+        return cls(*as_file, store=store, grid=grid, tiles=tiles, spans=spans, yields=yields)
 
     def mask(self, source: Source, open_part: Opener) -> Mask:
-        parts = PartReader(self.store)
-        return self.assembled(
-            [
-                Mask(tile.shape, functools.partial(tile.read, parts), tile.grid, notes=tile.notes)
-                for tile in self.tiles.values()
-            ]
-        )
+        parts = _shared_reader(self.store)
+        return self.assembled(lambda id_, start, stop: self.tiles[id_].read(parts, start, stop))
 
-    def assembled(self, masks: Sequence[Mask]) -> Mask:
-        """From the tiles, once they are open."""
+    def assembled(self, read_tile: Callable[[str, int, int], Runs]) -> Mask:
+        """`read_tile` gives some rows of the tile of an id."""
         target = grid_on_map(self, self.grid)
-        tiles = [Placed(grid_on_map(self, mask.grid), mask.read) for mask in masks]
-        if self.yields:
-            read = functools.partial(read_uncovered, tiles[0], tiles[1:])
-        else:
-            read = functools.partial(read_mosaic, target, tiles)
-        notes = dict.fromkeys(note for mask in masks for note in mask.notes)
+
+        def read(start: int, stop: int) -> Runs:
+            near = [
+                Placed(_place(tile), functools.partial(read_tile, id_))
+                for (id_, tile), span in zip(self.tiles.items(), self.spans, strict=True)
+                if span.start < stop and start < span.stop
+            ]
+            if self.yields:
+                return read_uncovered(near[0], near[1:], start, stop)
+            return read_mosaic(target, near, start, stop)
+
+        notes = dict.fromkeys(note for tile in self.tiles.values() for note in tile.notes)
         return Mask(target.shape, read, self.grid, windowed=True, notes=tuple(notes))
+
+
+# Neighbouring samples need the same parts, which are named by their content.
+_shared_reader = functools.lru_cache(maxsize=1)(PartReader)
 
 
 def needs_placing(job: Job, side: Side) -> bool:
@@ -95,7 +102,8 @@ def refuse_unplaceable(job: Job, side: Side, listing: MaskListing) -> None:
 def without_overlaps(files: Ingested) -> MaskListing:
     """Each tile of the truth, void wherever a later one has data."""
     tiles = _every_tile(files)
-    later = later_neighbours(_places(tiles))
+    places = _places(tiles)
+    later = later_neighbours(places)
     entries: dict[str, Entry] = {
         id_: PlacedMask.of(
             *(tile.file, files.store.location, with_facts(tile.grid, is_tile=True)),
@@ -105,6 +113,7 @@ def without_overlaps(files: Ingested) -> MaskListing:
         for id_, tile in tiles.items()
     }
     note = "The truth's tiles overlap. Shared ground is scored once, in the last tile by name."
+    note += doubt_about_twins(places.values(), "give each a prediction of its own name.")
     return MaskListing(entries, [note] * any(later.values()))
 
 
@@ -165,6 +174,7 @@ def _by_place(source: Source, files: Ingested, truths: Mapping[str, StoredMask])
         for (id_, truth), own in zip(truths.items(), met, strict=True)
     }
     note = "The predicted tiles overlap. The last by name that has data there gives each pixel."
+    note += doubt_about_twins(places.values(), "give each as a model of its own.")
     under: list[list[StoredMask]] = [[] for _ in tiles]
     for truth, own in zip(truths.values(), met, strict=True):
         for at in own:

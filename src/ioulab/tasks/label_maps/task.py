@@ -7,6 +7,7 @@ from ioulab.digests import digest_texts
 from ioulab.errors import InputError, refuse
 from ioulab.job.job import INSTANCES, TRUTH, Side
 from ioulab.measures import LabelPairs
+from ioulab.readers.layouts.vector_files import holds_polygons
 from ioulab.readers.source_file import SourceFile
 from ioulab.readers.survey import spread
 from ioulab.splits.census import Census
@@ -46,9 +47,11 @@ class LabelMapTask(Task):
             # To choose among the folds' files would take the split, which may not be made yet.
             assert self.job.out_of_fold
             return digest_texts([ascii(source), str(VERSION), *self.job.out_of_fold.stamps(side)])
-        stamps = stamps_of(self._files_by_id(side), source)
-        if side is TRUTH and (grids := find_grids(self.job)):
-            rasters = examined(self.job, list(grids[1].entries.values()), grids[0].path)
+        files = self._files_by_id(side)
+        stamps = stamps_of(files, source)
+        if side is TRUTH and holds_polygons(files.values()):
+            grid_source, listing = find_grids(self.job)
+            rasters = examined(self.job, list(listing.entries.values()), grid_source.path)
             # No file has an id with a slash at its start.
             stamps["/burning"] = burning_stamp(self.job, rasters)
         return digest_texts(f"{sample_id}\0{stamps[sample_id]}" for sample_id in sorted(stamps))

@@ -160,13 +160,7 @@ def _reopened_tiles(aligned: _Aligned, source: Source) -> Mask | None:
     if not all(openers.values()):
         return None
     opened = functools.lru_cache(_TILES_KEPT_OPEN)(lambda id_: cast(Any, openers[id_])())
-
-    def read(id_: str, start: int, stop: int) -> Runs:
-        return cast(Mask, opened(id_)).read(start, stop)
-
-    return aligned.placed.assembled(
-        [Mask(tile.shape, functools.partial(read, id_), tile.grid) for id_, tile in tiles.items()]
-    )
+    return aligned.placed.assembled(lambda id_, start, stop: opened(id_).read(start, stop))
 
 
 def _count_pair(pair: Pair, readers: Readers) -> Rows:
