@@ -242,6 +242,14 @@ def test_different_projections_are_refused(tmp_path):
         score(tmp_path, *sides)
 
 
+@pytest.mark.parametrize("first", ["", f'"SRID=32611;{WKT[1:]}'], ids=["blank", "truth's system"])
+def test_a_tables_system_is_read_from_every_row(tmp_path, first):
+    truth = {"t.csv": f'image,wkt\na,"SRID=32611;{WKT[1:]}\nb,"SRID=32611;{WKT[1:]}'}
+    found = {"p.csv": f'image,wkt\na,{first}\nb,"SRID=3857;{WKT[1:]}'}
+    with pytest.raises(InputError, match=r"EPSG:3857, but .* EPSG:32611"):
+        score(tmp_path, truth, found)
+
+
 @pytest.mark.parametrize("name", ["DOTA", "ICDAR", "WKT", "GeoJSON", "CVAT's box"])
 def test_the_task_boxes_points_to_polygons(tmp_path, name):
     truth = write(tmp_path / "truth", TRUTHS[name])

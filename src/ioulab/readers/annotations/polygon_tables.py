@@ -8,6 +8,7 @@ import shapely
 from ioulab.array_types import Floats
 from ioulab.errors import Problem
 from ioulab.geometry.polygon_arrays import Shapes
+from ioulab.phrases import some_names
 from ioulab.readers.annotations.format import AnnotationFormat, Files
 from ioulab.readers.annotations.model import Annotations, Request, images_named, refuse_some
 from ioulab.readers.annotations.polygons import annotations_of_shapes, class_fields
@@ -79,8 +80,8 @@ def _from_wkt(sheet: Sheet, column: int) -> tuple[Shapes, str]:
         Problem(sheet.where(row), f"is not WKT: {cells[row][:50]!r}", _REMEDY)
         for row in np.flatnonzero(shapely.is_missing(shapes)).tolist()
     )
-    stated = _SRID.match(cells[0]) if cells else None
-    return shapes, f"EPSG:{stated[1]}" if stated else ""
+    systems = {f"EPSG:{stated[1]}" for stated in map(_SRID.match, cells) if stated}
+    return shapes, some_names(sorted(systems))
 
 
 def _scores(sheet: Sheet) -> Floats:
