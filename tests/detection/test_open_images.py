@@ -44,6 +44,13 @@ def test_a_class_is_judged_only_where_it_was_looked_for_and_new_labels_are_notic
         assert outcome.per_class("open-images-ap") == {"cat": expected, "dog": 0, "animal": 0}
 
 
+def test_boxes_that_are_expanded_already_are_not_expanded_again(tmp_path):
+    truth, found = "a,cat,0,.5,0,.5,0\na,animal,0,.5,0,.5,0\n", "a,animal,0,.5,0,.5,1\n"
+    with pytest.raises(InputError, match="leave out 'hierarchy'"):
+        score(tmp_path, truth, found, hierarchy=HIERARCHY)
+    assert score(tmp_path, truth, found).per_class("open-images-ap")["animal"] == 1
+
+
 def test_labels_may_differ_in_case_and_name_classes_that_have_no_boxes(tmp_path):
     truth, found = "a,cat,0,.5,0,.5,0\n", "a,cat,0,.5,0,.5,.5\nb,cat,0,.5,0,.5,.9\n"
     outcome = score(tmp_path, truth, found, "a,v,sunset,1\nb,v,Cat,0\n", classes=["cat"])

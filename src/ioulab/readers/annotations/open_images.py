@@ -8,6 +8,7 @@ import msgspec
 import numpy as np
 
 from ioulab.config.detection import Detection
+from ioulab.counting.matching.objects import BOX
 from ioulab.counting.tables import SampleTable, offsets_of
 from ioulab.errors import input_error
 from ioulab.labels.names import name_key, plain_name
@@ -49,6 +50,10 @@ def with_companions(truth: Annotations, request: Request) -> Annotations:
         cause = "numbers its classes, but image_labels and hierarchy name them"
         raise input_error(request.source.path, cause, "write the classes' names in the truth.")
     ancestors = _read_hierarchy(settings.hierarchy, truth, request) if settings.hierarchy else {}
+    if _is_expanded(truth, ancestors):
+        cause = "already repeats each box for its class's ancestors, which would count twice"
+        remedy = "leave out 'hierarchy', or give the boxes as they were before expansion."
+        raise input_error(request.source.path, cause, remedy)
     truth = _with_ancestors(truth, ancestors)
     if not settings.image_labels:
         return truth
@@ -113,6 +118,20 @@ def _is_present(cell: str) -> bool:
 
 def _codes(categories: Mapping[int, Category]) -> dict[str, int]:
     return {str(category): code for code, category in categories.items()}
+
+
+def _is_expanded(truth: Annotations, ancestors: Mapping[str, set[str]]) -> bool:
+    """Whether every box has a copy for each ancestor, as Open Images' expansion script writes."""
+    if not any(ancestors.values()):
+        return False
+    objects = truth.objects
+    columns = objects.sample_of_row, *(objects[name] for name in BOX)
+    boxes = zip(*(column.tolist() for column in columns), strict=True)
+    name_of = {code: str(category) for code, category in truth.header.categories.items()}
+    names = (name_of.get(code, "") for code in objects["label"].tolist())
+    present = set(zip(boxes, names, strict=True))
+    copies = [(box, above) for box, name in present for above in ancestors.get(name, ())]
+    return bool(copies) and present.issuperset(copies)
 
 
 def _with_ancestors(truth: Annotations, ancestors: Mapping[str, set[str]]) -> Annotations:
