@@ -10,6 +10,7 @@ import dask.array
 import nibabel
 import numpy as np
 import pytest
+import rasterio.shutil
 import tifffile
 import xarray
 import zarr
@@ -20,7 +21,17 @@ from ioulab.counting.runs import NO_PREDICTION
 from ioulab.readers import windows
 from ioulab.readers.masks import array_mask
 from ioulab.readers.mismatches import size_remedy
-from tests.readers.support import blobs, dense, opened, packed, read, refusal, save_nifti, saved
+from tests.readers.support import (
+    blobs,
+    dense,
+    opened,
+    packed,
+    read,
+    refusal,
+    save_geotiff,
+    save_nifti,
+    saved,
+)
 
 IMAGE = blobs((37, 45))
 VOLUME = blobs((7, 37, 21))
@@ -153,6 +164,15 @@ def test_lossy_tiff_needs_a_threshold(tmp_path):
     tifffile.imwrite(tmp_path / "a.tif", half, compression="jpeg")
     assert "lossy" in refusal(read, tmp_path / "a.tif")
     assert_array_equal(read(tmp_path / "a.tif", threshold=127), half > 0)
+
+
+def test_a_mosaic_of_lossy_tiles_needs_a_threshold(tmp_path):
+    half = np.repeat([[0] * 8 + [255] * 8], 16, axis=0).astype(np.uint8)
+    save_geotiff(tmp_path / "tile.tif", half, compression="jpeg")
+    mosaic = tmp_path / "a.vrt"
+    rasterio.shutil.copy(tmp_path / "tile.tif", mosaic, driver="VRT")
+    assert "lossy" in refusal(read, mosaic)
+    assert_array_equal(read(mosaic, threshold=127), half > 0)
 
 
 def test_a_window_of_a_huge_raster_takes_little_memory(tmp_path):

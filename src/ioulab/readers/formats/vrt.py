@@ -84,6 +84,7 @@ def _open(file: SourceFile, source: Source) -> Raster:
             (len(bands), _ROWS_AT_ONCE, vrt.width),
             channel_axis=0,
             is_colour=roles[:3] == ["red", "green", "blue"],
+            is_lossy=_has_lossy_tiles(vrt),
             nodata=() if vrt.nodata is None else (vrt.nodata,),
             scale=(vrt.scales[0], vrt.offsets[0]),
         )
@@ -94,6 +95,17 @@ def _open(file: SourceFile, source: Source) -> Raster:
             return raster
         steps = np.array(vrt.transform.column_vectors[1::-1])
         return on_map(raster, vrt.shape, np.array(vrt.xy(0, 0)), steps, system_of(vrt.crs), 1)
+
+
+def _has_lossy_tiles(vrt: Any) -> bool:
+    """Judged by the first tile, since a mosaic may have thousands that were all written alike."""
+    import rasterio
+
+    for path in vrt.files[1:2]:
+        with rasterio.open(path) as tile:
+            codec = tile.tags(ns="IMAGE_STRUCTURE").get("COMPRESSION", tile.driver)
+            return "JPEG" in codec or "WEBP" in codec
+    return False
 
 
 def _covered_rectangles(root: ElementTree.Element) -> Indices | None:
