@@ -63,7 +63,7 @@ def _further_numbers(data: bytes, position: int, gaps: list[bytes]) -> list[Floa
         position, size = _copy_numbers(text, position, pattern, gap_offsets, copied)
         if not size:
             return None
-        numbers = decoder.decode(b"[%b]" % copied[: size - 1].data)
+        numbers = decoder.decode(b"[%b]" % copied[: size - 1].tobytes())
         blocks.append(np.frombuffer(struct.pack(f"{len(numbers)}d", *numbers)))
     return blocks
 

@@ -30,6 +30,7 @@ _FAINT, _PLAIN, _BOLD = 1, 2, 4
 _FILL_OPACITY = {_FAINT: 25, _PLAIN: 80, _BOLD: 110}
 _AROUND_OBJECT = 0.4  # the least share of an image's width that a closer view shows
 _TEXT_SIZE, _MOST_LABELS, _LABELS_BESIDE_FOCUS = 14, 14, 3
+_LEAST_OUTLINED_SIDE = 5  # a smaller polygon looks no different from its box
 _FAR = 1e6  # Pillow takes time in proportion to the length of a line, even outside the picture
 _LEAST_LABELLED_SIDE = 128  # names would cover a smaller picture
 
@@ -100,8 +101,8 @@ class ObjectPainter:
             return view.through(self._worst_point(view, in_focus))
         if not in_focus:
             return view
-        boxes = np.array(
-            [self._corners(self.diagnosis.sides[p][0], row) for p, row in in_focus.items()]
+        boxes = np.vstack(
+            [self._corners(self.diagnosis.sides[p][0], [row]) for p, row in in_focus.items()]
         )
         corners = [boxes[:, :2].min(0)[::-1], boxes[:, 2:].max(0)[::-1]]
         return view.around(np.array(corners), _AROUND_OBJECT)
@@ -121,10 +122,11 @@ class ObjectPainter:
         middles = np.unravel_index((starts + ends) // 2, self.shape)
         return [int(np.bincount(along, ends - starts).argmax()) for along in middles]
 
-    def _corners(self, objects: Side, row: int) -> Floats:
-        left, top, width, height = objects.boxes[row]
-        corners = self._in_pixels(np.array([[left, top], [left + width, top + height]]))
-        return np.sort(corners, axis=0).ravel()
+    def _corners(self, objects: Side, rows: Sequence[int]) -> Floats:
+        """The left, top, right and bottom of each of those objects, in pixels."""
+        boxes = objects.boxes[list(rows)]
+        one, other = self._in_pixels(boxes[:, :2]), self._in_pixels(boxes[:, :2] + boxes[:, 2:])
+        return np.hstack([np.minimum(one, other), np.maximum(one, other)])
 
     def _in_pixels(self, points: Floats) -> Floats:
         return (points - self.origin) * self.scale
@@ -151,28 +153,41 @@ class ObjectPainter:
         self, image: Image.Image, objects: Side, marks: Sequence[_Mark], view: View, side: int
     ) -> list[tuple[_Mark, tuple[float, float]]]:
         """Draw the objects, and return those in view, each with its top left corner."""
-        placed, pen = [], ImageDraw.Draw(image)
-        sampler = _MaskSampler(view, side) if objects.masks else None
-        for mark in reversed(marks):
-            colour, corner = tuple(OUTCOME_COLOURS[mark.outcome]), None
-            if sampler:
-                if found := sampler.cut_out(_spans(objects, mark.row)):
-                    corner, inside = found
-                    image.alpha_composite(_tinted(inside, mark), corner)
+        # The most telling are drawn last, and so lie on top.
+        if objects.masks:
+            placed = _draw_masks(image, objects, marks[::-1], _MaskSampler(view, side))
+        else:
+            placed = self._draw_lines(image, objects, marks[::-1], view, side)
+        return list(placed)[::-1]
+
+    def _draw_lines(
+        self, image: Image.Image, objects: Side, marks: Sequence[_Mark], view: View, side: int
+    ) -> Iterator[tuple[_Mark, tuple[float, float]]]:
+        (rows, columns), pen = view.spans, ImageDraw.Draw(image)
+        start, zoom = [columns.start, rows.start], side / view.longest_side
+        boxes = (self._corners(objects, [mark.row for mark in marks]) - start * 2) * zoom
+        is_in_view = (boxes[:, :2] < image.size).all(1) & (boxes[:, 2:] > 0).all(1)
+        is_tiny = (boxes[:, 2:] - boxes[:, :2]).max(1) < _LEAST_OUTLINED_SIDE
+        for at in np.flatnonzero(is_in_view).tolist():
+            mark, box = marks[at], boxes[at].tolist()
+            colour = tuple(OUTCOME_COLOURS[mark.outcome])
+            if not objects.polygons or is_tiny[at]:
+                pen.rectangle(box, outline=colour, width=mark.stroke)
             else:
-                rows, columns = view.spans
-                box = self._corners(objects, mark.row) - [columns.start, rows.start] * 2
-                box *= side / view.longest_side
-                if (box[:2] < image.size).all() and (box[2:] > 0).all():
-                    corner = int(box[0]), int(box[1])
-                    if not objects.polygons:
-                        pen.rectangle(box.tolist(), outline=colour, width=mark.stroke)
-                    for ring in objects.polygons.rings(mark.row) if objects.polygons else ():
-                        points = self._in_pixels(ring) - [columns.start, rows.start]
-                        points = (points * side / view.longest_side).clip(-_FAR, _FAR)
-                        pen.line(points.ravel().tolist(), colour, mark.stroke, joint="curve")
-            placed += [(mark, corner)] if corner else []
-        return [*reversed(placed)]
+                for ring in objects.polygons.rings(mark.row):
+                    points = ((self._in_pixels(ring) - start) * zoom).clip(-_FAR, _FAR)
+                    pen.line(points.ravel().tolist(), colour, mark.stroke, joint="curve")
+            yield mark, (int(box[0]), int(box[1]))
+
+
+def _draw_masks(
+    image: Image.Image, objects: Side, marks: Sequence[_Mark], sampler: "_MaskSampler"
+) -> Iterator[tuple[_Mark, tuple[float, float]]]:
+    for mark in marks:
+        if found := sampler.cut_out(_spans(objects, mark.row)):
+            corner, inside = found
+            image.alpha_composite(_tinted(inside, mark), corner)
+            yield mark, corner
 
 
 class _MaskSampler:

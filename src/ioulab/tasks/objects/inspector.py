@@ -4,6 +4,7 @@ import functools
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain
 from typing import Any, TypeVar
 
 import numpy as np
@@ -122,19 +123,27 @@ class ObjectInspector(Inspector):
         )
 
     def _draw(self, shots: Sequence[Shot]) -> Sequence[Picture | None]:
+        """Shots of the same objects share one matching, which in a large scene takes long."""
+        alike: dict[tuple[str, float | None], list[int]] = {}
+        for at, shot in enumerate(shots):
+            min_score = self._best_threshold if shot.min_score is None else shot.min_score
+            alike.setdefault((shot.sample, min_score), []).append(at)
         calls = [
             functools.partial(
                 _draw,
-                self._images_of([shot.sample]),
-                shot._replace(min_score=self._best_threshold) if shot.min_score is None else shot,
+                self._images_of([sample]),
+                min_score,
+                [shots[at] for at in places],
                 self.analysis,
                 self.class_names,
                 self.in_pixels,
                 self.is_on_map,
             )
-            for shot in shots
+            for (sample, min_score), places in alike.items()
         ]
-        return self.job.runner.map(f"draw {self.model}", calls)
+        drawn = self.job.runner.map(f"draw {self.model}", calls)
+        pictures = dict(zip(chain(*alike.values()), chain(*drawn), strict=True))
+        return [pictures[at] for at in range(len(shots))]
 
 
 def _is_kept(images: Images, min_score: float | None) -> Flags:
@@ -185,25 +194,30 @@ def _lines(
 
 def _draw(
     image: Images,
-    shot: Shot,
+    min_score: float | None,
+    shots: Sequence[Shot],
     analysis: Analysis,
     names: Sequence[str],
     in_pixels: bool,
     is_on_map: bool,
-) -> Picture:
+) -> list[Picture]:
     assert analysis.matching
-    is_kept, focus = _is_kept(image, shot.min_score), shot.focus
-    if focus and focus.pane == "prediction":
-        focus = focus._replace(place=int(is_kept[: focus.place].sum()))
+    is_kept = _is_kept(image, min_score)
     diagnosis = _diagnose(image, analysis.matching, is_kept)
     (layout,) = image.layouts
     shape = layout[::-1] if len(layout) == 2 else layout
-    shape = shape or _photographed_shape(shot) or _extent(image, in_pixels)
+    shape = shape or _photographed_shape(shots[0]) or _extent(image, in_pixels)
     scale = (1, 1) if in_pixels else (shape[1], shape[0])
     painter = ObjectPainter(diagnosis, names, shape, bool(analysis.scores), scale)
-    if is_on_map:  # nothing says where on the map a photograph lies
-        return _fitted(painter, image).draw(shot.framing._replace(photograph=None), focus)
-    return painter.draw(shot.framing, focus)
+    painter, pictures = _fitted(painter, image) if is_on_map else painter, []
+    for shot in shots:
+        framing, focus = shot.framing, shot.focus
+        if is_on_map:  # nothing says where on the map a photograph lies
+            framing = framing._replace(photograph=None)
+        if focus and focus.pane == "prediction":
+            focus = focus._replace(place=int(is_kept[: focus.place].sum()))
+        pictures.append(painter.draw(framing, focus))
+    return pictures
 
 
 def _fitted(painter: ObjectPainter, image: Images) -> ObjectPainter:
