@@ -26,7 +26,7 @@ from ioulab.readers.layouts.assembled import (
     part_settings,
 )
 from ioulab.readers.layouts.numbering import declared_labels, number_classes
-from ioulab.readers.layouts.painting import Layer, painted, spans_where
+from ioulab.readers.layouts.painting import LabelSpans, painted_mask, spans_where
 from ioulab.readers.naming import PART_NUMBER, ROLE_SUFFIX, id_from_name, without_role_folder
 from ioulab.readers.raster import Mask
 from ioulab.readers.source_file import Entry
@@ -50,7 +50,7 @@ class _Merged(Assembled):
             if mask.shape != first.shape or grids_disagree(first.grid, mask.grid):
                 cause = f"has another size or grid than {self.parts[0]}, of the same sample"
                 raise input_error(part, cause, "save all files of a sample on one grid.")
-        layers: list[Layer] = []
+        layers: list[LabelSpans] = []
         for mask, label in zip(masks, [*self.labels.values()] or [0] * len(masks), strict=True):
             runs = mask.read(0, mask.shape[0])
             file_layers = _layers_of(runs.relabelled(greys_as_values(runs.values)))
@@ -66,14 +66,14 @@ class _Merged(Assembled):
         if self.lacks_classes:
             notes.append("has no file for some classes, which are taken to be empty there.")
         unique = tuple(dict.fromkeys(notes))
-        return painted(
+        return painted_mask(
             self, first.shape, layers, source, names=self.labels, grid=first.grid, notes=unique
         )
 
 
-def _layers_of(runs: Runs) -> list[Layer]:
+def _layers_of(runs: Runs) -> list[LabelSpans]:
     values = np.unique(runs.values).tolist()
-    return [Layer(value, spans_where(runs, runs.values == value)) for value in values if value]
+    return [LabelSpans(value, spans_where(runs, runs.values == value)) for value in values if value]
 
 
 def list_class_files(files: Mapping[str, Entry], source: Source) -> MaskListing:

@@ -17,7 +17,7 @@ from ioulab.readers.file_groups import GroupEntry
 from ioulab.readers.layouts.assembled import Assembled, MaskListing, Opener
 from ioulab.readers.layouts.images import ids_of_images
 from ioulab.readers.layouts.numbering import number_classes
-from ioulab.readers.layouts.painting import Layer, painted
+from ioulab.readers.layouts.painting import LabelSpans, painted_mask
 from ioulab.readers.raster import Mask
 from ioulab.readers.source_file import Entry, SourceFile
 
@@ -31,7 +31,7 @@ class _AnnotatedImage(Assembled):
 
     def mask(self, source: Source, open_part: Opener) -> Mask:
         try:
-            layers = [Layer(label, self._spans(outline)) for label, _, outline in self.objects]
+            layers = [LabelSpans(label, self._spans(outline)) for label, _, outline in self.objects]
         except (ValueError, msgspec.DecodeError) as error:
             raise input_error(
                 self,
@@ -40,7 +40,7 @@ class _AnnotatedImage(Assembled):
                 "choose --task boxes.",
             ) from None
         names = {name: label for label, name, _ in self.objects if label != NO_PREDICTION}
-        return painted(self, self.shape, layers, source, names=names, by_columns=True)
+        return painted_mask(self, self.shape, layers, source, names=names, by_columns=True)
 
     def _spans(self, segmentation: bytes) -> Indices:
         if not (given := SEGMENTATION.decode(segmentation or b"null")):

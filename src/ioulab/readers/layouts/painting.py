@@ -23,7 +23,7 @@ _OVERLAP = (
 )
 
 
-class Layer(NamedTuple):
+class LabelSpans(NamedTuple):
     label: int
     spans: Indices  # a row for each run of pixels: its flat start and end
 
@@ -32,10 +32,10 @@ def spans_where(runs: Runs, is_wanted: NDArray[np.bool_]) -> Indices:
     return np.stack([runs.ends - runs.lengths, runs.ends], 1)[is_wanted]
 
 
-def painted(
+def painted_mask(
     subject: object,
     shape: tuple[int, ...],
-    layers: Sequence[Layer],
+    layers: Sequence[LabelSpans],
     source: Source,
     *,
     names: Mapping[str, int],
@@ -49,7 +49,7 @@ def painted(
     """
     check_size(subject, shape)
     edges = np.unique(
-        np.concatenate([[0, math.prod(shape)], *(own.spans.ravel() for own in layers)])
+        np.concatenate([[0, math.prod(shape)], *(layer.spans.ravel() for layer in layers)])
     )
     values = np.zeros(len(edges) - 1, np.int32)
     overlaps = False

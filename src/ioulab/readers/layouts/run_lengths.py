@@ -13,7 +13,7 @@ from ioulab.readers.formats.registry import format_of
 from ioulab.readers.layouts.assembled import Assembled, MaskListing, Opener
 from ioulab.readers.layouts.images import ids_of_images
 from ioulab.readers.layouts.numbering import number_classes
-from ioulab.readers.layouts.painting import Layer, painted
+from ioulab.readers.layouts.painting import LabelSpans, painted_mask
 from ioulab.readers.numbers import is_number, parse_integer
 from ioulab.readers.pairing import pair_samples
 from ioulab.readers.raster import Mask
@@ -46,11 +46,11 @@ class _EncodedImage(Assembled):
 
     def mask(self, source: Source, open_part: Opener) -> Mask:
         shape = self.shape or self._shape_of_part(source, open_part)
-        return painted(
+        return painted_mask(
             self,
             shape,
             [
-                Layer(label, spans_of(text, shape, self, _DECLARE_SIZES))
+                LabelSpans(label, spans_of(text, shape, self, _DECLARE_SIZES))
                 for label, _, text in self.rows
             ],
             source,

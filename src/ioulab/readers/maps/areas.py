@@ -9,7 +9,7 @@ from ioulab.array_types import Floats, Indices
 from ioulab.readers.maps.grid import MapGrid
 from ioulab.readers.projections import can_compare_projections, parsed_system
 
-# A projection that keeps areas as well as this, as UTM does, is taken at its word.
+# Where a projection distorts areas by less than this, as UTM does, the nominal area is used.
 _NEGLIGIBLE_DISTORTION = 0.005
 _METRES_BETWEEN_NODES, _MOST_NODES = 20_000, 257
 _GEOCENTRIC = "EPSG:4978"
@@ -62,7 +62,7 @@ def pixel_areas(grid: MapGrid) -> PixelAreas | None:
 
 
 def _on_ellipsoid(grid: MapGrid, counts: tuple[int, int]) -> Floats:
-    """From two short steps around each node, in three dimensions, where no pole is special."""
+    """Each node's pixel area, from geocentric coordinates, which also hold at the poles."""
     from rasterio import Env, warp
     from rasterio.errors import CRSError
 

@@ -81,7 +81,7 @@ def map_grid(grid: str) -> MapGrid | None:
 
 
 def grid_on_map(subject: object, grid: str, shape: tuple[int, ...] | None = None) -> MapGrid:
-    """The same for a mask that must have such a place."""
+    """Like `map_grid`, but a mask without a place on a map is refused."""
     if (place := map_grid(grid)) is None or shape not in (None, place.shape):
         raise input_error(
             subject,
@@ -101,7 +101,7 @@ def later_neighbours(tiles: Mapping[str, MapGrid]) -> dict[str, list[str]]:
 
 
 def doubt_about_twins(tiles: Collection[MapGrid], remedy: str) -> str:
-    """A sentence, if some supposed tiles are on the very same grid."""
+    """A sentence to add to a warning if some tiles have identical grids, and else nothing."""
     if len(set(tiles)) == len(tiles):
         return ""
     return f" Some have the very same extent; if they show different dates or models, {remedy}"
@@ -153,7 +153,8 @@ def share_beyond(grid: MapGrid, others: Sequence[MapGrid]) -> float:
     import shapely
 
     square = shapely.segmentize(shapely.box(0, 0, 1, 1), 1 / _POINTS_ALONG_AN_EDGE)
-    edges = (own.coordinates(*(shapely.get_coordinates(square) * own.shape).T) for own in others)
+    points = shapely.get_coordinates(square)
+    edges = (other.coordinates(*(points * other.shape).T) for other in others)
     outlines = [
         np.transpose(grid.positions(*moved(x, y, other.system, grid.system)))
         for (x, y), other in zip(edges, others, strict=True)

@@ -148,7 +148,7 @@ class LayerReader:
         yield FlatPolygons(first + feature, labels, *counts, *points.T)
 
     def _ones(self, feature: Indices) -> NDArray[np.int32]:
-        """A lacking field is noticed only here, since empty GeoJSON has no fields at all."""
+        """Label all 1. A missing field is refused only here, as empty GeoJSON has no fields."""
         class_field = self.rule.class_field
         if class_field or (class_field is None and self.rule.has_many_classes):
             lack = (
@@ -194,14 +194,16 @@ class LayerReader:
 def _on_disk(file: SourceFile) -> Iterator[str]:
     """A path for GDAL. A file in an archive or a bucket is copied, with those that belong to it."""
     sidecars = sidecars_of(file)
-    with file.open():  # which words the fault of a file that cannot be read
+    with file.open():  # raises a clear error if the file cannot be read
         pass
     if Path(file.location).is_file():
         yield file.location
         return
     with tempfile.TemporaryDirectory(prefix="ioulab-") as folder:
-        paths = [Path(folder, "layer" + Path(own.name).suffix.lower()) for own in (file, *sidecars)]
-        for own, path in zip((file, *sidecars), paths, strict=True):
-            with own.open() as stream, path.open("wb") as copy:
+        paths = [
+            Path(folder, "layer" + Path(part.name).suffix.lower()) for part in (file, *sidecars)
+        ]
+        for part, path in zip((file, *sidecars), paths, strict=True):
+            with part.open() as stream, path.open("wb") as copy:
                 shutil.copyfileobj(stream, copy)
         yield str(paths[0])

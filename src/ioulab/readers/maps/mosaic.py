@@ -51,12 +51,12 @@ def read_mosaic(target: MapGrid, tiles: Sequence[Placed], start: int, stop: int)
     return encode(canvas)
 
 
-def read_uncovered(own: Placed, later: Sequence[Placed], start: int, stop: int) -> Runs:
+def read_uncovered(tile: Placed, later: Sequence[Placed], start: int, stop: int) -> Runs:
     """Those rows of a tile, void wherever a later tile has data."""
     if not later:
-        return own.read(start, stop)
-    cover = read_mosaic(own.grid, later, start, stop)
-    return void_where(own.read(start, stop), cover.relabelled(cover.values != NO_PREDICTION))
+        return tile.read(start, stop)
+    cover = read_mosaic(tile.grid, later, start, stop)
+    return void_where(tile.read(start, stop), cover.relabelled(cover.values != NO_PREDICTION))
 
 
 def span_under(target: MapGrid, tile: MapGrid) -> tuple[range, range]:

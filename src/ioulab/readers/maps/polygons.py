@@ -48,7 +48,7 @@ class FlatPolygons(NamedTuple):
 
 
 def in_patches(polygons: FlatPolygons, vertices: int) -> Iterator[FlatPolygons]:
-    """Groups of neighbours with about so many vertices each: strips, each cut across."""
+    """Groups of nearby polygons with about `vertices` each, cut from west-east strips."""
     patches = -(-len(polygons.x) // vertices)
     strips = math.ceil(math.sqrt(patches))
     west, south = polygons.bounds().T[:2]
