@@ -81,6 +81,7 @@ class Results:
 
     @property
     def warnings(self) -> list[str]:
+        """Sentences about anything that may make a score misleading."""
         return Findings(self.document).cautions()
 
     @property
@@ -236,7 +237,14 @@ class SavedSamples(Mapping[str, Mapping[str, Any]]):
 
 
 class Comparison:
-    """What changed from one run to another. `document` is the content of comparison.json."""
+    """What changed from one run to another. `document` is the content of comparison.json.
+
+    >>> import ioulab
+    >>> run = ioulab.evaluate([0, 1], {"old": [1, 0], "new": [0, 1]}, classes=2, out="run")
+    >>> comparison = ioulab.compare(run, run, models=["old", "new"])
+    >>> comparison.differences["new"]["dataset"], comparison.warnings
+    (1.0, [])
+    """
 
     def __init__(self, document: dict[str, Any], pictures: Sequence["ChangePictures"]) -> None:
         self.document, self._pictures = document, pictures

@@ -16,7 +16,12 @@ _MOST_ELEMENTS = 16
 
 @dataclass(frozen=True)
 class Counterexample:
-    """`element` adds `gain` to `subset`, but `later_gain` once `other` has joined the subset."""
+    """`element` adds `gain` to `subset`, but `later_gain` once `other` has joined the subset.
+
+    >>> found = submodularity_counterexample(lambda members: len(members) ** 2, "ab")
+    >>> int(found.gain), int(found.later_gain)
+    (1, 3)
+    """
 
     subset: frozenset[Any]
     element: Any
