@@ -98,7 +98,7 @@ class _AllConventions(Metric):
     def _gathered(
         self, batches: Sequence[torch.Tensor], gather: Callable[..., Any], group: Any = None
     ) -> list[torch.Tensor]:
-        joined = torch.cat([torch.empty(0, dtype=torch.uint8), *(own.cpu() for own in batches)])
+        joined = torch.cat([torch.empty(0, dtype=torch.uint8), *(data.cpu() for data in batches)])
         return list(gather(joined.to(self.device), group=group or self.process_group))
 
     def _figures(
@@ -111,7 +111,7 @@ class _AllConventions(Metric):
 
     def _samples(self, batches: Sequence[torch.Tensor]) -> Samples:
         by_rank: dict[int, Samples] = {}
-        for batch in (own for data in batches for own in unpack(data.cpu().numpy().tobytes())):
+        for batch in (batch for data in batches for batch in unpack(data.cpu().numpy().tobytes())):
             if batch.settings != self._counter.digest:
                 cause = "holds batches that were counted under other settings"
                 raise input_error("the metric", cause, "create the metrics alike, or call reset.")

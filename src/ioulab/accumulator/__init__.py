@@ -82,7 +82,7 @@ class Accumulator:
         if other._counter.digest != self._counter.digest:
             cause = "have different classes or settings"
             raise input_error("accumulators", cause, "create them alike.")
-        total = copy.copy(self)  # by way of its state, so it has a list of samples of its own
+        total = copy.copy(self)  # goes through __getstate__, so the samples are not shared
         total._samples.extend(other._samples)
         return total
 

@@ -79,19 +79,19 @@ class LabelMapCounter(Counter):
             ids,
             groups,
             space,
-            {LabelPairs.name: pairs, **{own.name: table(own.name) for own in measures}},
+            {LabelPairs.name: pairs, **{m.name: table(m.name) for m in measures}},
             self.config.conventions,
             measures=measures,
             headline=self.dataset.headline,
         )
-        notes = dict.fromkeys(note for own in facts for note in own.get("notes", ()))
+        notes = dict.fromkeys(note for known in facts for note in known.get("notes", ()))
         return Scored(
             scorer,
             space.names,
             space.colours,
             [*notes, *space.warnings, *map(str, mistakes)],
-            sum("resized" in own for own in facts),
-            [Problem("truth", own.message, own.remedy) for own in mistakes if own.fatal],
+            sum("resized" in known for known in facts),
+            [Problem("truth", m.message, m.remedy) for m in mistakes if m.fatal],
         )
 
     @cached_property
@@ -109,8 +109,8 @@ class LabelMapCounter(Counter):
         )
 
     def _measures(self, space: LabelSpace, facts: Sequence[Mapping[str, Any]]) -> list[Measure]:
-        units = {own.get("unit", PIXELS): "an array" for own in facts}
-        dimensions = frozenset(own["axes"] for own in facts)
+        units = {known.get("unit", PIXELS): "an array" for known in facts}
+        dimensions = frozenset(known["axes"] for known in facts)
         return requested_measures(Setup(self.dataset, space, units, dimensions))
 
     def _refuse_strays(self, pairs: SampleTable, space: LabelSpace) -> None:

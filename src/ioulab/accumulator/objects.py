@@ -41,8 +41,8 @@ class ObjectCounter(Counter):
         pairs = ({side: images[key] for side, images in held.items()} for key in truths)
         return [
             Sample(
-                {side: own.objects for side, own in pair.items()},
-                {s: [own.image.shape, own.image.notes, own.is_id_map] for s, own in pair.items()},
+                {side: image.objects for side, image in pair.items()},
+                {side: _facts(image) for side, image in pair.items()},
             )
             for pair in pairs
         ]
@@ -59,7 +59,7 @@ class ObjectCounter(Counter):
         found = match_portions(
             plan.matchings, plan.analysis.diagnosed, plan.boundary_width, portions
         )
-        tables = {t: SampleTable.joined([getattr(own, t) for own in found]) for t in TABLES}
+        tables = {t: SampleTable.joined([getattr(part, t) for part in found]) for t in TABLES}
         objects = sum(int(table.offsets[-1]) for table in tables.values())
         rows = {sample_id: row for row, sample_id in enumerate(ids)}
         return Scored(
@@ -98,3 +98,8 @@ class ObjectCounter(Counter):
         categories = [*truth.categories.items(), *zip(codes, new, strict=False)]
         categories.sort(key=lambda item: (item[1].number, item[1].name))
         return msgspec.structs.replace(truth, categories=dict(categories))
+
+
+def _facts(held: HeldImage) -> list[Any]:
+    """What `_annotations` needs, besides the objects, to make the image again."""
+    return [held.image.shape, held.image.notes, held.is_id_map]

@@ -24,12 +24,12 @@ _Column = tuple[str, bytes | list[bytes]]
 
 class CountedBatch(NamedTuple):
     samples: Samples
-    settings: str  # a digest of those that it was counted under
+    settings: str  # a digest of the settings that it was counted under
     rank: int  # of the process that counted it
 
 
 class _Table(msgspec.Struct, array_like=True):
-    samples: list[int]  # the positions of those that have it
+    samples: list[int]  # the positions of the samples that have this table
     offsets: list[int]
     columns: dict[str, _Column]
 
@@ -67,10 +67,10 @@ def unpack(data: bytes) -> Iterator[CountedBatch]:
 
 def _samples_of(packed: _Packed) -> Samples:
     by_sample: list[dict[str, Rows]] = [{} for _ in packed.facts]
-    for name, own in packed.tables.items():
-        columns = {key: _unpacked_column(*column) for key, column in own.columns.items()}
-        table = SampleTable(np.array(own.offsets), columns)
-        for row, at in enumerate(own.samples):
+    for name, stored in packed.tables.items():
+        columns = {key: _unpacked_column(*column) for key, column in stored.columns.items()}
+        table = SampleTable(np.array(stored.offsets), columns)
+        for row, at in enumerate(stored.samples):
             by_sample[at][name] = table.rows(row)
     samples = list(map(Sample, by_sample, packed.facts))
     return Samples(dict(zip(packed.ids, samples, strict=False)), samples[len(packed.ids) :])

@@ -24,7 +24,7 @@ _ONLY_FOR_EVALUATE = (
 
 
 def counter_for(arguments: Mapping[str, Any]) -> Counter:
-    """None means unset."""
+    """The counter for those keyword arguments, among which None means unset."""
     settings = {key: value for key, value in arguments.items() if value is not None}
     refuse(
         Problem(key, "does not apply batch by batch", "give it to ioulab.evaluate.")

@@ -44,7 +44,7 @@ def name_paths(paths: Sequence[tuple[str | None, Any]]) -> dict[str, Any]:
 
 
 def name_models(truth: Any, prediction: Any) -> dict[str, Any]:
-    """Tell several models from the several samples of one."""
+    """Predictions by model. A list or mapping may hold models, or one model's samples."""
     if is_source(prediction):
         return name_paths([(None, prediction)])
     if isinstance(prediction, list | tuple) and prediction and all(map(is_source, prediction)):
@@ -60,7 +60,7 @@ def name_models(truth: Any, prediction: Any) -> dict[str, Any]:
 def implied_task(sides: Iterable[Any]) -> str | None:
     """The task for what every dictionary of objects holds, judged by the first of each side."""
     entries = [entry for entry in map(first_sample, sides) if is_objects(entry)]
-    shared = (task for key, task in TASKS_BY_KEY.items() if all(key in own for own in entries))
+    shared = (task for key, task in TASKS_BY_KEY.items() if all(key in e for e in entries))
     return next(shared, "boxes") if entries else None
 
 
@@ -108,5 +108,5 @@ def _file_name(source: Any) -> str:
 
 
 def _setting_name(keys: KeyPath) -> str:
-    own = keys[2:] if keys[:1] == ("datasets",) else keys
-    return ".".join(map(str, own)) or "settings"
+    within_dataset = keys[2:] if keys[:1] == ("datasets",) else keys
+    return ".".join(map(str, within_dataset)) or "settings"

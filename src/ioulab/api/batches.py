@@ -8,7 +8,7 @@ from ioulab.api.arguments import name_models
 from ioulab.errors import InputError, input_error
 from ioulab.job.job import INSTANCES, TRUTH, Side, side_name
 from ioulab.readers.arrays_in_memory import given_ids, is_objects, sample_dimension, samples_of
-from ioulab.tasks.task import Batch
+from ioulab.tasks.task import InputBatch
 
 _IN_A_TUPLE = ("truth", "prediction", "ids")
 _IN_A_MAPPING = (*_IN_A_TUPLE, "instances")
@@ -54,7 +54,7 @@ class Batches:
             raise _no_batches()
         return together
 
-    def __iter__(self) -> Iterator[Batch]:
+    def __iter__(self) -> Iterator[InputBatch]:
         seen, self.first = dict.fromkeys(self.sides, 0), {}
         for number, (by_side, ids) in enumerate(self._items):
             if unknown := [side_name(side) for side in by_side if side not in seen]:

@@ -52,7 +52,7 @@ def census_of_source(source: Any, settings: Mapping[str, Any], split: Split) -> 
 
 
 def _stored_masks_at(path: str) -> dict[str, StoredMask] | None:
-    """Those of the store that a path names, directly or as the output folder that holds it."""
+    """The masks of the store at `path`, or of the truth's store in that output folder."""
     for location in (path, f"{path}/truth/masks.zarr", f"{path}/masks.zarr"):
         store = Manifest.read(location, KIND)
         if store is None and not exists(f"{location}/{PARTS_FOLDER}"):
@@ -67,12 +67,8 @@ def _stored_masks_at(path: str) -> dict[str, StoredMask] | None:
 
 def _census_of_table(dataset: Dataset, ignore: Any, split: Split) -> Census:
     """Without a manifest, the table's own columns may hold the groups, places and balance."""
-    path, group, manifest, encoding = (
-        dataset.truth.path,
-        dataset.group,
-        dataset.manifest,
-        dataset.encoding,
-    )
+    path, encoding = dataset.truth.path, dataset.encoding
+    group, manifest = dataset.group, dataset.manifest
     table = read_class_counts(
         path, None if manifest else group, encoding, partial(describing_columns, settings=split)
     )

@@ -35,7 +35,7 @@ PAGE_FILE = "comparison.html"
 @dataclass(frozen=True)
 class _Run:
     results: Results
-    job: Job | None = None  # these two unless its stores are gone
+    job: Job | None = None  # None, like `counted`, if the run's stores are gone
     counted: Mapping[str, Counted] | None = None
 
     @property

@@ -63,7 +63,7 @@ def evaluate(
     (0.5833, 0.6667)
     """
     if (workers, scheduler, performance_report) != (None, None, None):
-        settings["cluster"] = _placed(
+        settings["cluster"] = _cluster_settings(
             settings.get("cluster"), workers, scheduler, performance_report
         )
     if folds is not None:
@@ -78,7 +78,7 @@ def evaluate(
         batches = Batches.of_sides(iterators, batched) if iterators else None
     sides |= batches.first if batches else {}
     settings.setdefault("task", implied_task(sides.values()))
-    _check_order(sides, settings.get("truth_options") or {})
+    _warn_if_sides_swapped(sides, settings.get("truth_options") or {})
     sides |= dict.fromkeys(batches.sides if batches else (), IN_BATCHES)
     models = {side: value for side, value in sides.items() if isinstance(side, str)}
     settings["instances"] = sides[INSTANCES]
@@ -86,12 +86,12 @@ def evaluate(
     return run_pipeline(config, batches, arrays=arrays)
 
 
-def _check_order(sides: Mapping[Side, Any], truth_options: Mapping[str, Any]) -> None:
+def _warn_if_sides_swapped(sides: Mapping[Side, Any], truth_options: Mapping[str, Any]) -> None:
     predictions = (first_sample(value) for side, value in sides.items() if isinstance(side, str))
     warn_if_swapped(first_sample(sides[TRUTH]), next(predictions, None), truth_options)
 
 
-def _placed(
+def _cluster_settings(
     cluster: Any, workers: int | None, scheduler: str | None, report: Any
 ) -> dict[str, Any]:
     """A cluster in any of its forms, with the arguments that override it."""

@@ -54,11 +54,9 @@ def reopened(
         job = Job.alone(config, runner, is_ingested=True)
         counted = {model: task_of(job).count(model) for model in models or document["models"]}
         inputs = provenance["inputs"]
-        for model, own in counted.items():
-            if (own.truth_digest, own.prediction_digest) != (
-                inputs["truth"],
-                inputs["models"][model],
-            ):
+        for model, counts in counted.items():
+            saved = inputs["truth"], inputs["models"][model]
+            if (counts.truth_digest, counts.prediction_digest) != saved:
                 cause = "the stores no longer hold the data that these results came from"
                 raise input_error(folder, cause, "run the evaluation again.")
         yield job, counted

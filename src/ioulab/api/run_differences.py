@@ -23,7 +23,7 @@ _HARMLESS: dict[type[BaseModel] | None, set[str]] = {
 
 
 def differing_truths(documents: Documents, jobs: Sequence[Job | None]) -> list[str]:
-    """Nothing if the samples that both runs have are labelled alike."""
+    """Warnings about the runs' truths: their classes, their labels and their sets of samples."""
     sentences = []
     before, after = (set(document["classes"]["names"]) for document in documents)
     if before != after:
@@ -63,9 +63,8 @@ def differing_settings(documents: Documents, pairs: Sequence[tuple[str, str]]) -
         before, after = (dict(_settings(d, m)) for d, m in zip(documents, models, strict=True))
         for key in {**before, **after}:
             if before.get(key) != after.get(key):
-                changes[
-                    f"{key} is {before.get(key, 'unset')} and then {after.get(key, 'unset')}"
-                ] = None
+                old, new = before.get(key, "unset"), after.get(key, "unset")
+                changes[f"{key} is {old} and then {new}"] = None
     return [f"The settings differ: {'; '.join(changes)}."] if changes else []
 
 

@@ -24,6 +24,6 @@ def demo(
     try:
         compare(streets, streets, models=["coarse", "jumpy"], out=out)
         show_sample(streets, "street-0/00", out / "sample.png")
-    except InputError:  # the user has made the demo's config their own
+    except InputError:  # the user has edited the demo's config, and these models are gone
         return
     print(f"Comparison: {page_of(out)}\nPicture: {out / 'sample.png'}")

@@ -29,7 +29,7 @@ Epsilon = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 Order = Literal[
     "dataset", "micro", "image-micro", "image", "class", "flat", "instance", "group", "track"
 ]
-Samples = Literal["all", "inner", "early", "late", "first-quarter", "last-quarter", "labelled"]
+SampleChoice = Literal["all", "inner", "early", "late", "first-quarter", "last-quarter", "labelled"]
 Support = Literal[
     "mask",
     "boundary",
@@ -71,7 +71,7 @@ class Convention(Axes):
     """Which pixels count, and how much each weighs."""
     labels: Literal["classes", "categories", "regions"] = "classes"
     """Whether classes are scored, or the dataset's categories or regions."""
-    samples: Samples = "all"
+    samples: SampleChoice = "all"
     """`inner` drops each group's first and last sample, and `early` and `late` keep the first and
     the last quarter of the rest. `first-quarter` and `last-quarter` are of the whole group.
     `labelled` drops wholly void samples."""

@@ -156,5 +156,6 @@ class Source(Settings):
     @property
     def reading_rule(self) -> str:
         """Every setting that changes the labels read from a file, for use in cache keys."""
-        in_stamps = {"path", "suffix", "prefix", "sizes", *POLYGON_SETTINGS}  # of the files
+        # These reach the keys through each file's name or stamp.
+        in_stamps = {"path", "suffix", "prefix", "sizes", *POLYGON_SETTINGS}
         return self.model_dump_json(include=set(Source.model_fields) - in_stamps)

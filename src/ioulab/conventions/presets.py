@@ -418,16 +418,16 @@ def unknown_name(subject: str, name: str, known: Mapping[str, Any]) -> Problem:
 def with_custom(custom: Mapping[str, CustomConvention]) -> dict[str, Preset]:
     """The presets and the user's own conventions, each of which may build on an earlier one."""
     presets, problems = dict(PRESETS), []
-    for name, own in custom.items():
+    for name, given in custom.items():
         if name in _RESERVED:
             problems.append(Problem(f"conventions.{name}", "is a built-in name", "choose another."))
-        elif own.base not in presets:
-            problems.append(unknown_name(f"conventions.{name}.base", own.base, presets))
+        elif given.base not in presets:
+            problems.append(unknown_name(f"conventions.{name}.base", given.base, presets))
         else:
-            base, changes = presets[own.base], sorted(own.model_dump(mode="json").items())
+            base, changes = presets[given.base], sorted(given.model_dump(mode="json").items())
             said = ", ".join(f"{axis} = {value}" for axis, value in changes if axis != "base")
-            summary = f"that of the {own.base} convention" + (f" with {said}" if said else "")
-            convention = base.convention.but(**own.changes())
+            summary = f"that of the {given.base} convention" + (f" with {said}" if said else "")
+            convention = base.convention.but(**given.changes())
             presets[name] = Preset(convention, summary, binary_only=base.binary_only)
     refuse(problems)
     return presets

@@ -15,7 +15,7 @@ from ioulab.pipeline.report import write_report
 from ioulab.pipeline.score import count_all, score
 from ioulab.pipeline.tasks import task_of
 from ioulab.results import Results, StoredSamples
-from ioulab.tasks.task import Batch
+from ioulab.tasks.task import InputBatch
 
 # Beyond so many, per-sample figures stay in the output folder until they are used.
 _MOST_SAMPLES_LOADED = 100_000
@@ -35,7 +35,9 @@ def single_job(config: Config, **options: Any) -> Iterator[Job]:
         yield job
 
 
-def run_pipeline(config: Config, batches: Iterable[Batch] | None = None, **options: Any) -> Results:
+def run_pipeline(
+    config: Config, batches: Iterable[InputBatch] | None = None, **options: Any
+) -> Results:
     """Evaluate a config's only dataset; write the results and report if an output is set."""
     with single_job(config, **options) as job:
         if batches is not None:

@@ -39,7 +39,7 @@ class Wanted(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Inspector(ABC):
-    """It goes back to the masks or objects. Nothing is done until it is asked."""
+    """Reads a model's masks or objects again for pictures and details, but only on demand."""
 
     job: Job
     model: str
@@ -59,7 +59,7 @@ class Inspector(ABC):
 
     @abstractmethod
     def _telling_cases(self, weak: Sequence[int]) -> Iterator[Wanted]:
-        """The worst case of each kind of error, and of each of those classes."""
+        """The worst case of each kind of error, and of each of the `weak` classes."""
 
     def object_rows(self) -> Iterator[bytes] | None:
         """The model's lines of objects.csv, if it has any."""
@@ -85,7 +85,7 @@ class Inspector(ABC):
         ]
 
     def draw(self, shots: Sequence[Shot]) -> Sequence[Picture | None]:
-        """Each over its photograph, if there is one. None for a sample too large to draw."""
+        """Draw each shot, over its photograph if there is one. None if it is too large to draw."""
         found, as_stored = self._photographs, not self.job.dataset.truth.checks_geometry
 
         def with_photograph(shot: Shot) -> Shot:
@@ -124,7 +124,7 @@ def _photographs(job: Job, location: str, sample_ids: Sequence[str]) -> Mapping[
 
 @dataclass(frozen=True)
 class Backdrop:
-    """A `Photograph`. One that is damaged costs its picture a background, and stops nothing."""
+    """A `Photograph` in a file. If the file is damaged, the picture is drawn without it."""
 
     file: Entry
     as_stored: bool  # whether the truth is read without regard to its headers

@@ -1,4 +1,4 @@
-"""The class of each task. No other code asks for a task's name."""
+"""Chooses the `Task` for a dataset: label maps, or objects."""
 
 from ioulab.config.project import Dataset
 from ioulab.job.job import Job
@@ -10,9 +10,8 @@ def task_for(job: Job) -> Task:
     """For a cross-validated model, the job must say where its predictions are."""
     if reads_label_maps(job.dataset):
         return LabelMapTask(job)
-    from ioulab.tasks.objects.task import (
-        ObjectTask,  # with a reader for every format of annotations
-    )
+    # Imported late, since it loads a reader for every format of annotations.
+    from ioulab.tasks.objects.task import ObjectTask
 
     return ObjectTask(job)
 

@@ -1,4 +1,4 @@
-"""What both tasks do with shards: keep those that still hold, and hand them to a scorer."""
+"""What both tasks do with shards: keep those that are still valid, and hand them to a scorer."""
 
 import functools
 from collections.abc import Iterable, Mapping, Sequence
@@ -22,7 +22,9 @@ def still_valid(job: Job, store: Manifest, inputs: Sequence[str]) -> list[ShardE
     stored = [*store.shards, *job.prepared.get(store.location, ())]
     by_inputs = {shard.inputs: shard for shard in stored}
     candidates = [by_inputs[digest] for digest in inputs if digest in by_inputs]
-    checks = [functools.partial(shard_is_intact, store.location, own.name) for own in candidates]
+    checks = [
+        functools.partial(shard_is_intact, store.location, shard.name) for shard in candidates
+    ]
     verdicts = zip(candidates, job.runner.map("verify", checks), strict=True)
     intact = {shard.inputs: shard for shard, is_intact in verdicts if is_intact}
     return [intact.get(digest) for digest in inputs]

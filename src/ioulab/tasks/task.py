@@ -14,14 +14,14 @@ from ioulab.splits.census import Census
 from ioulab.store.manifests import ShardEntry
 from ioulab.tasks.counted import Counted
 
-# Given the number of shards, those that one of several processes is to make.
+# Takes the number of shards, and returns those that one of several processes is to make.
 Share = Callable[[int], range]
 # Some samples of each side, with their ids. An id may come again, as when a sampler pads a batch.
-Batch = Mapping[Side, Sequence[tuple[str, Any]]]
+InputBatch = Mapping[Side, Sequence[tuple[str, Any]]]
 
 
 class Prepared(NamedTuple):
-    """What one of those processes made. See `Job.prepared`."""
+    """The shards that one process made of its `Share`. See `Job.prepared`."""
 
     shards: Mapping[str, Sequence[ShardEntry]]
     decoded: int = 0
@@ -67,8 +67,8 @@ class Task(ABC):
         """
 
     @abstractmethod
-    def receive(self, batches: Iterable[Batch]) -> Mapping[Side, Mapping[str, Any]]:
-        """Go through the batches once, and return what stands for each sample in `Job.arrays`."""
+    def receive(self, batches: Iterable[InputBatch]) -> Mapping[Side, Mapping[str, Any]]:
+        """Go through the batches once, and return each sample's entry for `Job.arrays`."""
 
     @abstractmethod
     def count(self, model: str) -> Counted:
@@ -86,7 +86,7 @@ class Task(ABC):
 
     @abstractmethod
     def prepare_count(self, model: str, share: Share) -> Prepared:
-        """The same for `count`, to which it leaves all faults."""
+        """Write a share of the shards that `count` needs. Faults are left for it to report."""
 
     def unpredicted(self, model: str) -> Collection[str]:
         """The true samples for which the model has no prediction."""

@@ -72,8 +72,8 @@ class ClassRanker:
         return Summary(totals, members)
 
     def gather(self, *members: Matches) -> Bucket:
-        truths = SampleTable.joined([own.truths for own in members])
-        detections = SampleTable.joined([own.detections for own in members])
+        truths = SampleTable.joined([matches.truths for matches in members])
+        detections = SampleTable.joined([matches.detections for matches in members])
         labels = np.setdiff1d(np.concatenate([truths["label"], detections["label"]]), VOID_LABEL)
         renumbered = (_renumbered(table, labels) for table in (truths, detections))
         tally = MatchTally(Matches(*renumbered), len(labels))
@@ -88,7 +88,7 @@ class ClassRanker:
         return Bucket(labels, tally, calibration, mended)
 
     def rank(self, bucket: Bucket, weights: NDArray[np.integer]) -> Totals:
-        """The copies of a detection are ranked side by side."""
+        """The sums under each weighting. Resampled copies of a detection rank side by side."""
         narrowest: Any = np.uint8 if weights.max(initial=0) < 256 else np.int32
         by_image = np.ascontiguousarray(weights.T, narrowest)
         weighted = Weighted(bucket.tally, by_image)
@@ -108,7 +108,7 @@ class ClassRanker:
         return sums
 
     def describe(self, bucket: Bucket) -> Totals:
-        """Tuples hold (classes, their values), since no other bucket has those classes."""
+        """The details of a bucket. Those by class are ((labels, values),), which add by joining."""
         tally, labels = bucket.tally, bucket.labels
         once = np.ones((len(tally.truths), 1), np.uint8)
         weighted, true_labels = Weighted(tally, once), tally.truths["label"]
@@ -197,7 +197,7 @@ class ClassRanker:
         if diagnosed := self.analysis.diagnosed:
             counts = tide.count_errors(matches, diagnosed, scored, by_image=True).T.astype(float)
             figures |= {
-                f"{kind}-errors": own for kind, own in zip(ERROR_KINDS, counts, strict=True)
+                f"{kind}-errors": column for kind, column in zip(ERROR_KINDS, counts, strict=True)
             }
         return figures
 

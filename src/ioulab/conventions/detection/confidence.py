@@ -63,7 +63,7 @@ def sweep_confidence(
         span = slice(offsets[label], offsets[label + 1])
         bits = outcomes[span] >> levels & (1 << IGNORED_SHIFT | 1)
         above = np.searchsorted(-confidences[span], -thresholds, "right")
-        kept = np.stack([_hits_and_false(own, above) for own in bits], axis=1)
+        kept = np.stack([_hits_and_false(of_level, above) for of_level in bits], axis=1)
         pooled += kept
         ends = np.flatnonzero(np.diff(confidences[span], append=-np.inf))  # of equal confidences
         by_class[int(labels[label])] = {
@@ -77,9 +77,12 @@ def sweep_confidence(
 
 
 def _hits_and_false(bits: NDArray[np.uint32], ranks: Indices) -> Indices:
-    """How many of each are among the first so many of the ranking. Most detections are false."""
-    hits, others = (np.searchsorted(np.flatnonzero(own), ranks) for own in (bits == 1, bits != 0))
-    return np.stack([hits, ranks - others])
+    """The hits and the false detections among the top `rank`, for each of `ranks`.
+
+    Most detections are false, so it is quicker to count those that are not.
+    """
+    hits, not_false = (np.searchsorted(np.flatnonzero(f), ranks) for f in (bits == 1, bits != 0))
+    return np.stack([hits, ranks - not_false])
 
 
 def confidence_details(

@@ -37,8 +37,8 @@ def polygon_axes(settings: Detection) -> Iterator[tuple[str, dict[str, Any]]]:
         yield f"dota-ap{threshold * 100:g}", {**_DOTA, "thresholds": (threshold,)}
     for family, axes in _FAMILIES.items():
         for statistic in ("f1", "precision", "recall"):
-            own = {"statistic": statistic, "min_score": settings.min_score}
-            yield f"{family}-{statistic}", {**axes, **own}
+            changes = {"statistic": statistic, "min_score": settings.min_score}
+            yield f"{family}-{statistic}", {**axes, **changes}
 
 
 def polygon_headline(truth_format: str, *, has_scores: bool, in_pixels: bool) -> str:

@@ -35,7 +35,7 @@ _VISIBLE = 5e-5  # a smaller change does not show in a percentage with two decim
 class DetectionScorer(Scorer):
     """Samples come in the order that breaks ties between scores.
 
-    The shards hold the tables of `Matches`, which have so many `objects` in all. `kinds` marks the
+    The shards hold the tables of `Matches`, and `objects` counts their rows. `kinds` marks the
     classes of each kind that a convention may average over, and `scored` those that enter any
     mean. `rematch` matches the same objects in a way that was not stored.
     """
@@ -137,7 +137,7 @@ class DetectionScorer(Scorer):
         cut = {
             name: totals["cut", name]
             for name, convention in self._usable.items()
-            # The small limits of recall are its point.
+            # Recall at 1 or 10 detections is meant to cut, so that is not worth reporting.
             if totals["cut", name] and convention.statistic != "recall"
         }
         details: dict[str, Any] = {

@@ -115,7 +115,7 @@ class Mended:
             for level, name in enumerate(names):
                 is_in_mean = (truths > 0) | is_predicted.get(name, is_predicted[BASE])
                 for side, part in (("above", precisions[:, level]), ("below", is_in_mean)):
-                    sums[name, side] = ExactSum.of(part[among]).mapped(lambda own: own.sum(0))
+                    sums[name, side] = ExactSum.of(part[among]).mapped(lambda x: x.sum(0))
         return sums
 
 

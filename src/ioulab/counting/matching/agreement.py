@@ -1,4 +1,4 @@
-"""A check that does not trust the classes, and so can tell when they are numbered wrongly."""
+"""Matches boxes whatever their classes, to tell when the two sides number them differently."""
 
 import numpy as np
 

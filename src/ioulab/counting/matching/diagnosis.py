@@ -136,9 +136,8 @@ class Diagnosis:
         spare = np.setdiff1d(np.flatnonzero(is_false), partners)
         true_labels = self.matcher.truths.column("label")[self._is_counted]
         taken_for = np.append(labels, NOBODY)[partners[self._is_counted]]
-        return np.append(true_labels, np.full(len(spare), NOBODY)), np.append(
-            taken_for, labels[spare]
-        )
+        true = np.append(true_labels, np.full(len(spare), NOBODY))
+        return true, np.append(taken_for, labels[spare])
 
     @cached_property
     def _neighbours(self) -> tuple[Indices, Indices, Floats]:

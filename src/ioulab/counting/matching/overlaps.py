@@ -136,9 +136,8 @@ class Pairs:
 
     def _boxes(self, extra_pixel: bool) -> tuple[Floats, Floats]:
         growth = np.array([0, 0, extra_pixel, extra_pixel], np.float64)
-        return self.truths.boxes[self.truth] + growth, self.detections.boxes[
-            self.detection
-        ] + growth
+        true, detected = self.truths.boxes[self.truth], self.detections.boxes[self.detection]
+        return true + growth, detected + growth
 
     def _boundary_ious(self, pairs: Indices) -> Floats:
         from ioulab.counting.matching.bands import band_ious

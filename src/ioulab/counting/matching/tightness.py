@@ -18,7 +18,7 @@ def tiou_credits(pairs: Pairs, matches: Indices, ious: Floats) -> tuple[Floats, 
 
 
 def _on_other_truths(pairs: Pairs, matches: Indices) -> Floats:
-    """The area of each matched detection that lies on other truths, but not on its own.
+    """The area of each matched detection that lies on other truths, but not on its match.
 
     As in the authors' script, do-not-care regions are among the others.
     """
@@ -30,7 +30,7 @@ def _on_other_truths(pairs: Pairs, matches: Indices) -> Floats:
     offsets = np.searchsorted(touching, pairs.offsets)
     crowded = np.flatnonzero(np.diff(offsets)[pairs.detection[matches]] > 1)
     detections = pairs.detection[matches[crowded]]
-    # The union may hold the detection's own truth, since that is taken away again.
+    # The union may hold the matched truth, since that is taken away again.
     touched = [
         shapely.union_all(true.shapes(pairs.truth[touching[offsets[row] : offsets[row + 1]]]))
         for row in detections.tolist()

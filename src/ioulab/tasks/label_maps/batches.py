@@ -9,10 +9,10 @@ from ioulab.readers.masks import name_of
 from ioulab.store.masks import StoredMask
 from ioulab.store.parts import PartWriter
 from ioulab.tasks.label_maps.decoding import EVERY_TILE, Decoded, Decoding, assemble, decode
-from ioulab.tasks.task import Batch
+from ioulab.tasks.task import InputBatch
 
 
-def store_batches(job: Job, batches: Iterable[Batch]) -> dict[Side, dict[str, StoredMask]]:
+def store_batches(job: Job, batches: Iterable[InputBatch]) -> dict[Side, dict[str, StoredMask]]:
     """Write the parts of each side's store. Ingest then publishes them like those of files."""
     sinks: dict[Side, _MaskSink] = {}
     for batch in batches:

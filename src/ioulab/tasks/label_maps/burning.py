@@ -29,12 +29,12 @@ from ioulab.store.manifests import Manifest
 from ioulab.store.masks import StoredMask
 from ioulab.store.polygons import KIND
 from ioulab.tasks.label_maps.labels import label_space
-from ioulab.tasks.label_maps.layers import VERSION, Layer, LayerOrder, TakenIn, take_in
+from ioulab.tasks.label_maps.layers import VERSION, LayerOrder, StoredLayer, TakenIn, take_in
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class _Burned(Assembled):
-    layer: Layer = field(repr=False)
+    layer: StoredLayer = field(repr=False)
     grid: str
     covers: Sequence[MapGrid]  # later tiles, which take the ground that they share with this one
     rule: Burn
@@ -42,8 +42,8 @@ class _Burned(Assembled):
 
     def mask(self, source: Source, open_part: Opener) -> Mask:
         grid = grid_on_map(self, self.grid)
-        own = Placed(grid, functools.partial(self._burn, grid))
-        read = functools.partial(read_uncovered, own, list(map(Placed.footprint, self.covers)))
+        tile = Placed(grid, functools.partial(self._burn, grid))
+        read = functools.partial(read_uncovered, tile, list(map(Placed.footprint, self.covers)))
         return Mask(grid.shape, read, self.grid, True, tuple(self.layer.shard.facts["notes"]))
 
     def _burn(self, grid: MapGrid, start: int, stop: int) -> Runs:
@@ -52,15 +52,15 @@ class _Burned(Assembled):
 
 
 def burned(job: Job, vectors: MaskListing, source: Source, rasters: MaskListing) -> MaskListing:
-    """`rasters`, read as `source` says, give the grids.
+    """The vector files as masks on the grids of `rasters`, which are read as `source` says.
 
-    Each vector file takes that of the raster of its name. A single file that names none covers
-    them all, and they are then the tiles of one map.
+    Each vector file takes the grid of the raster of its name. A single file whose name matches no
+    raster is burned on all of them, as the tiles of one map.
     """
     truth = job.dataset.truth
     need_geo_extra(truth.path)
     samples, is_one_map = _samples(job, list(vectors.entries), source, rasters.entries)
-    grids = _locate(job, source, {s: rasters.entries[own] for s, (_, own) in samples.items()})
+    grids = _locate(job, source, {s: rasters.entries[id_] for s, (_, id_) in samples.items()})
     places = {sample: grid_on_map(sample, grid) for sample, grid in grids.items()}
     are_tiles = truth.layout == "tiles" or (is_one_map and not truth.layout and len(samples) > 1)
     covers = later_neighbours(places) if are_tiles else {}
@@ -72,7 +72,7 @@ def burned(job: Job, vectors: MaskListing, source: Source, rasters: MaskListing)
     entries: dict[str, Entry] = {}
     for sample, (vector, _) in samples.items():
         file, layer, outside = taken[vector]
-        if isinstance(layer, Layer) and 0 < layer.polygons == outside:
+        if isinstance(layer, StoredLayer) and 0 < layer.polygons == outside:
             layer = _lies_elsewhere(file, source)
         if isinstance(layer, Problem):
             entries[sample] = refused(file, layer)
@@ -93,7 +93,7 @@ def burned(job: Job, vectors: MaskListing, source: Source, rasters: MaskListing)
 
 
 def burning_stamp(job: Job, rasters: Sequence[SourceFile]) -> str:
-    """What changes when the same vector files may give other masks."""
+    """A digest of everything besides the vector files that the burned masks depend on."""
     settings = job.dataset.truth.model_dump_json(include=set(POLYGON_SETTINGS))
     stamps = (f"{file} {file.stamp}" for file in rasters)
     rule = versioned(repr(_labelling(job)), VERSION)
@@ -117,7 +117,7 @@ def _samples(
 def _locate(job: Job, source: Source, rasters: Mapping[str, Any]) -> dict[str, str]:
     chunks = job.runner.chunks(list(rasters.items()))
     calls = [functools.partial(_grids_of, source, chunk) for chunk in chunks]
-    grids = [grid for own in job.runner.map("locate", calls, reads=source.path) for grid in own]
+    grids = [grid for chunk in job.runner.map("locate", calls, reads=source.path) for grid in chunk]
     refuse(grid for grid in grids if isinstance(grid, Problem))
     return dict(zip(rasters, map(str, grids), strict=True))
 
@@ -152,18 +152,18 @@ def _take_in_all(
             LayerOrder(id_, files[id_], labelling, grids, earlier.get(id_))
             for id_, grids in grids_of.items()
         ]
-        calls = [functools.partial(take_in, store, own) for own in job.runner.chunks(orders)]
+        calls = [functools.partial(take_in, store, chunk) for chunk in job.runner.chunks(orders)]
         outcomes = job.runner.map(
             "read polygons", calls, reads=job.source(TRUTH).path, writes=store
         )
-        taken = [own for of_chunk in outcomes for own in of_chunk]
-        shards = [own.layer.shard for own in taken if isinstance(own.layer, Layer)]
+        taken = [file for of_chunk in outcomes for file in of_chunk]
+        shards = [file.layer.shard for file in taken if isinstance(file.layer, StoredLayer)]
         Manifest(store, KIND, shards).publish_alone()
     return dict(zip(grids_of, taken, strict=True))
 
 
 def _labelling(job: Job) -> Labelling:
-    """A name is one of the truth's `labels`, or else that of a class of the dataset."""
+    """How polygons' class names become labels: by the truth's `labels`, or else by `classes`."""
     dataset, labels, classes = job.dataset, {}, 2
     if dataset.classes is not None or dataset.binary:
         index = label_space(job, ()).index
@@ -197,8 +197,8 @@ def _notes(
     gridless: Sequence[str],
     overlapping: Mapping[str, MapGrid],
 ) -> Iterator[str]:
-    if outside := sum(own.outside for own in taken):
-        total = sum(own.layer.polygons for own in taken if isinstance(own.layer, Layer))
+    if outside := sum(file.outside for file in taken):
+        total = sum(file.layer.polygons for file in taken if isinstance(file.layer, StoredLayer))
         yield (
             f"{outside:,} of the {total:,} polygons of {truth.path} lie outside the rasters, and "
             "are left out."

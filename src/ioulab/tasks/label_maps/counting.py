@@ -1,4 +1,4 @@
-"""The workers' half of count: one shard's runs in, a small table of integers stored."""
+"""The workers' half of count: counts one shard's pairs, and stores the table."""
 
 import functools
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -34,7 +34,7 @@ class CountOrder:
     store: str
     earlier: Sequence[ShardEntry]
     sharing: Sharing
-    only_checks: bool  # since the run will fail, and should list every fault as soon as it can
+    only_checks: bool  # the run will fail anyway, so only look for further faults
 
     @property
     def inputs(self) -> str:
@@ -129,7 +129,11 @@ def _cut(sample_id: str, pair: Pair, measure: Measure) -> list[Piece]:
 
 
 def _facts(pairs: Iterable[Pair]) -> dict[str, Any]:
-    """What the client must know of these pairs. Each note has a count of files, and the first."""
+    """What the client must know of these pairs. Each note has a count of files, and the first.
+
+    Units and dimensions are recorded even if no measure needs them yet, since a later run that
+    adds one reuses this shard without opening its masks.
+    """
     predictions, resized = [], 0
     files_by_note: dict[str, list[str]] = {}
     first_by_unit: dict[str, str] = {}
@@ -146,7 +150,7 @@ def _facts(pairs: Iterable[Pair]) -> dict[str, Any]:
         "resized": resized,
         "units": first_by_unit,
         "dimensions": sorted(dimensions),
-        "notes": [[note, len(own), own[0]] for note, own in files_by_note.items()],
+        "notes": [[note, len(files), files[0]] for note, files in files_by_note.items()],
     }
 
 

@@ -28,7 +28,7 @@ from ioulab.tasks.label_maps.pairs import PairedShard
 from ioulab.tasks.label_maps.tables import update_table
 from ioulab.tasks.shards import shards_for_scoring
 
-_FATES: dict[str, MissingAs | None] = {
+_MISSING_AS: dict[str, MissingAs | None] = {
     "error": None,
     "empty": "empty",
     "skip": "left out",
@@ -81,7 +81,7 @@ def _count(job: Job, model: str) -> Counted:
         [*paired.warnings, *notes, *space.warnings, *map(str, mistakes)],
         MaskInspector(job, model, scorer, space.names, space, shards),
         is_in_natural_order=True,
-        missing_as=_FATES[job.dataset.missing],
+        missing_as=_MISSING_AS[job.dataset.missing],
     )
 
 
@@ -112,7 +112,7 @@ def _checked_space(
     if not paired.shards:
         refuse(problems or [Problem(model, "has no sample to score", "add its predictions.")])
     true_values = ingest(job, TRUTH).values
-    predicted = sorted({value for own in outcomes for value in own.facts["predicted values"]})
+    predicted = sorted({value for shard in outcomes for value in shard.facts["predicted values"]})
     try:
         space = label_space(job, true_values, model, predicted)
     except InputError as error:
@@ -123,9 +123,10 @@ def _checked_space(
         labels.undeclared(np.array(values, np.int64)).any() for labels, values in sides
     )
     if has_strays and not job.dataset.allow_strays:
-        searches = [functools.partial(_files_with_strays, own, space) for own in paired.shards]
+        searches = [functools.partial(_files_with_strays, shard, space) for shard in paired.shards]
         found = job.runner.map(f"find strays {model}", searches)
-        strays = [problem for side in zip(*found, strict=True) for own in side for problem in own]
+        by_side = zip(*found, strict=True)  # the truth's files are listed first
+        strays = [problem for side in by_side for of_shard in side for problem in of_shard]
     if problems:
         refuse([*problems, *strays])
     return space, strays
@@ -167,7 +168,7 @@ def _folded_notes(outcomes: Sequence[CountedShard], space: LabelSpace) -> Iterat
     """Each of the readers' warnings once, with the first file that it concerns."""
     counts: dict[str, int] = {}
     first: dict[str, str] = {}
-    for note, files, example in (own for outcome in outcomes for own in outcome.facts["notes"]):
+    for note, files, example in (row for outcome in outcomes for row in outcome.facts["notes"]):
         counts[note] = counts.get(note, 0) + files
         first.setdefault(note, example)
     if space.ignores_zero:

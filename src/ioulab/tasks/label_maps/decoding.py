@@ -1,4 +1,4 @@
-"""Files in, parts written, and only their places in the parts sent on."""
+"""Decodes masks on a worker into parts of the store, and returns only their index entries."""
 
 import functools
 import itertools
@@ -45,29 +45,29 @@ class Decoded(NamedTuple):
     notes: tuple[str, ...]
     digests: Sequence[str]
     histograms: Sequence[Rows]
-    first_tile: int  # among those that its writer took
+    first_tile: int  # its position among all the tiles given to the same writer
     tiles: Sequence[Tile] = ()
 
     def placed_in(self, written: Sequence[Tile]) -> "Decoded":
         return self._replace(tiles=written[self.first_tile : self.first_tile + len(self.digests)])
 
 
-class Large(NamedTuple):
+class LargeMask(NamedTuple):
     """A mask that is read in windows, so that several tasks can share it."""
 
     pieces: Sequence[Decoding]
 
 
 Outcome = StoredMask | list[Problem]
-_Attempt = Outcome | Decoded | Large
+_Attempt = Outcome | Decoded | LargeMask
 
 
 def stamps_of(contents: Mapping[str, Any], source: Source) -> dict[str, str]:
-    """What changes when a mask may have. Arrays get the empty stamp, which matches nothing."""
+    """A cache key for each file's mask. An array gets the empty key, which matches nothing."""
     rule = versioned(source.reading_rule, VERSION)
     return {
-        sample_id: digest_texts([str(own), own.stamp, rule]) if isinstance(own, SourceFile) else ""
-        for sample_id, own in contents.items()
+        id_: digest_texts([str(file), file.stamp, rule]) if isinstance(file, SourceFile) else ""
+        for id_, file in contents.items()
     }
 
 
@@ -82,7 +82,8 @@ def decode_all(
 def _decode_large(
     store: str, source: Source, sharing: Sharing, attempts: list[_Attempt]
 ) -> list[Outcome] | Unfinished[list[Outcome]]:
-    pieces = [piece for own in attempts if isinstance(own, Large) for piece in own.pieces]
+    large = [attempt for attempt in attempts if isinstance(attempt, LargeMask)]
+    pieces = [piece for mask in large for piece in mask.pieces]
     decoded = sharing.run(functools.partial(_decode_some, store, source), pieces)
     return then(decoded, functools.partial(_with_large_joined, attempts))
 
@@ -91,7 +92,7 @@ def _with_large_joined(attempts: list[_Attempt], of_pieces: list[_Attempt]) -> l
     remaining = iter(of_pieces)
     outcomes: list[Any] = list(attempts)
     for index, attempt in enumerate(attempts):
-        if isinstance(attempt, Large):
+        if isinstance(attempt, LargeMask):
             pieces: list[Any] = list(itertools.islice(remaining, len(attempt.pieces)))
             faults = [piece for piece in pieces if not isinstance(piece, Decoded)]
             outcomes[index] = faults[0] if faults else assemble(attempt.pieces[0], pieces)
@@ -132,7 +133,7 @@ def assemble(decoding: Decoding, pieces: Sequence[Decoded]) -> StoredMask:
     )
 
 
-def decode(decoding: Decoding, source: Source, writer: PartWriter) -> Decoded | Large:
+def decode(decoding: Decoding, source: Source, writer: PartWriter) -> Decoded | LargeMask:
     mask = open_sample(decoding.content, source, decoding.name)
     shape = tuple(mask.shape)
     if not shape or 0 in shape:
@@ -142,7 +143,9 @@ def decode(decoding: Decoding, source: Source, writer: PartWriter) -> Decoded | 
         spans = spans[decoding.tiles.start : decoding.tiles.stop]
     elif len(spans) > _TILES_PER_PIECE and mask.windowed:
         starts = range(0, len(spans), _TILES_PER_PIECE)
-        return Large([decoding._replace(tiles=range(at, at + _TILES_PER_PIECE)) for at in starts])
+        return LargeMask(
+            [decoding._replace(tiles=range(at, at + _TILES_PER_PIECE)) for at in starts]
+        )
     first_tile, digests, histograms = len(writer), [], []
     for start, stop in spans:
         tile = mask.read(start, stop)

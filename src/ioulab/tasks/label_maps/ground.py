@@ -1,4 +1,7 @@
-"""The label pairs of a map again, by square block and with the ground that they cover."""
+"""The label pairs of a map again, by square block and with the ground that they cover.
+
+It is not in `ioulab.measures` because it needs map projections, which belong to the readers.
+"""
 
 from dataclasses import dataclass
 from typing import Self, cast

@@ -72,7 +72,7 @@ def _as_published(job: Job, side: Side, name: str) -> Ingested | None:
 
 
 def prepare_ingest(job: Job, side: Side, share: Share) -> Prepared:
-    """Only files are decoded in shares. What is burned or placed must first see them all."""
+    """Decode a share of the files. Burning and placing need all files, so `ingest` does them."""
     listing = find_inputs(job, side)
     if holds_polygons(listing.entries.values()):
         return Prepared({})
@@ -168,18 +168,19 @@ def _store(
         before = open_store(location, job.runner.cluster.chunk_size)
         plan = _plan(job, side, location, listing, before, damaged)
         outcomes = _ingest_shards(job, side, location, plan)
-        unreadable = {id_: faults for own in outcomes for id_, faults in own.unreadable.items()}
-        unsettled = [*unsettled, *(sample_id for own in outcomes for sample_id in own.unsettled)]
+        unreadable = dict(item for outcome in outcomes for item in outcome.unreadable.items())
+        unsettled = [*unsettled, *(id_ for outcome in outcomes for id_ in outcome.unsettled)]
         ids = plan.ids
-        if left_out := {sample_id for own in outcomes for sample_id in own.left_out}:
+        if left_out := {sample_id for outcome in outcomes for sample_id in outcome.left_out}:
             ids = [sample_id for sample_id in ids if sample_id not in left_out]
         facts = {"complete": not (unreadable or unsettled), "notes": list(plan.notes)}
-        store = Manifest(location, KIND, [own.shard for own in outcomes if own.shard], facts)
+        shards = [outcome.shard for outcome in outcomes if outcome.shard]
+        store = Manifest(location, KIND, shards, facts)
         is_same = before is not None and before.digest == store.digest
         facts["digest"] = (
             before.facts["digest"] if before and is_same else _digest(job, store, ids, plan)
         )
-        # The root shows only the ids, so its arrays stay as they are while only pixels change.
+        # The store's root lists only the ids, so a change of pixels alone need not rewrite it.
         listed = digest_texts(shard.facts["ids"] for shard in store.shards)
         job.publish(store, lambda variable: variable == "sample", key=listed)
     decoded = sum(outcome.decoded for outcome in outcomes)
@@ -253,7 +254,7 @@ def _reusable(job: Job, location: str, before: Manifest | None) -> list[ShardEnt
 def _in_order_of_truth(
     job: Job, side: Side, entries: Mapping[str, Any]
 ) -> tuple[Sequence[str], Sequence[str]]:
-    """The ids, and for each the id that places it: that of its truth, or else its own.
+    """The sorted ids, and the anchor that each is sorted by: its truth's id, or else itself.
 
     A shard of predictions then lines up with a shard of the truth, however its files are named.
     """
@@ -266,10 +267,10 @@ def _in_order_of_truth(
     truth_ids = job.memo.get(_TRUTH_IDS, [])
     if len(entries) == len(truth_ids) and all(map(entries.__contains__, truth_ids)):
         return truth_ids, truth_ids
-    truth_of = {own: truth for truth, own in pair_samples(truth_ids, entries).matches.items()}
-    anchor_of = {own: truth_of.get(own, own) for own in entries}
-    ids = sorted(entries, key=lambda own: natural_key(anchor_of[own]))
-    anchors = [anchor_of[own] for own in ids]
+    truth_of = {id_: truth for truth, id_ in pair_samples(truth_ids, entries).matches.items()}
+    anchor_of = {id_: truth_of.get(id_, id_) for id_ in entries}
+    ids = sorted(entries, key=lambda id_: natural_key(anchor_of[id_]))
+    anchors = [anchor_of[id_] for id_ in ids]
     return ids, ids if anchors == ids else anchors
 
 
@@ -286,5 +287,5 @@ def _digest(job: Job, store: Manifest, ids: Sequence[str], plan: _IngestPlan) ->
     if plan.is_in_natural_order:
         return content_digest(zip(ids, digests, strict=True))
     return content_digest(
-        sorted(zip(ids, digests, strict=True), key=lambda own: natural_key(own[0]))
+        sorted(zip(ids, digests, strict=True), key=lambda item: natural_key(item[0]))
     )

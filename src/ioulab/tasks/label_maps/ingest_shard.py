@@ -1,4 +1,4 @@
-"""The workers' half of ingest: one shard's names in, its entry in the manifest out."""
+"""The workers' half of ingest: stores one shard's masks, and returns its manifest entry."""
 
 import contextlib
 import itertools
@@ -20,7 +20,7 @@ from ioulab.tasks.label_maps.decoding import Decoding, Outcome, decode_all, stam
 
 
 class ShardInputs(NamedTuple):
-    """A shard's entries or arrays. The files of one local folder are just one text of names."""
+    """A shard's entries or arrays. Files of one local folder travel as one string, for speed."""
 
     ids: Sequence[str]
     contents: Sequence[Any] = ()
@@ -30,7 +30,7 @@ class ShardInputs(NamedTuple):
     @classmethod
     def of(cls, ids: Sequence[str], by_id: Mapping[str, Any]) -> "ShardInputs":
         contents = [by_id[sample_id] for sample_id in ids]
-        folders = {own.folder if type(own) is LocalEntry else None for own in contents}
+        folders = {entry.folder if type(entry) is LocalEntry else None for entry in contents}
         if len(folders) == 1 and (folder := folders.pop()):
             return cls(ids, (), folder, "\0".join(entry.name for entry in contents))
         return cls(ids, contents)
@@ -38,7 +38,7 @@ class ShardInputs(NamedTuple):
     def examined(self) -> dict[str, Any]:
         """Each file as it is now, or the array."""
         contents = self.contents or [LocalEntry(self.folder, n) for n in self.names.split("\0")]
-        current = (own.examine() if hasattr(type(own), "examine") else own for own in contents)
+        current = (item.examine() if hasattr(type(item), "examine") else item for item in contents)
         return dict(zip(self.ids, current, strict=True))
 
 
@@ -119,8 +119,8 @@ class _Pending:
 
     def write(self, outcomes: Sequence[Outcome]) -> IngestedShard:
         found = {**self.known, **dict(zip(self.wanted, outcomes, strict=True))}
-        masks = {id_: own for id_ in self.ids if isinstance(own := found.get(id_), StoredMask)}
-        unreadable = {id_: own for id_, own in found.items() if isinstance(own, list)}
+        masks = {id_: mask for id_ in self.ids if isinstance(mask := found.get(id_), StoredMask)}
+        unreadable = {id_: faults for id_, faults in found.items() if isinstance(faults, list)}
         inputs = "" if unreadable or self.unsettled else self.inputs
         first, last = self.ends
         return IngestedShard(

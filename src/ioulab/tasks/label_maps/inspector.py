@@ -74,10 +74,8 @@ class MaskInspector(Inspector):
             if pixels > worst.get(focus, (0,))[0]:
                 worst[focus] = pixels, position
         for focus, (pixels, position) in worst.items():
-            note, shot = (
-                counted(pixels, "wrong pixel"),
-                Shot(self.sample_ids[position], focus=focus),
-            )
+            note = counted(pixels, "wrong pixel")
+            shot = Shot(self.sample_ids[position], focus=focus)
             if focus.label is not None:
                 yield Wanted("class", self.class_names[focus.label], note, shot)
             elif focus.cause:
@@ -128,7 +126,7 @@ def _draw(
     shots: Sequence[Shot],
     sample_ids: Collection[str],
 ) -> dict[int, Picture]:
-    """The shots of those samples, by their place among all."""
+    """The pictures of those samples, by their positions in `shots`."""
     pairs, readers, pictures = shard.pairs(), Readers(*map(TileReader, shard.stores)), {}
     for sample_id in sample_ids:
         pair = pairs[sample_id]

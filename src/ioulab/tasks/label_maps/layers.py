@@ -27,7 +27,7 @@ _VERTICES_PER_PART, _VERTICES_SORTED_AT_ONCE = 2**17, 2**22
 _UNKNOWN_SYSTEM = "is taken to have the coordinate system of the rasters, since "
 
 
-class Layer(NamedTuple):
+class StoredLayer(NamedTuple):
     """The stored polygons of one file."""
 
     store: str
@@ -43,7 +43,7 @@ class Layer(NamedTuple):
         facts = self.shard.facts
         near = np.flatnonzero(meeting(np.reshape(facts["bounds"], (-1, 4)), box))
         parts = (_cached_part(self.store, facts["parts"][at]) for at in near)
-        found = [own.take(np.flatnonzero(meeting(bounds, box))) for own, bounds in parts]
+        found = [part.take(np.flatnonzero(meeting(bounds, box))) for part, bounds in parts]
         if not found:
             return Runs.filled((stop - start, grid.shape[1]), fill)
         return burn(FlatPolygons.joined(found), system, grid, range(start, stop), rule, fill)
@@ -53,8 +53,8 @@ class Layer(NamedTuple):
         import shapely
 
         tree = shapely.STRtree(boxes([grid.bounds_in(self._system_on(grid)) for grid in grids]))
-        every = (_part(self.store, part)[1] for part in self.shard.facts["parts"])
-        return self.polygons - sum(len(np.unique(tree.query(boxes(own))[0])) for own in every)
+        by_part = (boxes(_part(self.store, part)[1]) for part in self.shard.facts["parts"])
+        return self.polygons - sum(len(np.unique(tree.query(bounds)[0])) for bounds in by_part)
 
     def _system_on(self, grid: MapGrid) -> str | None:
         return grid.system and (self.shard.facts["system"] or grid.system)
@@ -70,7 +70,7 @@ class LayerOrder(NamedTuple):
 
 class TakenIn(NamedTuple):
     file: SourceFile
-    layer: Layer | Problem
+    layer: StoredLayer | Problem
     outside: int = 0
 
 
@@ -84,7 +84,7 @@ def _take_in(store: str, order: LayerOrder) -> TakenIn:
     inputs = digest_texts([str(file), file.stamp, versioned(repr(order.labelling), VERSION)])
     if earlier and earlier.inputs == inputs and shard_is_intact(store, earlier.name):
         with contextlib.suppress(DamagedStoreError):
-            return TakenIn(file, layer := Layer(store, earlier), layer.outside(order.grids))
+            return TakenIn(file, layer := StoredLayer(store, earlier), layer.outside(order.grids))
     try:
         layer = _store_layer(store, order.sample_id, LayerReader(file, order.labelling), inputs)
     except InputError as error:
@@ -92,7 +92,7 @@ def _take_in(store: str, order: LayerOrder) -> TakenIn:
     return TakenIn(file, layer, layer.outside(order.grids))
 
 
-def _store_layer(store: str, sample_id: str, reader: LayerReader, inputs: str) -> Layer:
+def _store_layer(store: str, sample_id: str, reader: LayerReader, inputs: str) -> StoredLayer:
     parts, bounds, polygons = [], [], 0
     for group in _grouped(_batches(reader)):
         for patch in in_patches(group, _VERTICES_PER_PART):
@@ -109,7 +109,7 @@ def _store_layer(store: str, sample_id: str, reader: LayerReader, inputs: str) -
     facts = {"parts": parts, "bounds": bounds, "polygons": polygons}
     facts |= {"system": system, "notes": notes}
     variables = {"sample": Variable("sample", [sample_id]), "part": Variable("part", parts or [""])}
-    return Layer(store, write_shard(store, variables, inputs=inputs, facts=facts))
+    return StoredLayer(store, write_shard(store, variables, inputs=inputs, facts=facts))
 
 
 def _batches(reader: LayerReader) -> Iterator[FlatPolygons]:
@@ -122,7 +122,7 @@ def _grouped(batches: Iterable[FlatPolygons]) -> Iterator[FlatPolygons]:
     held: list[FlatPolygons] = []
     for batch in batches:
         held.append(batch)
-        if sum(len(own.x) for own in held) >= _VERTICES_SORTED_AT_ONCE:
+        if sum(len(polygons.x) for polygons in held) >= _VERTICES_SORTED_AT_ONCE:
             held, group = [], FlatPolygons.joined(held)
             yield group
     if held:

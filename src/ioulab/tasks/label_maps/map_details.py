@@ -41,12 +41,12 @@ class _Map(NamedTuple):
 
 
 def are_maps(job: Job) -> bool:
-    """Whether every true mask is one. This reads the whole index."""
+    """Whether every true mask is georeferenced. This reads the whole index."""
     return all(map(_as_map, read_all(ingest(job, TRUTH).store).values()))
 
 
 def map_details(job: Job, model: str, space: LabelSpace) -> dict[str, Any]:
-    """Nothing unless the truth is georeferenced."""
+    """The `map` entry of a model's details. Empty unless the truth is georeferenced."""
     if (first := _first_map(job)) is None:
         return {}
     rows = _ground_counts(job, model)
@@ -137,7 +137,7 @@ def _in_pixels(length: Length, grid: MapGrid) -> int:
 
 @remembered
 def _ground_counts(job: Job, model: str) -> Rows:
-    """Those of all samples together, sorted by block."""
+    """The `Ground` counts of all samples together, sorted by block."""
     paired = pair_with_truth(job, model, True)
     with exclusive(job.out, job.folder(model)):
         updated = update_table(job, model, Ground(width=_block_side(job)), paired)

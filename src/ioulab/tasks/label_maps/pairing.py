@@ -1,4 +1,4 @@
-"""The client's half of pairing: by name, and so by position in the stores."""
+"""The client's half of pairing: it pairs samples by name, and notes their store positions."""
 
 import itertools
 from collections.abc import Iterator, Mapping, Sequence
@@ -27,7 +27,7 @@ _TILES_HINT = " To score tiles against one scene, declare 'align: truth' (--alig
 
 
 @dataclass(frozen=True)
-class Match:
+class SidePairing:
     """How the truth's samples pair with those of another side."""
 
     partners: Codes  # for each stored truth, the position of the other's mask, or -1
@@ -59,7 +59,7 @@ class Paired:
 
 @remembered
 def pair_with_truth(job: Job, model: str, keeps_uncovered: bool = False) -> Paired:
-    """Under `align`, a truth on which the prediction has no data at all is usually left out."""
+    """Under `align`, a truth without any predicted data is left out unless `keeps_uncovered`."""
     truth, predictions = ingest(job, TRUTH), ingest(job, model)
     matched = match(job, model)
     if job.dataset.missing == "worst":
@@ -78,7 +78,7 @@ def pair_with_truth(job: Job, model: str, keeps_uncovered: bool = False) -> Pair
         sides.append((ingest(job, INSTANCES).store, instances.partners))
     is_scored = (matched.partners >= 0) | (job.dataset.missing != "skip")
     if job.dataset.align and not keeps_uncovered:
-        is_covered = np.append(has_data(predictions.store), True)  # the last is for the missing
+        is_covered = np.append(has_data(predictions.store), True)  # -1: no prediction
         is_scored &= is_covered[matched.partners]
         if not (problems or is_scored.any()):
             cause = "has no data on any ground that the truth covers"
@@ -99,11 +99,11 @@ def pair_with_truth(job: Job, model: str, keeps_uncovered: bool = False) -> Pair
     )
 
 
-def match(job: Job, side: Side) -> Match:
-    """Files without a truth need not be readable."""
+def match(job: Job, side: Side) -> SidePairing:
+    """Pair that side with the truth. An unreadable file is a fault only if it has a truth."""
     truth, other = ingest(job, TRUTH), ingest(job, side)
     if truth.stored_ids == other.stored_ids and not (truth.unreadable or other.unreadable):
-        return Match(np.arange(len(truth.stored_ids), dtype=np.int32))
+        return SidePairing(np.arange(len(truth.stored_ids), dtype=np.int32))
     if _is_one_file(job, TRUTH) and _is_one_file(job, side):
         pairing = Pairing({truth.sample_ids[0]: other.sample_ids[0]}, [], [], [], [])
     else:
@@ -111,7 +111,7 @@ def match(job: Job, side: Side) -> Match:
     position: dict[str | None, int] = {
         sample_id: at for at, sample_id in enumerate(other.stored_ids)
     }
-    partners = [position.get(pairing.matches.get(own), -1) for own in truth.stored_ids]
+    partners = [position.get(pairing.matches.get(true_id), -1) for true_id in truth.stored_ids]
     place = job.source(side).path
     is_hopeless = bool(pairing.problems) and not pairing.matches
     hint = _TILES_HINT if is_hopeless and _may_be_tiles_and_scene(truth, other) else ""
@@ -123,7 +123,7 @@ def match(job: Job, side: Side) -> Match:
         for true_id, other_id in pairing.matches.items()
         if other_id in other.unreadable
     }
-    return Match(
+    return SidePairing(
         np.array(partners, np.int32),
         pairing.missing,
         problems,
@@ -138,7 +138,7 @@ def _may_be_tiles_and_scene(*sides: Ingested) -> bool:
     return any(map_grid(scene.grid) for (scene,) in scenes)
 
 
-def _without_invalid(job: Job, model: str, matched: Match) -> Match:
+def _without_invalid(job: Job, model: str, matched: SidePairing) -> SidePairing:
     """The predictions that cannot be scored become missing ones, each with a warning."""
     truth = ingest(job, TRUTH)
     sides = [(ingest(job, model).store, matched.partners)]

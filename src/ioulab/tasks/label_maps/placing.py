@@ -1,4 +1,4 @@
-"""Stored masks as a listing of further masks: on the truth's grids, or without their overlaps."""
+"""Masks derived from stored ones: aligned predictions, and true tiles without their overlaps."""
 
 import functools
 import math
@@ -42,7 +42,10 @@ _LEAST_SHARE_MENTIONED = 0.001
 
 @dataclass(frozen=True, slots=True, kw_only=True)
 class PlacedMask(Assembled):
-    """A mosaic of some stored tiles on a grid. If it `yields`, the first less all the others."""
+    """A mosaic of some stored tiles on a grid.
+
+    If it `yields`, it is the first tile alone, void wherever one of the others has data.
+    """
 
     store: str
     grid: str
@@ -54,7 +57,7 @@ class PlacedMask(Assembled):
     def of(
         cls, name: str, store: str, grid: str, tiles: Mapping[str, StoredMask], yields: bool = False
     ) -> "PlacedMask":
-        contents = (text for own in tiles.values() for text in (own.stamp, own.digest, own.grid))
+        contents = (text for t in tiles.values() for text in (t.stamp, t.digest, t.grid))
         as_file = name, name, 0, 0.0, digest_texts([versioned(grid, VERSION), *contents])
         target = grid_on_map(name, grid)
         spans = [span_under(target, _place(tile))[0] for tile in tiles.values()]
@@ -107,7 +110,7 @@ def without_overlaps(files: Ingested) -> MaskListing:
     entries: dict[str, Entry] = {
         id_: PlacedMask.of(
             *(tile.file, files.store.location, with_facts(tile.grid, is_tile=True)),
-            {own: tiles[own] for own in (id_, *later[id_])},
+            {tile_id: tiles[tile_id] for tile_id in (id_, *later[id_])},
             yields=True,
         )
         for id_, tile in tiles.items()
@@ -138,15 +141,15 @@ def aligned(job: Job, model: Side, files: Ingested, truth: Ingested) -> MaskList
             fault = error.problems[0]
             entries[id_] = refused(SourceFile(id_, fault.subject, 0, 0.0, ""), fault)
     pairs = [
-        (predictions[id_], [truths[own]])
-        for own, id_ in pairing.matches.items()
+        (predictions[id_], [truths[true_id]])
+        for true_id, id_ in pairing.matches.items()
         if isinstance(entries[id_], PlacedMask)
     ]
     return MaskListing(entries, [*pairing.warnings, *_beyond_truth(pairs)])
 
 
 def has_data(store: Manifest) -> Flags:
-    """For each of a store's masks, in its order."""
+    """Whether each of a store's masks, in its order, has any pixel with data."""
     masks = read_all(store).values()
     return np.array([(mask.histogram[:, 0] != NO_PREDICTION).any() for mask in masks], bool)
 
@@ -169,24 +172,27 @@ def _by_place(source: Source, files: Ingested, truths: Mapping[str, StoredMask])
     name = next(iter(tiles.values())).file if len(tiles) == 1 else source.path
     entries: dict[str, Entry] = {
         id_: PlacedMask.of(
-            name, files.store.location, _grid_for(truth), {ids[at]: tiles[ids[at]] for at in own}
+            name,
+            files.store.location,
+            _grid_for(truth),
+            {ids[at]: tiles[ids[at]] for at in meeting},
         )
-        for (id_, truth), own in zip(truths.items(), met, strict=True)
+        for (id_, truth), meeting in zip(truths.items(), met, strict=True)
     }
     note = "The predicted tiles overlap. The last by name that has data there gives each pixel."
     note += doubt_about_twins(places.values(), "give each as a model of its own.")
     under: list[list[StoredMask]] = [[] for _ in tiles]
-    for truth, own in zip(truths.values(), met, strict=True):
-        for at in own:
+    for truth, meeting in zip(truths.values(), met, strict=True):
+        for at in meeting:
             under[at].append(truth)
     beyond = _beyond_truth(list(zip(tiles.values(), under, strict=True)))
     return MaskListing(entries, [*[note] * any(later_neighbours(places).values()), *beyond])
 
 
 def _beyond_truth(pairs: Sequence[tuple[StoredMask, Sequence[StoredMask]]]) -> Iterator[str]:
-    """From each prediction, with the truths that it meets."""
+    """Warn of predicted ground without truth. Each prediction comes with the truths it meets."""
     pixels = [math.prod(prediction.shape) for prediction, _ in pairs]
-    shares = [share_beyond(_place(own), list(map(_place, truths))) for own, truths in pairs]
+    shares = [share_beyond(_place(mask), list(map(_place, truths))) for mask, truths in pairs]
     if pairs and (share := np.average(shares, weights=pixels)) >= _LEAST_SHARE_MENTIONED:
         yield f"{share:.1%} of the prediction's extent lies beyond the truth's, and is left out."
 
@@ -196,7 +202,7 @@ def _grid_for(truth: StoredMask) -> str:
 
 
 def _every_tile(files: Ingested) -> dict[str, StoredMask]:
-    """In natural order. Nobody can say where a tile that cannot be read belongs."""
+    """In natural order. An unreadable tile is an error, since its place on the map is unknown."""
     refuse(problem for problems in files.unreadable.values() for problem in problems)
     tiles = read_all(files.store)
     return {id_: tiles[id_] for id_ in in_natural_order(tiles)}

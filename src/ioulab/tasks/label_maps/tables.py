@@ -35,7 +35,7 @@ def update_table(
     place = place_in_natural_order(paired.sample_ids)
     earlier = earlier_shards(before.shards, paired.spans, place)
     wanted = share(len(paired.shards))
-    order = functools.partial(
+    make_order = functools.partial(
         CountOrder,
         measure=measure,
         may_resize=bool(job.dataset.resize),
@@ -43,15 +43,15 @@ def update_table(
         only_checks=bool(paired.problems),
         sharing=job.runner.sharing(len(wanted)),
     )
-    orders = [order(paired.shards[at], earlier=earlier[at]) for at in wanted]
-    kept = still_valid(job, before, [own.inputs for own in orders])
-    stale = [own for own, shard in zip(orders, kept, strict=True) if shard is None]
+    orders = [make_order(paired.shards[at], earlier=earlier[at]) for at in wanted]
+    kept = still_valid(job, before, [order.inputs for order in orders])
+    stale = [order for order, shard in zip(orders, kept, strict=True) if shard is None]
     logger.info("%s: %d of %d shards of %s to count", model, len(stale), len(orders), measure.name)
     fresh = iter(
         job.runner.map(
             f"count {measure.name} {model}",
-            [functools.partial(count_shard, own) for own in stale],
-            sizes=[own.paired.samples for own in stale],
+            [functools.partial(count_shard, order) for order in stale],
+            sizes=[order.paired.samples for order in stale],
         )
     )
     return UpdatedTable(store, [CountedShard(s.facts, s) if s else next(fresh) for s in kept])

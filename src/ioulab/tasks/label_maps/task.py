@@ -30,7 +30,7 @@ from ioulab.tasks.label_maps.pairing import match, pair_with_truth
 from ioulab.tasks.label_maps.tables import update_table
 from ioulab.tasks.label_maps.truth import census_of_masks, classes_of_masks
 from ioulab.tasks.shards import examined
-from ioulab.tasks.task import Batch, Prepared, Share, Task, TruthClasses, Workload
+from ioulab.tasks.task import InputBatch, Prepared, Share, Task, TruthClasses, Workload
 
 _FILES_SAMPLED = 32
 _CLIENT_BYTES_PER_SAMPLE = 1000
@@ -62,7 +62,7 @@ class LabelMapTask(Task):
     def ingest(self, side: Side) -> int:
         return with_repair(self.job, lambda: ingest(self.job, side)).decoded
 
-    def receive(self, batches: Iterable[Batch]) -> Mapping[Side, Mapping[str, StoredMask]]:
+    def receive(self, batches: Iterable[InputBatch]) -> Mapping[Side, Mapping[str, StoredMask]]:
         return store_batches(self.job, batches)
 
     def count(self, model: str) -> Counted:
@@ -84,7 +84,7 @@ class LabelMapTask(Task):
         return prepare_ingest(self.job, side, share)
 
     def prepare_count(self, model: str, share: Share) -> Prepared:
-        """If its share suggests other measures than the whole does, `count` makes those again."""
+        """A share may imply other measures than the whole dataset; `count` then recounts them."""
         job, tables = self.job, []
         with contextlib.suppress(InputError, DamagedStoreError):
             paired = pair_with_truth(job, model)

@@ -52,7 +52,7 @@ class _Order:
 
 
 def threshold_details(job: Job, model: str, space: LabelSpace) -> dict[str, Any]:
-    """Nothing unless the model's files are scores of one class against another."""
+    """The curve over thresholds. Empty unless the files score one class against another."""
     source = job.source(model)
     is_one_map = (
         source.layout in (None, "file-per-sample", "slices", "tiles") and not space.overlaps

@@ -13,7 +13,7 @@ from ioulab.tasks.label_maps.pairs import PairedShard
 
 
 def invalid_predictions(job: Job, model: str, shards: Sequence[PairedShard]) -> dict[str, Problem]:
-    """By the truth's id, the first fault of each that is off its grid or has undeclared values."""
+    """The first fault of each prediction with a wrong grid or stray values, by its truth's id."""
     labels = None
     if not job.dataset.allow_strays:
         values = ingest(job, TRUTH).values, ingest(job, model).values

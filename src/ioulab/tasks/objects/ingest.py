@@ -174,7 +174,7 @@ def _void(dataset: Dataset, declared: ClassSet | None) -> frozenset[int | str]:
 def request_for(
     dataset: Dataset, declared: ClassSet | None, source: Source, *, is_truth: bool
 ) -> Request:
-    """To read a side in this process."""
+    """The request that reads a side in this process, without workers."""
     return Request(
         source,
         is_truth=is_truth,
@@ -188,7 +188,7 @@ def request_for(
 
 def _request(job: Job, side: Side, source: Source, previous: Annotations | None) -> Request:
     def on_workers(function: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]:
-        calls = [functools.partial(_map_chunk, function, own) for own in job.runner.chunks(items)]
+        calls = [functools.partial(_map_chunk, function, part) for part in job.runner.chunks(items)]
         chunks = job.runner.map(f"read {side_name(side)}", calls, reads=source.path)
         return [result for chunk in chunks for result in chunk]
 

@@ -2,7 +2,7 @@
 
 import functools
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -26,7 +26,7 @@ from ioulab.tasks.objects.matching import TABLES, MatchOrder, match_shard
 from ioulab.tasks.objects.pairs import PairedImages, pair_with_truth
 from ioulab.tasks.objects.plan import MatchPlan
 from ioulab.tasks.shards import publish_table, shards_for_scoring, still_valid
-from ioulab.tasks.task import TruthClasses
+from ioulab.tasks.task import Share, TruthClasses
 
 logger = logging.getLogger(__name__)
 
@@ -48,33 +48,33 @@ def truth_classes(job: Job) -> TruthClasses:
     return TruthClasses(ids, classes.names, counts, digests)
 
 
-class _Prepared(NamedTuple):
+class _Planned(NamedTuple):
     paired: PairedImages
     plan: MatchPlan
     prediction_digests: Sequence[str]
 
 
-def _prepare(job: Job, model: str) -> _Prepared:
+def _plan(job: Job, model: str) -> _Planned:
     paired = pair_with_truth(job, model)
     plan = MatchPlan.of(job.dataset, truth_of(job).header, paired.aligned, classes_of(job))
-    return _Prepared(paired, plan, _digests(paired.aligned.prediction))
+    return _Planned(paired, plan, _digests(paired.aligned.prediction))
 
 
-def match_batch(job: Job, model: str, share: Callable[[int], range]) -> dict[str, list[ShardEntry]]:
+def match_batch(job: Job, model: str, share: Share) -> dict[str, list[ShardEntry]]:
     """Match a share of the shards, beside other processes, and give them by their store.
 
     `share` picks the shards, given their number. Nothing is locked or published.
     """
-    shards = _matched_shards(job, model, _prepare(job, model), share)
+    shards = _matched_shards(job, model, _plan(job, model), share)
     return {store: shards[table] for table, store in _stores(job, model).items()}
 
 
 @remembered
 def count(job: Job, model: str) -> Counted:
-    paired, plan, digests = prepared = _prepare(job, model)
+    paired, plan, digests = planned = _plan(job, model)
     aligned, rows, classes = paired.aligned, paired.rows, plan.classes
     with exclusive(job.out, job.folder(model)):
-        shards = _matched_shards(job, model, prepared, range)
+        shards = _matched_shards(job, model, planned, range)
         tables = {
             t: publish_table(job, store, shards[t]) for t, store in _stores(job, model).items()
         }
@@ -124,9 +124,9 @@ def _digests(objects: SampleTable) -> list[str]:
     ]
 
 
-def _keys(prepared: _Prepared) -> dict[str, str]:
+def _keys(planned: _Planned) -> dict[str, str]:
     """A digest of all that each image's matches depend on."""
-    paired, plan, digests = prepared
+    paired, plan, digests = planned
     images = plan.images
     true_digests = _digests(images.truth)
     ways = [way.key for way in plan.matchings]
@@ -143,16 +143,16 @@ def _stores(job: Job, model: str) -> dict[str, str]:
 
 
 def _matched_shards(
-    job: Job, model: str, prepared: _Prepared, share: Callable[[int], range]
+    job: Job, model: str, planned: _Planned, share: Share
 ) -> dict[str, list[ShardEntry]]:
     """That share of each table's shards, of which only the stale ones are matched."""
-    plan, rows = prepared.plan, prepared.paired.rows
-    keys, stores = _keys(prepared), _stores(job, model)
+    plan, rows = planned.plan, planned.paired.rows
+    keys, stores = _keys(planned), _stores(job, model)
     ids, most = list(rows), job.runner.cluster.chunk_size
     spans, position = cut_shards(ids, most), {sample_id: at for at, sample_id in enumerate(ids)}
     wanted = share(len(spans))
     shard_keys = [{ids[at]: keys[ids[at]] for at in span} for span in spans]
-    inputs = [digest_texts([*own, *own.values()]) for own in shard_keys]
+    inputs = [digest_texts([*by_id, *by_id.values()]) for by_id in shard_keys]
     before = {table: open_table(stores[table], most) for table in TABLES}
     earlier = {table: earlier_shards(before[table].shards, spans, position.get) for table in TABLES}
     shards = {table: still_valid(job, before[table], inputs) for table in TABLES}

@@ -1,4 +1,4 @@
-"""The workers' half of count: one shard's objects in, their matches stored."""
+"""The workers' half of count: matches one shard's objects, and stores the matches."""
 
 import functools
 from collections.abc import Iterable, Mapping, Sequence

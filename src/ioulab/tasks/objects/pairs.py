@@ -14,7 +14,8 @@ from ioulab.readers.annotations.object_tables import sampled_agreement
 from ioulab.tasks.objects.ingest import annotations_of, classes_of, ingest, scores_masks, truth_of
 
 _TELLING_COUNT = 5
-# A detector writes nothing where it finds nothing, but another split lacks about half or more.
+# The share of a fold's images that may lack predictions. A detector writes nothing where it finds
+# nothing, but predictions that were made for another split lack about half or more.
 _MAY_LACK = 0.25
 
 

@@ -62,7 +62,7 @@ class MatchPlan:
         return Images(self.aligned.truth, self.aligned.prediction, self.aligned.layouts)
 
     def scorer(self, rows: Mapping[str, int], matches: Shards, objects: int) -> DetectionScorer:
-        """`rows` has each scored image's place in the tables. The matches hold so many objects."""
+        """`rows` has each scored image's place in the tables; `matches` has `objects` rows."""
         # `explain` tries many further matchings, in this process and without storing them.
         matcher = functools.cache(
             lambda: Matcher(*self.images.take([*rows.values()]), self.boundary_width)

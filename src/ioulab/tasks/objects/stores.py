@@ -21,8 +21,8 @@ _NOT_FOR_XARRAY = ("image", *PACKED)
 
 
 def load_annotations(job: Job, store: Manifest) -> Annotations | None:
-    """None if the store is damaged."""
-    reads = [functools.partial(read_objects, store.location, own.name) for own in store.shards]
+    """The stored objects, or None if the store is damaged."""
+    reads = [functools.partial(read_objects, store.location, shard.name) for shard in store.shards]
     try:
         shards = job.runner.map("load objects", reads)
     except DamagedStoreError:
@@ -30,7 +30,7 @@ def load_annotations(job: Job, store: Manifest) -> Annotations | None:
     if store.is_format_1:
         header = json.loads(shards[0].header)
     else:
-        images = json.loads(f"[{','.join(image for own in shards for image in own.images)}]")
+        images = json.loads(f"[{','.join(image for shard in shards for image in shard.images)}]")
         header = {**json.loads(store.facts["header"]), "images": images}
     objects = SampleTable.joined([shard.objects for shard in shards])
     return Annotations(msgspec.convert(header, Header, str_keys=True), objects)
@@ -51,8 +51,10 @@ def save_annotations(
     inputs = list(map(_digest, contents))
     kept = still_valid(job, Manifest.read(location, KIND) or Manifest(location, KIND), inputs)
     writes = [
-        functools.partial(write_objects, location, ids[span.start : span.stop], own, inputs=digest)
-        for span, own, digest, shard in zip(spans, contents, inputs, kept, strict=True)
+        functools.partial(
+            write_objects, location, ids[span.start : span.stop], objects, inputs=digest
+        )
+        for span, objects, digest, shard in zip(spans, contents, inputs, kept, strict=True)
         if shard is None
     ]
     fresh = iter(job.runner.map("store objects", writes, writes=location))
@@ -68,6 +70,7 @@ def publish_annotations(job: Job, store: Manifest) -> None:
 def _digest(stored: StoredObjects) -> str:
     columns = stored.objects.columns
     contents = (
-        b" ".join(own) if own.dtype == object else own.tobytes() for name, own in columns.items()
+        b" ".join(column) if column.dtype == object else column.tobytes()
+        for column in columns.values()
     )
     return digest_texts([*stored.images, *columns, digest_bytes(stored.objects.offsets, *contents)])

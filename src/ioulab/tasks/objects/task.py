@@ -13,7 +13,7 @@ from ioulab.tasks.census import census_of
 from ioulab.tasks.counted import Counted
 from ioulab.tasks.objects import ingest, matches
 from ioulab.tasks.objects.batches import hold_batches
-from ioulab.tasks.task import Batch, Prepared, Share, Task, TruthClasses, Workload
+from ioulab.tasks.task import InputBatch, Prepared, Share, Task, TruthClasses, Workload
 
 # One file may hold every image. In COCO's, an image's annotations take about this much.
 _FILE_BYTES_PER_IMAGE = 4000
@@ -31,7 +31,7 @@ class ObjectTask(Task):
     def ingest(self, side: Side) -> int:
         return ingest.decoded(self.job, side)
 
-    def receive(self, batches: Iterable[Batch]) -> Mapping[Side, Mapping[str, HeldImage]]:
+    def receive(self, batches: Iterable[InputBatch]) -> Mapping[Side, Mapping[str, HeldImage]]:
         return hold_batches(self.job, batches)
 
     def count(self, model: str) -> Counted:
