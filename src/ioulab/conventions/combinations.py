@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from ioulab.config.conventions import Convention, Samples
+from ioulab.config.conventions import Convention, SampleChoice
 from ioulab.conventions.presets import DAVIS_TOOL, PRESETS, UNSUPERVISED_TASK
 from ioulab.scales import FRACTION, Description, Scale
 
@@ -22,7 +22,7 @@ class Combination:
         return Description(self.summary, self.formula, axes, DAVIS_TOOL, False, self.scale)
 
 
-def _davis(j: str, first: Samples, last: Samples, task: str = "") -> dict[str, Combination]:
+def _davis(j: str, first: SampleChoice, last: Samples, task: str = "") -> dict[str, Combination]:
     """The combinations of one task, whose J has that name and whose quarters are those samples."""
 
     def decay(name: str, letter: str) -> Combination:
