@@ -67,6 +67,19 @@ def test_windows_give_the_pixels_of_the_whole(name, crs, burn, scene, tmp_path, 
     assert phrase in (tmp_path / "out/report.html").read_text()
 
 
+def test_a_collapsed_polygon_does_not_hide_the_others(scene, tmp_path):
+    outline = shapely.get_coordinates(square(2, 3, 10)).tolist()
+    features = [
+        {"type": "Feature", "geometry": {"type": "Polygon", "coordinates": [ring]}}
+        for ring in ([*outline[:2], outline[0]], outline)
+    ]
+    crs = {"type": "name", "properties": {"name": UTM}}
+    truth = tmp_path / "truth.geojson"
+    truth.write_text(json.dumps({"type": "FeatureCollection", "crs": crs, "features": features}))
+    evaluate(truth, scene, truth_options={"class_field": False}, out=tmp_path / "out")
+    assert (stored(tmp_path / "out", "truth", "truth") == 1).sum() == 100
+
+
 def test_the_rules_mean_what_they_say():
     """By Shapely, so that GDAL is not the only judge of itself."""
     rows, columns = np.indices(SHAPE)

@@ -70,7 +70,11 @@ def burn(
     """Those rows of the grid, as GDAL would burn the whole of it."""
     from rasterio import Affine, features
 
-    polygons = polygons.take(np.argsort(polygons.feature, kind="stable"))
+    # An outline of under four points has no area. If one came first in a MultiPolygon, rasterio
+    # would skip all the polygons after it too.
+    has_area = polygons.vertices[offsets_of(polygons.rings)[:-1]] >= 4
+    order = np.argsort(polygons.feature, kind="stable")
+    polygons = polygons.take(order[has_area[order]])
     labels, codes = np.unique(polygons.label, return_inverse=True)
     canvas = np.zeros((len(rows), grid.shape[1]), np.uint8 if len(labels) < 256 else np.int32)
     for first in range(0, len(codes), _POLYGONS_AT_ONCE):
