@@ -84,7 +84,7 @@ def _refuse_existing(paths: list[Path], replace: bool) -> None:
 
 
 def _suggest(config: Config, name: str) -> tuple[dict[Side, Suggestions], Suggestions]:
-    """How to read each side, and the dataset's own settings."""
+    """Suggestions for how to read each side, and for the dataset's settings."""
     dataset = config.datasets[name]
     if "task" not in dataset.model_fields_set and _compares_polygons(dataset):
         return {}, {"task": ("polygons", "the truth holds rotated boxes or other outlines")}
@@ -106,9 +106,7 @@ def _suggest(config: Config, name: str) -> tuple[dict[Side, Suggestions], Sugges
     if dataset.truth.overlaps or dataset.classes is not None or dataset.binary:
         return readings, {}
     with scratch_job(config.model_copy(update={"datasets": {name: dataset}}), name) as job:
-        some = {
-            side: dict(spread(list(own.items()), _MASKS_TO_READ)) for side, own in files.items()
-        }
+        some = {side: dict(spread(list(files[side].items()), _MASKS_TO_READ)) for side in files}
         job = with_files(job, some)
         truth = ingest(job, TRUTH)
         if not truth.stored_ids:
