@@ -22,7 +22,9 @@ class Combination:
         return Description(self.summary, self.formula, axes, DAVIS_TOOL, False, self.scale)
 
 
-def _davis(j: str, first: SampleChoice, last: Samples, task: str = "") -> dict[str, Combination]:
+def _davis(
+    j: str, first: SampleChoice, last: SampleChoice, task: str = ""
+) -> dict[str, Combination]:
     """The combinations of one task, whose J has that name and whose quarters are those samples."""
 
     def decay(name: str, letter: str) -> Combination:
