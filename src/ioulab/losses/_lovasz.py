@@ -10,7 +10,7 @@ from array_api_compat import array_namespace, device
 
 from ioulab.errors import input_error
 from ioulab.geometry._arrays import Array, as_arrays, constant, ratio, widest_float
-from ioulab.losses._pixels import Batch, Classes, Ignore, batch_of, check_probabilities
+from ioulab.losses._pixels import Classes, Ignore, PixelBatch, batch_of, check_probabilities
 
 
 def lovasz_hinge_loss(
@@ -96,7 +96,7 @@ def lovasz_pixiou_reconstructed_loss(
 
 
 def _probability_loss(
-    batch: Batch, classes: Classes, costs: list[Array], return_gradient: bool
+    batch: PixelBatch, classes: Classes, costs: list[Array], return_gradient: bool
 ) -> Array:
     check_probabilities("probabilities", batch.prediction)
     xp = array_namespace(batch.prediction)
@@ -105,14 +105,14 @@ def _probability_loss(
     return (loss, weights * _error_slopes(batch)) if return_gradient else loss
 
 
-def _error_slopes(batch: Batch) -> Array:
+def _error_slopes(batch: PixelBatch) -> Array:
     """How a pixel's error changes with its prediction: −1 if the pixel is true, and 1 if not."""
     xp = array_namespace(batch.prediction)
     return 1 - 2 * xp.astype(batch.truth, batch.prediction.dtype)
 
 
 def _extension(
-    batch: Batch, errors: Array, classes: Classes, costs: list[Array]
+    batch: PixelBatch, errors: Array, classes: Classes, costs: list[Array]
 ) -> tuple[Array, Array]:
     """The loss, and the weight of each error in it, for a sum of set losses (a + b) / (G + b).
 
@@ -158,7 +158,7 @@ def _gains(is_true: Array, costs: Array) -> Array:
     return ratio(missed + false * score, after)
 
 
-def _distances(batch: Batch) -> Array:
+def _distances(batch: PixelBatch) -> Array:
     """The cost of each pixel's misprediction: its distance to the other side's centroid."""
     probabilities = constant(batch.prediction)
     xp = array_namespace(probabilities)

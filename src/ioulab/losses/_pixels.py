@@ -18,7 +18,7 @@ _PROBABILITY_SLACK = 1e-2  # room for the rounding of a softmax in half precisio
 
 
 @dataclass(frozen=True)
-class Batch:
+class PixelBatch:
     """Predictions and truth of shape (image, class, *space). One channel is the foreground."""
 
     prediction: Array
@@ -63,7 +63,7 @@ class Batch:
         return ratio(weights, xp.sum(weights, axis=1, keepdims=True) * pools)
 
 
-def batch_of(prediction: Array, labels: Array, ignore: Ignore, per_image: bool) -> Batch:
+def batch_of(prediction: Array, labels: Array, ignore: Ignore, per_image: bool) -> PixelBatch:
     """A batch whose labels are class numbers."""
     prediction, labels = as_arrays(prediction=prediction, labels=labels)
     xp = array_namespace(prediction)
@@ -93,10 +93,10 @@ def batch_of(prediction: Array, labels: Array, ignore: Ignore, per_image: bool) 
             f"hold {float(labels[stray][0]):g}, but the classes are 0 to {len(known) - 1}",
             "pass the value of unlabelled pixels as ignore, or map the labels to class numbers.",
         )
-    return Batch(as_floats(prediction), (truth & counted)[:, -channels:], counted, per_image)
+    return PixelBatch(as_floats(prediction), (truth & counted)[:, -channels:], counted, per_image)
 
 
-def soft_batch_of(prediction: Array, labels: Array, per_image: bool) -> Batch:
+def soft_batch_of(prediction: Array, labels: Array, per_image: bool) -> PixelBatch:
     """A batch whose labels are probabilities, in the shape of the prediction."""
     prediction, labels = map(as_floats, as_arrays(prediction=prediction, labels=labels))
     xp = array_namespace(prediction)
@@ -108,7 +108,7 @@ def soft_batch_of(prediction: Array, labels: Array, per_image: bool) -> Batch:
         )
     check_probabilities("labels", labels)
     counted = xp.ones_like(labels[:, :1], dtype=xp.bool)
-    return Batch(prediction, xp.astype(labels, prediction.dtype), counted, per_image)
+    return PixelBatch(prediction, xp.astype(labels, prediction.dtype), counted, per_image)
 
 
 def check_probabilities(name: str, values: Array) -> None:
