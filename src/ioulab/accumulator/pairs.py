@@ -19,10 +19,10 @@ from ioulab.counting.on_device import (
 from ioulab.counting.pairs import count_pairs
 from ioulab.counting.runs import Runs, nearest_indices
 from ioulab.counting.tables import Rows
-from ioulab.errors import input_error
+from ioulab.errors import input_error, refuse
 from ioulab.measures import Measure
 from ioulab.readers.masks import array_mask
-from ioulab.readers.mismatches import size_remedy
+from ioulab.readers.mismatches import mismatches, size_remedy
 from ioulab.readers.spacing import spacing_of, stored_spacing
 from ioulab.readers.tensors import tensor_labels
 from ioulab.readers.values import plain_runs
@@ -85,6 +85,8 @@ class HeldPair:
             truth = truth.to(prediction.device)
         true = _Labels.read("truth", truth, prediction, sources["truth"])
         predicted = _Labels.read("prediction", prediction, true, sources["prediction"])
+        if true.grid and predicted.grid:  # arrays that name their axes or have coordinates
+            refuse(mismatches(true, predicted, bool(resize)))
         if true.shape == predicted.shape:
             return cls(true, predicted, is_resized=False)
         if not resize or len(true.shape) != len(predicted.shape):

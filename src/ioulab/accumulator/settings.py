@@ -19,6 +19,7 @@ _SHORTCUTS = {
 # These need files, stores, workers or several models.
 _ONLY_FOR_EVALUATE = (
     *("truth", "models", "missing", "instances", "images", "splits", "ranking", "cases", "columns"),
+    *("align", "block_size", "error_raster"),
     *("output", "stores", "cluster", "uncertainty", "public"),
 )
 
