@@ -250,6 +250,17 @@ def test_a_tables_system_is_read_from_every_row(tmp_path, first):
         score(tmp_path, truth, found)
 
 
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"a.csv": f"tile_id,wkt\n1,{WKT}\n2,{WKT}"},
+        {"a.geojson": collection(feature(tile_id=1), feature(tile_id=2))},
+    ],
+)
+def test_images_under_an_unknown_heading_bring_a_warning(tmp_path, files):
+    assert "If its 'tile_id' names their images" in score(tmp_path, files, files).warnings
+
+
 @pytest.mark.parametrize("name", ["DOTA", "ICDAR", "WKT", "GeoJSON", "CVAT's box"])
 def test_the_task_boxes_points_to_polygons(tmp_path, name):
     truth = write(tmp_path / "truth", TRUTHS[name])

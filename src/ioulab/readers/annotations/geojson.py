@@ -16,7 +16,11 @@ from ioulab.phrases import some_names
 from ioulab.readers.annotations.attributes import Attributes
 from ioulab.readers.annotations.format import AnnotationFormat, Files
 from ioulab.readers.annotations.model import Annotations, Image, Request, images_named, refuse_some
-from ioulab.readers.annotations.polygons import annotations_of_shapes, class_fields
+from ioulab.readers.annotations.polygons import (
+    annotations_of_shapes,
+    class_fields,
+    unused_image_fields,
+)
 from ioulab.readers.files import SourceFile
 from ioulab.readers.json_files import json_bytes, parsing_json
 from ioulab.readers.naming import files_by_id
@@ -51,6 +55,7 @@ class _FeatureColumns:
     scores: list[float]
     flags: list[int]
     crs: str
+    fields: list[str]  # the names of the first feature's properties
 
 
 def _claim(files: Files, request: Request) -> Files:
@@ -70,6 +75,7 @@ def _read(files: Files, beside: Files, request: Request) -> Annotations:
         return f"{list(by_id.values())[owners[row]]}, feature {row - first + 1}"
 
     images, image_of_row = [Image(sample_id) for sample_id in by_id], owners.tolist()
+    notes = []
     if len(layers) == 1 and any(names := layers[0].images):
         refuse_some(
             Problem(where(row), "names no image, unlike others", "give every feature its image_id.")
@@ -77,17 +83,29 @@ def _read(files: Files, beside: Files, request: Request) -> Annotations:
             if not name
         )
         images, image_of_row = images_named(names)
+    elif len(layers) == 1:
+        notes = unused_image_fields(place, layers[0].fields)
     labels = [label for layer in layers for label in layer.labels]
     if (field := request.settings.class_field) and request.is_truth and labels and not any(labels):
         raise input_error(place, f"has no property {field}", "correct detection.class_field.")
     systems = sorted({layer.crs for layer in layers} - {""})
-    return annotations_of_shapes(
-        "geojson",
-        *(images, image_of_row, np.concatenate([layer.shapes for layer in layers]), where, request),
-        labels=labels,
-        scores=[score for layer in layers for score in layer.scores],
-        flags=[flags for layer in layers for flags in layer.flags],
-    ).changed(crs=some_names(systems))
+    return (
+        annotations_of_shapes(
+            "geojson",
+            *(
+                images,
+                image_of_row,
+                np.concatenate([layer.shapes for layer in layers]),
+                where,
+                request,
+            ),
+            labels=labels,
+            scores=[score for layer in layers for score in layer.scores],
+            flags=[flags for layer in layers for flags in layer.flags],
+        )
+        .changed(crs=some_names(systems))
+        .noting(*notes)
+    )
 
 
 def _layer(encoding: str | None, label_fields: Sequence[str], file: SourceFile) -> _FeatureColumns:
@@ -114,6 +132,7 @@ def _layer(encoding: str | None, label_fields: Sequence[str], file: SourceFile) 
         scores,
         [attributes.flags for attributes in properties],
         _crs(document),
+        [name for feature in features[:1] for name in feature.properties or ()],
     )
 
 

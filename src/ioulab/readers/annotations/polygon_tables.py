@@ -11,7 +11,11 @@ from ioulab.geometry.polygon_arrays import Shapes
 from ioulab.phrases import some_names
 from ioulab.readers.annotations.format import AnnotationFormat, Files
 from ioulab.readers.annotations.model import Annotations, Request, images_named, refuse_some
-from ioulab.readers.annotations.polygons import annotations_of_shapes, class_fields
+from ioulab.readers.annotations.polygons import (
+    annotations_of_shapes,
+    class_fields,
+    unused_image_fields,
+)
 from ioulab.readers.annotations.table_boxes import flags_of, read_table_boxes
 from ioulab.readers.files import split_extension
 from ioulab.readers.headings import IMAGE, SCORE
@@ -43,6 +47,8 @@ def _read(files: Files, beside: Files, request: Request) -> Annotations:
     names = [split_extension(files[0].name)[0]] * len(shapes)
     if (column := sheet.find(*IMAGE)) is not None:
         names = sheet.column(column)
+    else:
+        notes += unused_image_fields(files[0], sheet.header)
     refuse_some(
         Problem(sheet.where(row), "names no image", "fill in the row, or remove it.")
         for row, name in enumerate(names)

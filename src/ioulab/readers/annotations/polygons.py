@@ -1,6 +1,7 @@
 """What every format's polygons go through: checks, repairs, and the columns that follow."""
 
-from collections.abc import Callable, Iterator, Sequence
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import numpy as np
 import shapely
@@ -23,10 +24,11 @@ from ioulab.readers.annotations.model import (
     object_table,
     refuse_some,
 )
-from ioulab.readers.headings import CLASS, CLASS_ID
+from ioulab.readers.headings import CLASS, CLASS_ID, column_key
 
 # A `name` is that of one building or field, and not of its class.
 _CLASS_FIELDS = (*CLASS, "classification", "class name", "label name", "category name", *CLASS_ID)
+_LIKE_AN_IMAGE = re.compile("tile|chip|patch|scene|frame|page|slide|photo|image|img|file")
 _DEGREES = "EPSG:4326"
 _NAMED = 3
 _RANGE = f"give finite coordinates within ±{MAX_COORDINATE:g}."
@@ -38,6 +40,16 @@ def class_fields(request: Request) -> tuple[str, ...]:
     if not (field := request.settings.class_field):
         return _CLASS_FIELDS
     return (field,) if request.is_truth else (field, *_CLASS_FIELDS)
+
+
+def unused_image_fields(file: object, fields: Iterable[str]) -> list[str]:
+    """A warning, if a file that is taken as one image has a field that may tell several apart."""
+    return [
+        f"All polygons in {file} are taken to lie in one image. If its '{field}' names their "
+        "images, rename that to image_id."
+        for field in fields
+        if _LIKE_AN_IMAGE.match(column_key(field))
+    ][:1]
 
 
 def polygon_annotations(
