@@ -3,8 +3,8 @@
 from ioulab.geometry._arrays import Array, as_arrays, as_floats
 from ioulab.geometry._overlap import (
     BoxFormat,
+    BoxOverlap,
     Corners,
-    Overlap,
     check_boxes,
     corners_of,
     paired_boxes,
@@ -81,11 +81,11 @@ def box_ciou(
 
 def _overlap(
     first: Array, second: Array, box_format: BoxFormat, pairwise: bool, extra_pixel: bool
-) -> Overlap:
+) -> BoxOverlap:
     first, second = map(as_floats, as_arrays(first=first, second=second))
     boxes = {"first": first, "second": second}
     pairs = paired_boxes(boxes, pairwise)
     for name, side in boxes.items():
         check_boxes(name, side, box_format)
     corners = [corners_of(side, box_format) for side in pairs]
-    return Overlap(*(Corners(low, high + int(extra_pixel)) for low, high in corners))
+    return BoxOverlap(*(Corners(low, high + int(extra_pixel)) for low, high in corners))

@@ -10,7 +10,7 @@ from ioulab.errors import input_error
 from ioulab.geometry._arrays import Array, check_choice, check_each, constant, paired, ratio
 
 BoxFormat = Literal["xyxy", "xywh", "cxcywh"]
-Measure = Literal["iou", "giou", "diou", "ciou"]
+BoxScore = Literal["iou", "giou", "diou", "ciou"]
 
 # A box is two vectors. These are their weights in its low corner and in its high corner.
 CORNER_WEIGHTS = {
@@ -68,7 +68,7 @@ def check_boxes(name: str, boxes: Array, box_format: BoxFormat) -> None:
     )
 
 
-class Overlap:
+class BoxOverlap:
     """Pairs of boxes and the terms of their scores. A term that would be 0/0 is 0."""
 
     def __init__(self, first: Corners, second: Corners) -> None:
@@ -81,7 +81,7 @@ class Overlap:
         self.union = volumes - self.intersection
         self.iou = ratio(self.intersection, self.union)
 
-    def score(self, measure: Measure) -> Array:
+    def score(self, measure: BoxScore) -> Array:
         if measure == "iou":
             return self.iou
         if measure == "giou":

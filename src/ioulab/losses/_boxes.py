@@ -11,9 +11,9 @@ from ioulab.geometry._overlap import (
     ASPECT_SCALE,
     CORNER_WEIGHTS,
     BoxFormat,
+    BoxOverlap,
+    BoxScore,
     Corners,
-    Measure,
-    Overlap,
     check_boxes,
     corners_of,
     paired_boxes,
@@ -94,7 +94,7 @@ def ciou_loss(
 
 
 def _box_loss(
-    measure: Measure,
+    measure: BoxScore,
     prediction: Array,
     truth: Array,
     box_format: BoxFormat,
@@ -106,7 +106,7 @@ def _box_loss(
     xp = array_namespace(prediction)
     predicted = corners_of(prediction, box_format)
     crossed = predicted.high < predicted.low
-    overlap = Overlap(_swapped(predicted, crossed), corners_of(truth, box_format))
+    overlap = BoxOverlap(_swapped(predicted, crossed), corners_of(truth, box_format))
     losses = 1 - overlap.score(measure)
     divisor = max(math.prod(losses.shape), 1) if reduction == "mean" else 1
     loss = losses if reduction == "none" else xp.sum(losses) / divisor
@@ -137,7 +137,7 @@ def _swapped(corners: Corners, where: Array) -> Corners:
     return Corners(xp.where(where, high, low), xp.where(where, low, high))
 
 
-def _score_gradient(overlap: Overlap, measure: Measure) -> Corners:
+def _score_gradient(overlap: BoxOverlap, measure: BoxScore) -> Corners:
     """The derivatives of the score by the first box's corners.
 
     The score depends on them through four vectors, so it is first differentiated by those: the

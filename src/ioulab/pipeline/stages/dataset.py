@@ -22,7 +22,7 @@ from ioulab.pipeline.report import REPORT_FILES, write_report
 from ioulab.pipeline.score import count_all, score
 from ioulab.pipeline.split import FOLDS_FILE, make_split, split_folder
 from ioulab.pipeline.stages.batches import prepared_for
-from ioulab.pipeline.stages.receipts import Places, Products, Receipt, file_digest
+from ioulab.pipeline.stages.receipts import Products, Receipt, Roots, file_digest
 from ioulab.pipeline.stages.stage import Stage
 from ioulab.pipeline.tasks import task_of
 from ioulab.readers.saved_results import RESULTS_FILE, SAMPLES_FILE, read_document
@@ -36,7 +36,7 @@ from ioulab.tasks.task import Prepared, Share
 
 class DatasetStage(Stage):
     def __init__(self, job: Job, part: str = "") -> None:
-        super().__init__(Places(job.out, job.stores), part)
+        super().__init__(Roots(job.out, job.stores), part)
         self.job = job
 
     @property
@@ -94,7 +94,7 @@ class IngestStage(DatasetStage):
 
     def _work(self) -> Products:
         receipt, prepared = self.receipt(), prepared_for(self)
-        is_intact = receipt is not None and not receipt.first_spoilt(self.places)
+        is_intact = receipt is not None and not receipt.first_spoilt(self.roots)
         job = replace(self.job, verifies=not is_intact, prepared=prepared.shards)
         decoded = prepared.decoded + task_of(job).ingest(self.side)
         return Products((), self._stores_of(self.side, masks.KIND, annotations.KIND), decoded)

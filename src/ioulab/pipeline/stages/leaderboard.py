@@ -10,7 +10,7 @@ from ioulab.job.job import Job
 from ioulab.pipeline.project import Project
 from ioulab.pipeline.report import REPORT_FILE
 from ioulab.pipeline.stages.dataset import ScoreStage, history_digests
-from ioulab.pipeline.stages.receipts import Places, Products, file_digest
+from ioulab.pipeline.stages.receipts import Products, Roots, file_digest
 from ioulab.pipeline.stages.stage import Stage
 from ioulab.readers.saved_results import RESULTS_FILE, read_document
 from ioulab.report.leaderboard.board import DatasetResults, make_board
@@ -29,7 +29,7 @@ class LeaderboardStage(Stage):
 
     def __init__(self, project: Project, outdated: Sequence[str] = ()) -> None:
         config, output = project.config, Path(project.config.output)
-        super().__init__(Places(output, config.output), records=output / WORKFLOW_FOLDER)
+        super().__init__(Roots(output, config.output), records=output / WORKFLOW_FOLDER)
         self._project, self._outdated = project, list(outdated)
         jobs = (
             Job.in_project(config, name, Runner(), is_ingested=True) for name in config.datasets
@@ -40,7 +40,7 @@ class LeaderboardStage(Stage):
         return [ScoreStage(job) for job in self._jobs]
 
     def declared_files(self) -> Sequence[Path]:
-        return [self.places.files / name for name in BOARD_FILES]
+        return [self.roots.files / name for name in BOARD_FILES]
 
     def _sources(self) -> Any:
         datasets = [
@@ -51,7 +51,7 @@ class LeaderboardStage(Stage):
 
     def _work(self) -> Products:
         board = make_board(list(map(self._results, self._jobs)))
-        files = {self.places.files / name: text for name, text in render_board(board).items()}
+        files = {self.roots.files / name: text for name, text in render_board(board).items()}
         for path, text in files.items():
             write_file(path, text)
         return Products(files)

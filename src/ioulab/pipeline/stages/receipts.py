@@ -20,7 +20,7 @@ _FORMAT = 1
 
 
 @dataclass(frozen=True)
-class Places:
+class Roots:
     """Where a receipt's paths start from."""
 
     files: Path
@@ -44,10 +44,10 @@ class Receipt:
     decoded: int = 0
 
     @classmethod
-    def of(cls, inputs: str, products: Products, places: Places) -> Self:
-        files = {os.path.relpath(f, places.files): file_digest(f) for f in sorted(products.files)}
+    def of(cls, inputs: str, products: Products, roots: Roots) -> Self:
+        files = {os.path.relpath(f, roots.files): file_digest(f) for f in sorted(products.files)}
         stores = {
-            location.removeprefix(f"{places.stores}/"): _store_state(location)
+            location.removeprefix(f"{roots.stores}/"): _store_state(location)
             for location in products.stores
         }
         return cls(inputs, files, stores, products.decoded)
@@ -67,14 +67,14 @@ class Receipt:
         stores = {name: state["digest"] for name, state in self.stores.items()}
         return digest_json([self.inputs, self.files, stores])
 
-    def first_spoilt(self, places: Places) -> str | None:
+    def first_spoilt(self, roots: Roots) -> str | None:
         """The name of a product that has since been changed or removed."""
         for name, digest in self.files.items():
-            if file_digest(places.files / name) != digest:
+            if file_digest(roots.files / name) != digest:
                 return name
         for name, state in self.stores.items():
             is_whole_path = Path(name).is_absolute()  # results.zarr, if the others are elsewhere
-            if _store_state(name if is_whole_path else f"{places.stores}/{name}") != state:
+            if _store_state(name if is_whole_path else f"{roots.stores}/{name}") != state:
                 return name
         return None
 

@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 
 from ioulab.digests import digest_json
 from ioulab.errors import InputError, Problem
-from ioulab.pipeline.stages.receipts import Places, Products, Receipt
+from ioulab.pipeline.stages.receipts import Products, Receipt, Roots
 from ioulab.version import __version__
 
 RECEIPTS_FOLDER = "receipts"
@@ -24,14 +24,14 @@ class Stage(ABC):
 
     kind: ClassVar[str]
 
-    def __init__(self, places: Places, part: str = "", records: Path | None = None) -> None:
+    def __init__(self, roots: Roots, part: str = "", records: Path | None = None) -> None:
         """`part` tells it from other stages of its kind, and is a path such as `models/unet`.
 
         Its receipt and log are kept below `records`, by default beside its files.
         """
-        self.places, self.part = places, part
+        self.roots, self.part = roots, part
         self.name = f"{self.kind}/{part}" if part else self.kind
-        self.records = records or places.files
+        self.records = records or roots.files
         self.receipt_file = self.records / RECEIPTS_FOLDER / f"{self.name}.json"
         self.log_file = self.records / "logs" / f"{self.name}.log"
 
@@ -60,7 +60,7 @@ class Stage(ABC):
     def inputs(self) -> str:
         """A digest of all that its products depend on."""
         earlier = [receipt and receipt.digest for receipt in map(Stage.receipt, self.needs())]
-        return digest_json([__version__, self.places.stores, self._sources(), earlier])
+        return digest_json([__version__, self.roots.stores, self._sources(), earlier])
 
     def why_stale(self, inputs: str | None = None) -> str | None:
         """None if it is current, given that the stages it needs are. This writes nothing."""
@@ -69,7 +69,7 @@ class Stage(ABC):
         try:
             if receipt.inputs != (inputs or self.inputs()):
                 return "its inputs have changed"
-            changed = receipt.first_spoilt(self.places)
+            changed = receipt.first_spoilt(self.roots)
         except InputError:  # running it will say what is wrong
             return "its inputs cannot be read"
         return changed and f"{changed} has been changed or removed"
@@ -77,7 +77,7 @@ class Stage(ABC):
     def run(self, inputs: str | None = None) -> Receipt:
         # The digest is taken first, so that a file which changes during the work makes it stale.
         inputs = inputs or self.inputs()
-        receipt = Receipt.of(inputs, self._work(), self.places)
+        receipt = Receipt.of(inputs, self._work(), self.roots)
         receipt.write(self.receipt_file)
         return receipt
 
