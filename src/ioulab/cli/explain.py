@@ -30,8 +30,9 @@ def explain(
     question: Annotated[
         list[str],
         typer.Argument(
-            metavar="NUMBER | MODEL=NUMBER... | FROM TO",
-            help="A score as it was printed, one for each of several models, or two conventions.",
+            metavar="QUESTION",
+            help="A score as it was printed (0.887), one for each of several models "
+            "(stm=0.887 osvos=0.798), or two conventions (davis dataset).",
         ),
     ],
     model: Annotated[
