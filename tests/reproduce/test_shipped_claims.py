@@ -204,3 +204,12 @@ def test_the_docs_list_every_claim_with_its_kind_and_size():
     for name, claim in SHIPPED.items():
         count = sum(map(len, claim.figures.values()))
         assert f"| `{name}` | {claim.kind} | {count} |" in page
+
+
+def test_the_docs_give_the_number_of_figures_that_count():
+    by_kind = Counter()
+    for claim in SHIPPED.values():
+        by_kind[claim.kind] += 0 if claim.weak else sum(map(len, claim.figures.values()))
+    page = (ROOT / "docs/reproducing.md").read_text()
+    assert f"reproduces {by_kind.total()} figures" in page
+    assert all(f"| {count} |" in page for count in by_kind.values())
