@@ -101,7 +101,7 @@ def segmentation(title, batches):
 def detection(title, batches, iou_type):
     peer = functools.partial(MeanAveragePrecision, iou_type=iou_type, backend="pycocotools")
     ours = functools.partial(DetectionMetric, iou_type=iou_type)
-    compare(title, batches, ours, "coco-ap", {"MeanAveragePrecision": peer})
+    compare(title, batches, ours, "torchmetrics-map", {"MeanAveragePrecision": peer})
 
 
 CASES = {

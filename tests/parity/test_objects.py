@@ -29,7 +29,7 @@ def test_every_preset_that_names_a_tool_was_run_against_that_version(task):
     run = set(names_run())
     versions = {v for record in RECORDS.values() for v in record["versions"].values()}
     for name, description in described(task).items():
-        # pycocotools runs live, in tests/detection.
-        if description.tool and not name.startswith("coco-"):
+        # pycocotools runs live, in tests/detection; torchmetrics is recorded in tests/training.
+        if description.tool and not name.startswith(("coco-", "torchmetrics-")):
             assert name.replace("-8.4-", "-8.4.176-") in run
             assert any(v.startswith(description.tool.split()[-1][:7]) for v in versions), name

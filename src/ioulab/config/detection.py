@@ -16,7 +16,9 @@ Crowd = Literal[
 ]
 WithoutTruth = Literal["skip", "zero", "nan-if-detected"]
 Credit = Literal["match", "iou", "tiou"]
-Integration = Literal["101-point", "11-point", "all-point", "trapezoid", "trapezoid-ramp"]
+Integration = Literal[
+    "101-point", "101-point-float32", "11-point", "all-point", "trapezoid", "trapezoid-ramp"
+]
 Statistic = Literal[
     "ap", "recall", "pq", "sq", "rq", "object-iou", "pooled-iou", "aji", "cell-ap", "cell-accuracy",
     "precision", "f1",

@@ -69,6 +69,18 @@ TEN_THRESHOLDS = tuple(np.linspace(0.5, 0.95, 10).tolist())
 SIZES = {"small": (0.0, 32.0**2), "medium": (32.0**2, 96.0**2), "large": (96.0**2, 1e10)}
 
 _COCO = ObjectConvention(Matching(TEN_THRESHOLDS, limit=100), tool="pycocotools 2.0.11")
+# torchmetrics gives pycocotools thresholds and recalls in single precision, so an overlap or a
+# recall of exactly 0.6 falls short of them.
+_TORCHMETRICS = _COCO.changed(
+    thresholds=tuple(np.array(TEN_THRESHOLDS, np.float32).tolist()),
+    integration="101-point-float32",
+    tool="torchmetrics 1.9.0",
+)
+_OF_TORCHMETRICS = {
+    "torchmetrics-map": _TORCHMETRICS,
+    "torchmetrics-map50": _TORCHMETRICS.changed(at=0.5),
+    "torchmetrics-map75": _TORCHMETRICS.changed(at=0.75),
+}
 _LVIS = _COCO.changed(
     crowd="count", difficult="ignore", limit=300, limit_per="image", federated=True,
     tool="lvis 0.5.3",
@@ -126,6 +138,7 @@ _OF_INSTANCE_MAPS = {
 _REPLACEABLE = {
     *_OF_INSTANCE_MAPS,
     *_OF_BOX_PROGRAMS,
+    *_OF_TORCHMETRICS,
     *(f"ultralytics-{release}-ap{at}" for release in ("8.4.37", "8.4.176") for at in ("", "50")),
 }
 # These are a mean over the thresholds of their matching, or take one of them.
@@ -219,6 +232,10 @@ def _ranked(traits: Traits, settings: Detection) -> _Named:
     for version, ultralytics in _ULTRALYTICS_VERSIONS.items():
         yield f"ultralytics-{version}-ap", ultralytics
         yield f"ultralytics-{version}-ap50", ultralytics.changed(at=0.5)
+    if traits.task != "polygons":
+        # With masks, torchmetrics never passes on an image that has no true object.
+        for name, preset in _OF_TORCHMETRICS.items():
+            yield name, preset.changed(skips_empty_images=traits.task != "boxes")
     yield "lvis-ap", _LVIS
 
 

@@ -19,6 +19,7 @@ from ioulab.counting.tables import SampleTable
 
 _METHODS = {
     "101-point": (kernels.SAMPLED, 100),
+    "101-point-float32": (kernels.SAMPLED_FLOAT32, 100),
     "11-point": (kernels.SAMPLED, 10),
     "all-point": (kernels.EXACT, 1),
     "trapezoid": (kernels.TRAPEZOID, 100),

@@ -31,6 +31,7 @@ _STATISTICS = {
 }
 _INTEGRATIONS = {
     "101-point": "sampled at 101 recalls",
+    "101-point-float32": "sampled at 101 recalls in single precision",
     "11-point": "sampled at 11 recalls",
     "all-point": "over every recall",
     "trapezoid": "by trapezoids over 101 recalls",
@@ -92,6 +93,8 @@ def describe(convention: ObjectConvention, task: str) -> Description:
         parts.append(f"keeping the top {matching.limit} per {per}")
     if matching.federated:
         parts.append("judging a class only where it was looked for")
+    if matching.skips_empty_images:
+        parts.append("leaving out the images that have no true object")
     if convention.scores_every_class:
         parts.append(_WITHOUT_TRUTH[convention.without_truth])
     return Description(", ".join(parts), formula, convention.axes, convention.tool)

@@ -30,6 +30,7 @@ class Matching:
     federated: bool = False  # honour LVIS's lists of absent and partly annotated classes
     min_area: float | None = None
     credit: Credit = "match"
+    skips_empty_images: bool = False  # detections count only in images that have a true object
 
     @cached_property
     def key(self) -> str:

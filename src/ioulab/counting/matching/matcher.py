@@ -175,6 +175,8 @@ class Matcher:
             is_left_out |= detections.column("score") < matching.min_score
         if matching.federated:
             is_left_out |= detections.has(objects.UNVERIFIED) | (detections.areas <= 0)
+        if matching.skips_empty_images:
+            is_left_out |= (np.diff(self._offsets[0]) == 0)[detections.images]
         if matching.min_area is not None:
             is_left_out |= detections.sizes <= matching.min_area
         if matching.crowd == "do-not-care":
