@@ -106,9 +106,9 @@ def detection(title, batches, iou_type):
 
 CASES = {
     "labels": (500, lambda title, n: segmentation(title, label_batches(n))),
-    "logits": (20, lambda title, n: segmentation(title, logit_batches(n))),
-    "boxes": (5000, lambda title, n: detection(title, object_batches(n, False), "bbox")),
-    "masks": (400, lambda title, n: detection(title, object_batches(n, True), "segm")),
+    "logits": (8, lambda title, n: segmentation(title, logit_batches(n))),
+    "boxes": (1000, lambda title, n: detection(title, object_batches(n, False), "bbox")),
+    "masks": (96, lambda title, n: detection(title, object_batches(n, True), "segm")),
 }
 
 
