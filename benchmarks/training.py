@@ -5,6 +5,7 @@ make bench-training
 
 import argparse
 import functools
+import gc
 import os
 import time
 
@@ -71,6 +72,7 @@ def as_tensor(values):
 def epoch(make_metric, batches):
     """The processor time of an epoch, and its result. One batch first loads the code."""
     for chosen in (batches[:1], batches):
+        gc.collect()  # so that neither side pays for the garbage of the other
         metric, start = make_metric(), time.process_time()
         for batch in chosen:
             metric.update(*batch)
@@ -105,10 +107,10 @@ def detection(title, batches, iou_type):
 
 
 CASES = {
-    "labels": (500, lambda title, n: segmentation(title, label_batches(n))),
-    "logits": (8, lambda title, n: segmentation(title, logit_batches(n))),
+    "labels": (64, lambda title, n: segmentation(title, label_batches(n))),
+    "logits": (4, lambda title, n: segmentation(title, logit_batches(n))),
     "boxes": (1000, lambda title, n: detection(title, object_batches(n, False), "bbox")),
-    "masks": (96, lambda title, n: detection(title, object_batches(n, True), "segm")),
+    "masks": (200, lambda title, n: detection(title, object_batches(n, True), "segm")),
 }
 
 

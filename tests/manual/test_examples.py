@@ -101,6 +101,9 @@ def test_python(page, folder):
     }
     for block in blocks(page, "python"):
         exec(block, names)
+    if page == "training":
+        assert names["scores"]["dataset"] > 0.8
+        assert f"{100 * names['scores']['dataset']:.2f}" in (folder / "report.html").read_text()
 
 
 @pytest.mark.parametrize("page", pages_with("yaml"))

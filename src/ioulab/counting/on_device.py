@@ -3,12 +3,12 @@
 Only the tensors' own methods are used, so nothing here imports PyTorch.
 """
 
-import math
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ioulab.array_types import Indices
 from ioulab.counting.matching.masks import Masks
 from ioulab.counting.pairs import rows_of_keys
 from ioulab.counting.runs import Runs
@@ -53,24 +53,30 @@ def encode_stack(stack: Any) -> Masks:
 
     An image's runs go down its columns, as in COCO, and a volume's in the order of its axes.
     """
-    count, *shape = stack.shape
-    pixels = math.prod(shape)
-    height, width = shape if len(shape) == 2 else (pixels, 1)
-    stack = stack.reshape(count, height, width)
+    if stack.ndim > 3:
+        stack = stack.reshape(len(stack), -1, stack.shape[-1]).swapaxes(1, 2)
+    count, height, width = stack.shape
+    pixels, rows = height * width, stack.reshape(-1, width)
+    # Most rows are empty, so only the others are looked at twice. They come in unbroken blocks.
+    used = _true_places(rows.any(1))
+    rows, (masks, tops) = rows[used], np.divmod(used, height)
+    is_first = (np.diff(used, prepend=-2) > 1) | (tops == 0)
+    firsts, lasts = np.flatnonzero(is_first), np.flatnonzero(np.roll(is_first, -1))
+
+    def edges_at(row: Indices, column: Indices, shift: int) -> Indices:
+        return masks[row] * (pixels + 1) + column * height + tops[row] + shift
+
     # Comparing whole rows with the next finds the edges of the columns without transposing.
-    found = []
-    for changes, first_row in (
-        (stack[:, :1], 0),
-        (stack[:, 1:] != stack[:, :-1], 1),
-        (stack[:, -1:], height),
-    ):
-        mask, row, column = np.unravel_index(_true_places(changes), changes.shape)
-        found.append(mask * (pixels + 1) + column * height + first_row + row)
+    row, column = np.divmod(_true_places(rows[1:] != rows[:-1]), width)
+    found = [edges_at(row, column, 1)[~is_first[row + 1]]]
+    for ends, shift in ((firsts, 0), (lasts, 1)):
+        row, column = np.divmod(_true_places(rows[ends]), width)
+        found.append(edges_at(ends[row], column, shift))
     edges, times = np.unique(np.concatenate(found), return_counts=True)
     # A run that goes on at the top of the next column has an end and a start there, which cancel.
     mask, spans = np.divmod(edges[times == 1].reshape(-1, 2), pixels + 1)
     return Masks(np.searchsorted(mask[:, 0], np.arange(count + 1)), spans, np.full(count, pixels))
 
 
-def _true_places(flags: Any) -> NDArray[np.int64]:
+def _true_places(flags: Any) -> Indices:
     return to_numpy(flags.reshape(-1).nonzero()).ravel()
