@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from ioulab.counting.matching.diagnosis import ERROR_KINDS, NOBODY, Diagnosis
 from ioulab.counting.matching.objects import BOX, VOID_LABEL
-from ioulab.counting.matching.overlaps import Side
+from ioulab.counting.matching.overlaps import SortedObjects
 from ioulab.report.tables import to_csv
 
 OBJECTS_FILE = "objects.csv"
@@ -51,7 +51,7 @@ def object_lines(
     return to_csv(lines[at] for at in np.argsort(np.concatenate(keys), kind="stable").tolist())
 
 
-def _numbers(objects: Side) -> NDArray[np.int64]:
+def _numbers(objects: SortedObjects) -> NDArray[np.int64]:
     """Each object's place in its image, from 0."""
     return objects.rows - np.searchsorted(objects.images, objects.images)
 

@@ -40,8 +40,8 @@ class ObjectConvention:
     @property
     def axes(self) -> dict[str, Any]:
         """The value on each axis, named as in the config."""
-        own = {a: getattr(self, a) for a in ("statistic", "integration", "among", "without_truth")}
-        return asdict(self.matching) | {"thresholds": self.thresholds} | own
+        names = ("thresholds", "statistic", "integration", "among", "without_truth")
+        return asdict(self.matching) | {name: getattr(self, name) for name in names}
 
     def changed(self, **axes: Any) -> "ObjectConvention":
         """The convention with other values on any of its own axes or its matching's."""
@@ -160,8 +160,8 @@ def conventions_for(traits: Traits, settings: Detection) -> dict[str, ObjectConv
         presets = _of_polygons(presets, traits, settings)
         ranked = unranked = {}
     custom, problems = {}, []
-    for name, own in settings.conventions.items():
-        custom[name], fault = _customised(name, own, ranked | unranked | presets, traits)
+    for name, given in settings.conventions.items():
+        custom[name], fault = _customised(name, given, ranked | unranked | presets, traits)
         if fault:
             problems.append(Problem(f"detection.conventions.{name}", *fault))
     refuse(problems)
@@ -281,19 +281,19 @@ def _by_kind(name: str, base: ObjectConvention, traits: Traits, *kinds: str) -> 
 
 
 def _customised(
-    name: str, own: CustomMatching, presets: Mapping[str, ObjectConvention], traits: Traits
+    name: str, given: CustomMatching, presets: Mapping[str, ObjectConvention], traits: Traits
 ) -> tuple[ObjectConvention, tuple[str, str] | None]:
     """The user's convention, and the cause and remedy of anything wrong with it."""
     if name in presets and name not in _REPLACEABLE:
         return _COCO, ("is the name of a preset", "choose another name.")
-    if own.base not in presets:
-        near = get_close_matches(own.base, presets, cutoff=0.0)
-        cause = f"its base '{own.base}' is not a preset of the task {traits.task}"
+    if given.base not in presets:
+        near = get_close_matches(given.base, presets, cutoff=0.0)
+        cause = f"its base '{given.base}' is not a preset of the task {traits.task}"
         return _COCO, (cause, f"name one such as {', '.join(near)}.")
-    axes = own.model_dump(exclude={"base"}, exclude_none=True)
+    axes = given.model_dump(exclude={"base"}, exclude_none=True)
     if axes.get("limit") == "none":
         axes["limit"] = None
-    convention = presets[own.base].changed(**axes, tool=None)
+    convention = presets[given.base].changed(**axes, tool=None)
     if convention.at is not None and _takes_one_threshold(convention):
         convention = convention.changed(thresholds=convention.thresholds)
     return convention, contradiction(convention, traits.task)

@@ -75,7 +75,7 @@ class _Remembering:
 
 
 class MatchTally(_Remembering):
-    """What does not depend on the weights."""
+    """The sorted matches and their sums, which every weighting of the images shares."""
 
     def __init__(self, matches: Matches, classes: int) -> None:
         super().__init__()
@@ -84,8 +84,8 @@ class MatchTally(_Remembering):
     def extend(self, matches: Matches) -> None:
         """Take in further matchings of the same objects."""
         self.truths, self.detections = (
-            SampleTable(own.offsets, {**more.columns, **own.columns})
-            for own, more in ((self.truths, matches.truths), (self.detections, matches.detections))
+            SampleTable(old.offsets, {**more.columns, **old.columns})
+            for old, more in ((self.truths, matches.truths), (self.detections, matches.detections))
         )
 
     def prepare(self, conventions: Iterable[ObjectConvention]) -> None:
@@ -135,7 +135,7 @@ class MatchTally(_Remembering):
         return self._once(key, lambda: Terms.of((self.truths, self.truths[matching.key])))
 
     def fraction(self, convention: ObjectConvention) -> tuple[Terms, Terms]:
-        """The terms above and below the line, for every statistic but AP."""
+        """The terms of the numerator and of the denominator, for every statistic but AP."""
         key = (convention.matching, convention.statistic, convention.at)
         return self._once(key, lambda: self._fraction(convention))
 
@@ -179,7 +179,7 @@ class MatchTally(_Remembering):
         return above, Terms.of((truths, is_counted / 2), (detections, takes_part / 2))
 
     def _credited(self, convention: ObjectConvention) -> tuple[Terms, Terms]:
-        """Precision, recall or F1 at one threshold. TIoU's F1 is no such ratio."""
+        """Precision, recall or F1 at one threshold. `per_class` completes TIoU's F1."""
         truths, detections, matching = self.truths, self.detections, convention.matching
         overlaps, statistic = truths[f"{matching.key}_overlap"], convention.statistic
         credits = overlaps > 0 if matching.credit == "match" else overlaps
@@ -216,7 +216,7 @@ class Weighted(_Remembering):
     def score(
         self, convention: ObjectConvention, among: NDArray[np.bool_]
     ) -> tuple[ExactSum, ExactSum]:
-        """The sums over the chosen classes, above and below the line, for each weighting."""
+        """The numerator and denominator, summed over the chosen classes, for each weighting."""
         if convention.scores_every_class:
             per_class = self.per_class(convention)[among]
             parts = [per_class, np.ones(per_class.shape)]
@@ -225,7 +225,7 @@ class Weighted(_Remembering):
         else:
             per_class = self.per_class(convention)[among]
             parts = [np.where(np.isnan(per_class), 0, per_class), ~np.isnan(per_class)]
-        above, below = (ExactSum.of(part).mapped(lambda own: own.sum(0)) for part in parts)
+        above, below = (ExactSum.of(part).mapped(lambda x: x.sum(0)) for part in parts)
         return above, below
 
     @np.errstate(invalid="ignore", divide="ignore")
@@ -245,9 +245,8 @@ class Weighted(_Remembering):
             has_truth = self._sums(self._tally.counted(convention.matching)) > 0
             return np.where((below == 0) & has_truth, 0, above / below)
         if convention.statistic == "f1" and convention.matching.credit == "tiou":
-            recall, precision = (
-                self.per_class(convention.changed(statistic=own)) for own in ("recall", "precision")
-            )
+            recall = self.per_class(convention.changed(statistic="recall"))
+            precision = self.per_class(convention.changed(statistic="precision"))
             return np.where(above > 0, 2 / (1 / recall + 1 / precision), above / below)
         return above / below
 

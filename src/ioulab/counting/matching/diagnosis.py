@@ -16,7 +16,7 @@ from ioulab.counting.matching import rules
 from ioulab.counting.matching.axes import Matching
 from ioulab.counting.matching.matcher import Matcher
 from ioulab.counting.matching.objects import IGNORED_SHIFT, Matches
-from ioulab.counting.matching.overlaps import Side
+from ioulab.counting.matching.overlaps import SortedObjects
 from ioulab.counting.tables import SampleTable
 
 ERROR_KINDS = ("class", "location", "both", "duplicate", "background", "missed")
@@ -85,7 +85,7 @@ class Diagnosis:
         return Verdicts(self._is_counted & ~self._is_lost, self._is_lost, error, partner, overlap)
 
     @property
-    def sides(self) -> dict[str, tuple[Side, Verdicts]]:
+    def sides(self) -> dict[str, tuple[SortedObjects, Verdicts]]:
         return {
             "truth": (self.matcher.truths, self.truths),
             "prediction": (self.matcher.detections, self.detections),

@@ -12,7 +12,7 @@ from ioulab.array_types import Flags, Floats, Indices
 from ioulab.counting.matching import objects, rules
 from ioulab.counting.matching.axes import Matching
 from ioulab.counting.matching.objects import IGNORED_SHIFT, Matches
-from ioulab.counting.matching.overlaps import Pairs, Side
+from ioulab.counting.matching.overlaps import Pairs, SortedObjects
 from ioulab.counting.matching.tightness import tiou_credits
 from ioulab.counting.tables import SampleTable
 
@@ -34,10 +34,10 @@ _NEARLY_ONE = 1 - 1e-10  # lets equal boxes reach a threshold of 1 despite round
 class Decision(NamedTuple):
     """What one matching makes of the objects."""
 
-    outcomes: Outcomes  # these two by detection
-    is_left_out: Flags
-    roles: Roles  # these two by truth
-    partners: Indices  # its pair at the last threshold, or -1
+    outcomes: Outcomes  # by detection
+    is_left_out: Flags  # by detection
+    roles: Roles  # by truth
+    partners: Indices  # by truth: its pair at the last threshold, or -1
     overlaps: Floats  # by pair
 
 
@@ -53,8 +53,8 @@ class Matcher:
     ) -> None:
         self._offsets = truth.offsets, prediction.offsets
         self._by_score = np.lexsort((-prediction["score"], prediction.sample_of_row))
-        self.truths = Side(truth, np.arange(truth.offsets[-1]))
-        self.detections = Side(prediction, self._by_score)
+        self.truths = SortedObjects(truth, np.arange(truth.offsets[-1]))
+        self.detections = SortedObjects(prediction, self._by_score)
         self.pairs = Pairs(self.truths, self.detections, layouts, boundary_width)
 
     def match(self, matchings: Iterable[Matching]) -> Matches:

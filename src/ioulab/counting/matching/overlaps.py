@@ -17,7 +17,7 @@ from ioulab.counting.tables import SampleTable
 from ioulab.geometry.polygon_arrays import Polygons
 
 
-class Side:
+class SortedObjects:
     """The objects of some images, sorted by image and class, and then as `order` had them."""
 
     def __init__(self, table: SampleTable, order: Indices) -> None:
@@ -54,8 +54,8 @@ class Pairs:
 
     def __init__(
         self,
-        truths: Side,
-        detections: Side,
+        truths: SortedObjects,
+        detections: SortedObjects,
         layouts: Sequence[tuple[int, ...]],
         boundary_width: float | None,
         may_grow: bool = True,

@@ -10,7 +10,7 @@ from PIL import Image, ImageDraw
 from ioulab.array_types import Flags, Floats, Indices
 from ioulab.counting.matching.diagnosis import NOBODY, Diagnosis
 from ioulab.counting.matching.objects import VOID_LABEL
-from ioulab.counting.matching.overlaps import Side
+from ioulab.counting.matching.overlaps import SortedObjects
 from ioulab.report.pictures.picture import INK, PAPER, Colour, Framing, Picture, contours, font
 from ioulab.report.pictures.view import View
 from ioulab.report.wording import printable, shortened
@@ -122,7 +122,7 @@ class ObjectPainter:
         middles = np.unravel_index((starts + ends) // 2, self.shape)
         return [int(np.bincount(along, ends - starts).argmax()) for along in middles]
 
-    def _corners(self, objects: Side, rows: Sequence[int]) -> Floats:
+    def _corners(self, objects: SortedObjects, rows: Sequence[int]) -> Floats:
         """The left, top, right and bottom of each of those objects, in pixels."""
         boxes = objects.boxes[list(rows)]
         one, other = self._in_pixels(boxes[:, :2]), self._in_pixels(boxes[:, :2] + boxes[:, 2:])
@@ -150,7 +150,12 @@ class ObjectPainter:
             yield _Mark(row, outcome, text * (outcome != "ignored"), stroke)
 
     def _outline(
-        self, image: Image.Image, objects: Side, marks: Sequence[_Mark], view: View, side: int
+        self,
+        image: Image.Image,
+        objects: SortedObjects,
+        marks: Sequence[_Mark],
+        view: View,
+        side: int,
     ) -> list[tuple[_Mark, tuple[float, float]]]:
         """Draw the objects, and return those in view, each with its top left corner."""
         # The most telling are drawn last, and so lie on top.
@@ -161,7 +166,12 @@ class ObjectPainter:
         return list(placed)[::-1]
 
     def _draw_lines(
-        self, image: Image.Image, objects: Side, marks: Sequence[_Mark], view: View, side: int
+        self,
+        image: Image.Image,
+        objects: SortedObjects,
+        marks: Sequence[_Mark],
+        view: View,
+        side: int,
     ) -> Iterator[tuple[_Mark, tuple[float, float]]]:
         (rows, columns), pen = view.spans, ImageDraw.Draw(image)
         start, zoom = [columns.start, rows.start], side / view.longest_side
@@ -181,7 +191,7 @@ class ObjectPainter:
 
 
 def _draw_masks(
-    image: Image.Image, objects: Side, marks: Sequence[_Mark], sampler: "_MaskSampler"
+    image: Image.Image, objects: SortedObjects, marks: Sequence[_Mark], sampler: "_MaskSampler"
 ) -> Iterator[tuple[_Mark, tuple[float, float]]]:
     for mark in marks:
         if found := sampler.cut_out(_spans(objects, mark.row)):
@@ -213,7 +223,7 @@ class _MaskSampler:
         return (int(columns.min()), int(rows.min())), inside
 
 
-def _spans(objects: Side, row: int) -> Indices:
+def _spans(objects: SortedObjects, row: int) -> Indices:
     assert objects.masks
     return objects.masks.spans[objects.masks.offsets[row] : objects.masks.offsets[row + 1]]
 
