@@ -69,6 +69,12 @@ def test_masks_get_the_runs_that_pycocotools_gives(stack, is_remote):
         assert len(text) <= len(coco_mask.encode(np.asfortranarray(mask))["counts"]) + 3
 
 
+def test_masks_of_noise_keep_every_edge():
+    stack = np.random.default_rng(0).random((2, 300, 301)) < 0.5
+    for text, mask in zip(encode_stack(stack).encoded(), stack, strict=True):
+        np.testing.assert_array_equal(coco_mask.decode({"size": mask.shape, "counts": text}), mask)
+
+
 @pytest.mark.parametrize("box_format", ["xywh", "cxcywh", "yolo"])
 def test_other_box_formats(box_format):
     def converted(entry):

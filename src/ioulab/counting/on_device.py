@@ -9,10 +9,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ioulab.array_types import Indices
+from ioulab.compiled import kernel
 from ioulab.counting.matching.masks import Masks
 from ioulab.counting.pairs import rows_of_keys
 from ioulab.counting.runs import Runs
 from ioulab.counting.tables import Rows
+
+_USUAL_EDGES = 2**16
 
 
 def is_tensor(array: Any) -> bool:
@@ -56,6 +59,57 @@ def encode_stack(stack: Any) -> Masks:
     if stack.ndim > 3:
         stack = stack.reshape(len(stack), -1, stack.shape[-1]).swapaxes(1, 2)
     count, height, width = stack.shape
+    pixels = height * width
+    found = _tensor_edges(stack) if is_tensor(stack) else _array_edges(stack)
+    edges, times = np.unique(found, return_counts=True)
+    # A run that goes on at the top of the next column has an end and a start there, which cancel.
+    mask, spans = np.divmod(edges[times == 1].reshape(-1, 2), pixels + 1)
+    return Masks(np.searchsorted(mask[:, 0], np.arange(count + 1)), spans, np.full(count, pixels))
+
+
+def _array_edges(stack: NDArray[np.bool_]) -> Indices:
+    """Where each column of each mask starts or stops being set, in no order.
+
+    A place is `mask * (pixels + 1) + column * height + row`.
+    """
+    flags = np.ascontiguousarray(stack).view(np.uint8)
+    flags.flags.writeable = False  # or Numba would compile twice, for arrays that are and are not
+    edges = np.empty(_USUAL_EDGES, np.int64)
+    if (count := _list_edges(flags, edges)) > len(edges):
+        _list_edges(flags, edges := np.empty(count, np.int64))
+    return edges[:count]
+
+
+@kernel
+def _list_edges(stack: NDArray[np.uint8], edges: Indices) -> int:
+    """Return the number of edges, and write as many as fit."""
+    masks, height, width = stack.shape
+    blank, changed = np.zeros(width, np.uint8), np.zeros(-(-width // 8) * 8, np.uint8)
+    words = changed.view(np.uint64)
+    count = 0
+    for mask in range(masks):
+        for row in range(height + 1):
+            above = stack[mask, row - 1] if row > 0 else blank
+            below = stack[mask, row] if row < height else blank
+            # Most rows equal the last, which this loop finds at the speed of memory.
+            differs = np.uint8(0)
+            for column in range(width):
+                differs |= above[column] ^ below[column]
+            if not differs:
+                continue
+            for column in range(width):
+                changed[column] = (above[column] != 0) != (below[column] != 0)
+            for word in range(len(words)):
+                for column in range(8 * word, 8 * word + 8 * (words[word] != 0)):
+                    if changed[column] and count < len(edges):
+                        edges[count] = mask * (height * width + 1) + column * height + row
+                    count += changed[column]
+    return count
+
+
+def _tensor_edges(stack: Any) -> Indices:
+    """The same with a tensor's own methods."""
+    _, height, width = stack.shape
     pixels, rows = height * width, stack.reshape(-1, width)
     # Most rows are empty, so only the others are looked at twice. They come in unbroken blocks.
     used = _true_places(rows.any(1))
@@ -72,10 +126,7 @@ def encode_stack(stack: Any) -> Masks:
     for ends, shift in ((firsts, 0), (lasts, 1)):
         row, column = np.divmod(_true_places(rows[ends]), width)
         found.append(edges_at(ends[row], column, shift))
-    edges, times = np.unique(np.concatenate(found), return_counts=True)
-    # A run that goes on at the top of the next column has an end and a start there, which cancel.
-    mask, spans = np.divmod(edges[times == 1].reshape(-1, 2), pixels + 1)
-    return Masks(np.searchsorted(mask[:, 0], np.arange(count + 1)), spans, np.full(count, pixels))
+    return np.concatenate(found)
 
 
 def _true_places(flags: Any) -> Indices:
