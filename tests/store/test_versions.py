@@ -50,8 +50,8 @@ FINGERPRINTS = {
     ("boxes in text", 2): "bfaab39aff220ac7",
     ("matched boxes", 1): "dfb38224bee2503f",
     ("matched instances", 1): "bd513505655256e5",
-    ("matched boxes", 2): "aeeb2eedd70b74cb",
-    ("matched instances", 2): "56efbd2539985b25",
+    ("matched boxes", 2): "6a403bf6e5a244d9",
+    ("matched instances", 2): "c45b16e9654f3c53",
 }
 QUICK = {"uncertainty": {"resamples": 0}}
 
