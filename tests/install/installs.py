@@ -8,7 +8,7 @@ import sys
 
 import pytest
 
-from tests.support import ROOT, contents
+from tests.support import ROOT, contents, write_masks
 
 UV = [sys.executable, "-m", "uv"]
 
@@ -22,10 +22,14 @@ def run(*command, **options):
     return done.stdout + done.stderr
 
 
-def check_demo(prefix, folder):
-    folder.mkdir()
+def check_is_installed_in(prefix, folder):
     python = prefix / "bin" / "python"
     assert str(prefix) in run(python, "-c", "import ioulab; print(ioulab.__file__)", cwd=folder)
+
+
+def check_demo(prefix, folder):
+    folder.mkdir()
+    check_is_installed_in(prefix, folder)
     assert "report.html" in run(prefix / "bin" / "ioulab", "demo", cwd=folder)
     results = folder / "demo" / "results" / "streets"
     assert len(json.loads((results / "results.json").read_text())["models"]) == 3
@@ -73,4 +77,12 @@ def test_a_wheel_runs_with_the_lowest_versions_that_it_allows(wheel, tmp_path):
 def test_conda_environment(tmp_path):
     prefix = tmp_path / "environment"
     run("micromamba", "create", "--yes", "--prefix", prefix, "--file", "environment.yml", cwd=ROOT)
-    check_demo(prefix, tmp_path / "work")
+    # One small dataset, since the demo would spend a minute on compiling every kernel again.
+    work = tmp_path / "work"
+    write_masks(work / "truth", {"a": [0, 0, 1, 1]})
+    write_masks(work / "net", {"a": [0, 1, 1, 1]})
+    (work / "config.yaml").write_text("datasets: {d: {truth: truth, models: {net: net}}}")
+    check_is_installed_in(prefix, work)
+    run(prefix / "bin" / "ioulab", "run", "config.yaml", cwd=work)
+    results = json.loads((work / "results" / "d" / "results.json").read_text())
+    assert results["models"]["net"]["scores"]["micro"] == 3 / 5
