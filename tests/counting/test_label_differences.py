@@ -22,7 +22,8 @@ def test_an_image_in_tiles_scores_as_a_whole_one(monkeypatch):
     monkeypatch.setattr("ioulab.counting.tiles.TILE_PIXELS", 8 * 110)
     monkeypatch.setattr("ioulab.tasks.label_maps.counting.RUNS_PER_PIECE", 1)
     case = patchworks()["patchwork of 19"]
-    settings = {"classes": 19, "ignore": 255, "boundary": True, "uncertainty": {"resamples": 0}}
+    settings = {"classes": 19, "ignore": 255, "uncertainty": {"resamples": 0}}
+    settings["boundary"] = {"detectron2": True}
     ours = figures_of(ioulab.evaluate(list(case.truth), list(case.prediction), **settings))
     theirs = RECORDS["source_masks"]["scores"]["patchwork of 19"]
     assert ours["detectron2-boundary"] == pytest.approx(theirs["detectron2-boundary"], abs=1e-8)

@@ -13,10 +13,13 @@ QUICK = {"uncertainty": {"resamples": 0}}
 
 @pytest.mark.parametrize("name", patchworks())
 def test_detectron2s_boundary_iou(name):
+    boundary = {"width": 3, "detectron2": True}
     case = patchworks()[name]
     sides = list(case.truth), list(case.prediction)
     ours = figures_of(
-        ioulab.evaluate(*sides, classes=case.classes, ignore=case.ignore, boundary=3, **QUICK)
+        ioulab.evaluate(
+            *sides, classes=case.classes, ignore=case.ignore, boundary=boundary, **QUICK
+        )
     )
     assert {n: ours[n] for n in RECORDED[name]} == pytest.approx(RECORDED[name], abs=1e-8)
 

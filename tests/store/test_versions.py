@@ -75,8 +75,8 @@ def counted(tmp_path_factory):
     random, out = np.random.default_rng(0), tmp_path_factory.mktemp("versions")
     shapes = [(40, 50), (33, 70), (1, 20), (9, 12, 14)]
     truth, prediction = ([blocky(random, s, [0, 1, 1, 2, 7, 9]) for s in shapes] for _ in range(2))
-    measures = {"boundary": {"width": 0.04, "trimap_width": 2}, "objects": True, "pixiou": True}
-    measures |= {"errors": True, "error_width": 2}
+    measures = {"boundary": {"width": 0.04, "trimap_width": 2, "detectron2": True}}
+    measures |= {"objects": True, "pixiou": True, "errors": True, "error_width": 2}
     settings = {"classes": 3, "ignore": 9, "allow_strays": True, **measures, **QUICK}
     # DAVIS's and detectron2's counts are for images alone.
     settings |= {"surface": True, "lesions": {"dilation": 1, "min_volume": 3}, "spacing": 0.7}

@@ -197,8 +197,8 @@ def test_a_refresh_through_snakemake_in_batches(tmp_path):
     assert len(list(logs.glob("*/models/a/[12]-of-2.log"))) == 4
     assert "; 0 decoded" in (logs / "ingest/models/a.log").read_text()
     counting = [line for line in (logs / "count/models/a.log").open() if "to count" in line]
-    # The label pairs, and the three measures that `boundary` asks for.
-    assert len(counting) == 4 and all("a: 0 of" in line for line in counting)
+    # The label pairs, and the two measures that `boundary` asks for.
+    assert len(counting) == 3 and all("a: 0 of" in line for line in counting)
 
 
 def test_no_snakemake_or_job_outlives_the_lock(tmp_path):

@@ -49,6 +49,9 @@ class Boundary(Settings):
     trimap_width: _Width = _DEFAULT_WIDTH
     """Reach of the trimap on each side of the true contours. It is `width` unless given."""
 
+    detectron2: bool = False
+    """Also compute detectron2-boundary, which that library reports as Boundary IoU."""
+
     @property
     def width_in_pixels(self) -> float:
         """`width` for objects, whose dataset has refused a physical one."""

@@ -21,14 +21,14 @@ class LabelDifferences(Measure):
     version = 1
     merge_keys = ("label",)
     overlap_columns = ("intersection", "truth_area", "prediction_area")
-    option = "--boundary on 2-D masks of fewer than 255 classes"
+    option = "--set boundary.detectron2=true on 2-D masks of fewer than 255 classes"
     makes_up_labels = True
 
     @classmethod
     def requested(cls, setup: Setup) -> Self | None:
-        space = setup.space
+        space, boundary = setup.space, setup.dataset.boundary
         applies = setup.dimensions == {2} and len(space.names) < _BYTE - 1 and not space.overlaps
-        return cls(space) if setup.dataset.boundary and applies else None
+        return cls(space) if boundary and boundary.detectron2 and applies else None
 
     @property
     def settings(self) -> tuple[int]:
