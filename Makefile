@@ -16,7 +16,8 @@ demo: .venv/.runtime
 test: .venv/.development
 	OPENBLAS_NUM_THREADS=1 OMP_NUM_THREADS=1 $(RUN) pytest --numprocesses 3 --dist worksteal $(ARGS)
 
-# Installs from a wheel with the lowest versions allowed, a git URL and environment.yml, which needs micromamba.
+# Installs from a wheel with the lowest versions allowed, from a git URL, and from environment.yml,
+# which needs micromamba.
 test-install: .venv/.development
 	$(RUN) pytest tests/install/installs.py $(ARGS)
 

@@ -11,6 +11,7 @@ from ioulab.config.source import Source
 from ioulab.errors import InputError
 from ioulab.readers.annotations.model import Header
 from ioulab.readers.annotations.registry import FORMATS
+from ioulab.readers.annotations.sources import SETTINGS_OF_ANY_FORMAT
 from tests.detection.scenes import (
     B,
     Outcome,
@@ -186,7 +187,8 @@ class TestSettingsWithoutEffect:
 
     def test_every_reading_setting_exists_and_has_a_format(self):
         heeded = {name for known in FORMATS for name in known.settings}
-        assert {"image_sizes", *heeded} - set(Source.model_fields) == READING_SETTINGS
+        of_sources = Source.model_fields.keys() - Detection.model_fields.keys()
+        assert (SETTINGS_OF_ANY_FORMAT | heeded) - of_sources == READING_SETTINGS
         assert set(Detection.model_fields) >= READING_SETTINGS
 
 

@@ -91,7 +91,13 @@ class TestTheSameVocBoxesInEveryFormat:
         differing = [
             name for name in ours if ours[name] != pytest.approx(expected[name], abs=1e-12)
         ]
-        assert differing == ["voc2007-ap", "voc2012-ap"]
+        assert differing == [
+            "voc2007-ap",
+            "voc2012-ap",
+            "vocdevkit-ap",
+            "detectron2-voc2007-ap",
+            "detectron2-voc2012-ap",
+        ]
         easy = shutil.copytree(data / "voc_boxes_100/gts/pascalvoc_format", tmp_path / "easy")
         for path in list(easy.iterdir()):
             text = path.read_text().replace("<difficult>1", "<difficult>0")

@@ -172,7 +172,7 @@ def why_not(convention: ObjectConvention, traits: Traits) -> str | None:
     """Why a convention cannot score such a dataset, if it cannot."""
     matching = convention.matching
     if matching.federated and not traits.is_federated:
-        return "the truth does not list each image's absent classes, as LVIS and image_labels do"
+        return "the truth does not list each image's absent classes, as LVIS does"
     if matching.overlap == "boundary" and not traits.has_boundaries:
         return "boundaries were not asked for; add --boundary"
     is_ranked = convention.statistic == "ap" or matching.limit is not None
@@ -235,7 +235,12 @@ def _ranked(traits: Traits, settings: Detection) -> _Named:
     if traits.task != "polygons":
         # With masks, torchmetrics never passes on an image that has no true object.
         for name, preset in _OF_TORCHMETRICS.items():
-            yield name, preset.changed(skips_empty_images=traits.task != "boxes")
+            yield (
+                name,
+                preset.changed(
+                    skips_empty_images=traits.task != "boxes", limit=coco.matching.limit
+                ),
+            )
     yield "lvis-ap", _LVIS
 
 

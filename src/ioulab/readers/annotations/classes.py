@@ -81,7 +81,7 @@ class ObjectClasses:
         scored = np.ones(len(self.names), bool)
         # Background and ignored classes have no objects. Presets that score every class would give
         # them 0.
-        for category in (*self._true_categories, *self._declared):
+        for category in () if self._is_one_class else (*self._true_categories, *self._declared):
             if (index := self._index(category)) is not None and index not in self._true_classes:
                 scored[index] &= not (is_background(str(category)) or self._is_ignored(category))
         for label in self._settings.exclude:

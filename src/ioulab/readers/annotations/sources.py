@@ -31,6 +31,7 @@ _EXTENSIONS = (
 _WITH_SIDECARS = tuple(
     ending for known in RASTER_FORMATS if known.sidecars for ending in known.extensions
 )
+SETTINGS_OF_ANY_FORMAT = {"image_sizes", "image_labels", "hierarchy"}
 _OF_TRUTH_ONLY = {"truth_box_format", "truth_area", "subset", "image_labels", "hierarchy"}
 _OF_PREDICTION_ONLY = {"results_box_format", "score_column", "file_per", "area"}
 
@@ -174,8 +175,7 @@ def _without_affixes(images: list[Image], source: Source) -> list[Image]:
 def _unused_settings(known: AnnotationFormat, header: Header, request: Request) -> list[str]:
     given = request.settings.model_dump(include=READING_SETTINGS, exclude_defaults=True)
     of_other_side = _OF_PREDICTION_ONLY if request.is_truth else _OF_TRUTH_ONLY
-    of_any_format = {"image_sizes", "image_labels", "hierarchy"}
-    used = {*of_any_format, *known.settings} - of_other_side - set(header.unused_settings)
+    used = {*SETTINGS_OF_ANY_FORMAT, *known.settings} - of_other_side - set(header.unused_settings)
     if given.get(request.box_format_setting) == known.box_format:
         used.add(request.box_format_setting)  # it is needless, but true
     return sorted(given.keys() - used)
