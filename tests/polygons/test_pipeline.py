@@ -26,6 +26,20 @@ def test_chunks_change_no_score_or_interval(tmp_path):
     assert low < whole["scores"]["tiou-f1"] < high
 
 
+def test_a_split_of_polygons_scores_each_fold_as_its_images_alone(tmp_path):
+    truth, found = scenes.scene_text(tmp_path, 0)
+    fold_of = ioulab.split(truth, 2, task="polygons")
+    assert sorted(fold_of.values()) == [0] * 6 + [1] * 6
+    rows = "".join(f"{sample},{fold}\n" for sample, fold in fold_of.items())
+    folds = write(tmp_path / "folds.csv", f"id,fold\n{rows}")
+    by_fold = Outcome(truth, found, "polygons", folds=folds).model["folds"]["folds"]
+    for file in truth.iterdir():
+        if fold_of[file.stem]:
+            file.unlink()
+    alone = Outcome(truth, found, "polygons")["icdar-f1"]
+    assert by_fold["values"]["icdar-f1"][by_fold["names"].index("0")] == pytest.approx(alone)
+
+
 def test_a_new_outline_in_the_same_box_is_matched_again(tmp_path):
     out = tmp_path / "out"
     truth = write(tmp_path / "t", {"a.txt": "0,0,10,0,10,10,0,10,word"})
