@@ -1,8 +1,8 @@
 """A whole `ioulab evaluate --task boxes` process against pycocotools and hotcoco.
 
 Each process starts from two JSON files: 5,000 images and 500,000 detections. The peers give
-COCO's twelve figures. ioulab also gives its other presets, their intervals, the stores and the
-report. Run as `python -m benchmarks.detection`; pycocotools alone takes over a minute.
+COCO's twelve figures. ioulab also gives its other presets and their intervals, and with `--out` the
+stores and the report. Run as `python -m benchmarks.detection`; pycocotools takes over a minute.
 
 `--masks` scores instances, with results in run lengths. `--quick` compares only hotcoco with
 ioulab without intervals, which suits `--images 50000`.
@@ -119,10 +119,10 @@ def measure(command):
     return seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024, output.splitlines()[-1]
 
 
-def measure_ioulab(files, task, *options, reuse=False):
+def measure_ioulab(files, task, *options, keeps=True, reuse=False):
     with tempfile.TemporaryDirectory() as out:
         command = [sys.executable, "-m", "ioulab", "evaluate", *files, "--task", task]
-        command += ["--out", out, "--json", *options]
+        command += ["--json", *options, *["--out", out] * keeps]
         if reuse:
             measure(command)
         *figures, output = measure(command)
@@ -158,11 +158,14 @@ def main():
     no_intervals = ("--set", "uncertainty.resamples=0")
     rows = {
         "hotcoco": best(lambda: peer("hotcoco")),
-        "ioulab, no intervals": best(lambda: measure_ioulab(files, task, *no_intervals)),
+        "ioulab, no intervals": best(
+            lambda: measure_ioulab(files, task, *no_intervals, keeps=False)
+        ),
+        "and with --out": best(lambda: measure_ioulab(files, task, *no_intervals)),
     }
     if not arguments.quick:
-        rows["ioulab"] = best(lambda: measure_ioulab(files, task))
-        rows["ioulab, second run"] = best(lambda: measure_ioulab(files, task, reuse=True))
+        rows["and with intervals"] = best(lambda: measure_ioulab(files, task))
+        rows["the same again"] = best(lambda: measure_ioulab(files, task, reuse=True))
         rows["pycocotools"] = peer("pycocotools")
     wall, _, _, reference = rows["hotcoco"]
     print(f"{'':22}{'wall s':>8}{'CPU s':>8}{'peak MB':>9}{'/ hotcoco':>11}{'largest gap':>13}")

@@ -23,12 +23,24 @@ def test_every_digit_is_kept_across_blocks(layout):
     }
 
 
+def test_decimals_of_every_length_are_rounded_as_python_does():
+    random = np.random.default_rng(1)
+    numbers = [
+        f"{whole}.{decimals:0{places}}"
+        for places in range(1, 19)
+        for digits in range(19)
+        for whole, decimals in random.integers([10**digits, 10**places], size=(20, 2))
+    ]
+    text = f"""[{", ".join(f'{{"x": {number}}}' for number in numbers)}]"""
+    assert numeric_columns(text.encode())["x"].tolist() == list(map(float, numbers))
+
+
 def test_no_damaged_list_is_misread():
     """Each byte in turn is dropped or replaced, and the list is cut short at each."""
     text, accepted = json.dumps(RECORDS * 2).encode(), 0
     for at in range(len(text)):
         changes = (
-            text[:at] + new + text[at + 1 :] for new in (b"", *b', 5 e - . " ] \x01'.split())
+            text[:at] + new + text[at + 1 :] for new in (b"", *b', 0 5 e - . " ] \x01'.split())
         )
         for damaged in (text[:at], text + text[at:], *changes):
             if (columns := numeric_columns(damaged)) is not None:

@@ -109,3 +109,18 @@ def test_stores_work_where_an_event_loop_is_running_as_in_a_notebook(tmp_path):
         assert np.array_equal(ioulab.read_mask(tmp_path / STORE, "3"), prediction[3])
 
     asyncio.run(cell())
+
+
+def test_xarray_notices_a_flipped_bit_in_a_large_chunk(tmp_path):
+    scores = np.random.default_rng(0).random(2**15)
+    box = {"boxes": [[0, 0, 5, 5]], "labels": [1]}
+    found = {"boxes": np.tile([0, 0, 5, 5], (len(scores), 1)), "labels": [1] * len(scores)}
+    ioulab.evaluate([box], [found | {"scores": scores}], task="boxes", out=tmp_path)
+    store = tmp_path / "models/prediction/objects.zarr"
+    assert np.array_equal(xarray.open_zarr(store)["score"], scores)
+    (chunk,) = (file for file in (store / "score").rglob("*0") if file.is_file())
+    damaged = bytearray(chunk.read_bytes())
+    damaged[len(damaged) // 2] ^= 1
+    chunk.write_bytes(damaged)
+    with pytest.raises(ValueError, match="checksum"):
+        xarray.open_zarr(store)["score"].load()

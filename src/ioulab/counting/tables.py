@@ -31,6 +31,17 @@ def positions_in(starts: NDArray[np.int64], sizes: NDArray[np.int64]) -> NDArray
     return np.repeat(starts - offsets_of(sizes)[:-1], sizes) + np.arange(sizes.sum())
 
 
+def numbered(values: NDArray[np.int64]) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    """The distinct values in order, and each value's place among them.
+
+    It equals `np.unique` with `return_inverse`, but does not sort numbers that lie close together.
+    """
+    if not len(values) or values.min() < 0 or values.max() > len(values):
+        return np.unique(values, return_inverse=True)
+    occurs = np.bincount(values) > 0
+    return np.flatnonzero(occurs), (np.cumsum(occurs) - 1).take(values)
+
+
 @dataclass(frozen=True, eq=False)
 class SampleTable:
     """The rows of many samples end to end: sample `i` has rows `offsets[i]:offsets[i + 1]`."""
@@ -76,9 +87,17 @@ class SampleTable:
 
     def where(self, kept: NDArray[np.bool_]) -> "SampleTable":
         """The same samples with only those rows."""
-        sizes = np.bincount(self.sample_of_row[kept], minlength=len(self))
-        columns = {name: column[kept] for name, column in self.columns.items()}
-        return SampleTable(offsets_of(sizes), columns)
+        return self._with_rows(np.flatnonzero(kept))
+
+    def divided(self, part_of_row: NDArray[np.integer], parts: int) -> list["SampleTable"]:
+        """For each of `range(parts)`, the same samples with only the rows of that part."""
+        order = np.argsort(part_of_row.astype(np.min_scalar_type(parts)), kind="stable")
+        starts = offsets_of(np.bincount(part_of_row, minlength=parts))
+        return [self._with_rows(order[start:stop]) for start, stop in pairwise(starts)]
+
+    def _with_rows(self, rising: NDArray[np.int64]) -> "SampleTable":
+        columns = {name: column.take(rising) for name, column in self.columns.items()}
+        return SampleTable(np.searchsorted(rising, self.offsets), columns)
 
     def blocks(self, rows: int) -> Iterator["SampleTable"]:
         """Consecutive views of whole samples, with about that many rows each."""
@@ -87,8 +106,10 @@ class SampleTable:
         return (self.between(first, stop) for first, stop in spans)
 
     def take(self, samples: ArrayLike) -> "SampleTable":
-        """The table of those samples, in that order."""
+        """The table of those samples, in that order. It is a view if they are consecutive."""
         chosen = np.asarray(samples, np.int64)
+        if len(chosen) and (np.diff(chosen) == 1).all():
+            return self.between(chosen[0], chosen[-1] + 1)
         sizes = np.diff(self.offsets)[chosen]
         offsets = offsets_of(sizes)
         rows = np.arange(offsets[-1]) + np.repeat(self.offsets[chosen] - offsets[:-1], sizes)

@@ -15,7 +15,7 @@ from ioulab.document import Document
 from ioulab.errors import InputError, Problem, input_error, refuse
 from ioulab.job.job import Job
 from ioulab.job.samples import roster_of
-from ioulab.ordering import natural_key
+from ioulab.ordering import in_natural_order
 from ioulab.pipeline.inspection import inspected
 from ioulab.pipeline.split import make_splits
 from ioulab.pipeline.tasks import task_of
@@ -90,7 +90,7 @@ def _all_sample_ids(counted: Sequence[Counted]) -> Sequence[str]:
     lists = [counts.scorer.sample_ids for counts in counted]
     if counted and counted[0].is_in_natural_order and all(ids == lists[0] for ids in lists):
         return lists[0]
-    return sorted({sample_id for ids in lists for sample_id in ids}, key=natural_key)
+    return in_natural_order({sample_id for ids in lists for sample_id in ids})
 
 
 def _provenance(job: Job, counted: Mapping[str, Counted]) -> dict[str, Any]:

@@ -95,10 +95,10 @@ SEGMENTATION = msgspec.json.Decoder(Segmentation, strict=False)
 
 
 class NumberLists(NamedTuple):
-    """A list of numbers for each entry, end to end. One that lacks the field has none."""
+    """A list of numbers for each entry. One that lacks the field has none."""
 
     lengths: NDArray[np.int64]
-    numbers: NDArray[np.float64]
+    numbers: NDArray[np.float64]  # end to end, or a row for each list if all are equally long
 
     @classmethod
     def of(cls, entries: Sequence[Result], field: str) -> "NumberLists":
@@ -191,23 +191,29 @@ def _of_plain_results(columns: Mapping[str, Floats], fields: Sequence[str]) -> C
     lists = {name: columns[name] for name in fields if name in columns}
     if dimensions != {"image_id": 1, "category_id": 1, "score": 1} | dict.fromkeys(lists, 2):
         return None
-    ids = np.stack([columns["image_id"], columns["category_id"]])
-    if np.abs(ids).max() >= 2**53 or (ids != np.rint(ids)).any():
+    # An image's results usually follow each other, which leaves few ids to sort.
+    image_of_row = columns["image_id"]
+    starts = np.flatnonzero(np.append(True, image_of_row[1:] != image_of_row[:-1]))
+    image_ids, image_of_run = np.unique(image_of_row[starts], return_inverse=True)
+    if not (_are_whole(image_ids) and _are_whole(columns["category_id"])):
         return None
-    image_of_row, categories = ids.astype(np.int64)
-    image_ids, images = np.unique(image_of_row, return_inverse=True)
+    images = np.repeat(image_of_run, np.diff(starts, append=len(image_of_row)))
     rows = {name: lists.get(name, np.empty((len(images), 0))) for name in fields}
     return Content(
         CocoDocument([]),
-        image_ids.tolist(),
+        image_ids.astype(np.int64).tolist(),
         file_names=[None] * len(image_ids),
         class_names={},
         images=images,
-        categories=categories,
-        scores=columns["score"].copy(),
-        lists={n: NumberLists(np.full(len(r), r.shape[1]), r.flatten()) for n, r in rows.items()},
+        categories=columns["category_id"].astype(np.int64),
+        scores=columns["score"],
+        lists={n: NumberLists(np.full(len(r), r.shape[1]), r) for n, r in rows.items()},
         segmentations=[msgspec.Raw()] * len(images),
     )
+
+
+def _are_whole(ids: Floats) -> bool:
+    return bool(max(ids.max(), -ids.min()) < 2**53 and (ids == np.rint(ids)).all())
 
 
 def _pieces(entries: list[msgspec.Raw]) -> Iterator[list[Result]]:

@@ -6,6 +6,7 @@ it is decoded. Zarr alone would read a lost chunk as zeros.
 
 import asyncio
 import contextlib
+import math
 import warnings
 from collections.abc import Coroutine, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -15,7 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 from zarr.api import asynchronous as zarr
 from zarr.buffer import default_buffer_prototype
-from zarr.codecs import BloscCodec, ZstdCodec
+from zarr.codecs import BloscCodec, Crc32cCodec, ZstdCodec
 from zarr.storage import MemoryStore
 
 Result = TypeVar("Result")
@@ -24,6 +25,10 @@ METADATA = "zarr.json"
 _COMPACT = ZstdCodec(level=1, checksum=True)
 # For masks' runs. Zstandard would halve their size, but take a tenth of the pipeline's time.
 _FAST = BloscCodec(cname="lz4", clevel=5, shuffle="noshuffle")
+# For large chunks of numbers, such as millions of boxes. They take up to twice the room that they
+# would with Zstandard, but a tenth of the time.
+_BULK = (BloscCodec(cname="lz4", clevel=5, shuffle="shuffle"), Crc32cCodec())
+_LEAST_BULK_VALUES = 2**15
 
 
 class MemoryZarr:
@@ -49,6 +54,7 @@ class MemoryZarr:
         is_fast: bool = False,
     ) -> None:
         """Add an array. `sizes` is by dimension; the separator "." keeps chunks in one folder."""
+        is_bulk = data_type != "str" and math.prod(chunks) >= _LEAST_BULK_VALUES
         creation = zarr.create_array(
             self._store,
             name=name,
@@ -57,7 +63,7 @@ class MemoryZarr:
             chunks=tuple(chunks),
             dtype=data_type,
             attributes=dict(attributes),
-            compressors=_FAST if is_fast else _COMPACT,
+            compressors=_FAST if is_fast else _BULK if is_bulk else _COMPACT,
             chunk_key_encoding={"name": "default", "separator": separator},
         )
         self._arrays[name] = _run(creation)

@@ -23,7 +23,7 @@ from ioulab.conventions.reduction import Batch, Reduced, Summary, Totals
 from ioulab.conventions.scorer import SampleFigures, Values, ValuesByClass
 from ioulab.counting.matching.diagnosis import ERROR_KINDS
 from ioulab.counting.matching.objects import CUT, IGNORED_SHIFT, VOID_LABEL, Matches
-from ioulab.counting.tables import SampleTable
+from ioulab.counting.tables import SampleTable, numbered
 from ioulab.scales import FRACTION
 
 _OF_EACH_IMAGE = ("pq", "object-iou", "icdar-f1", "spacenet-f1")
@@ -37,6 +37,7 @@ class Bucket:
 
     labels: Indices
     tally: MatchTally
+    unweighted: Weighted
     calibration: Calibration | None = None
     mended: tide.Mended | None = None
 
@@ -64,17 +65,17 @@ class ClassRanker:
         matches, totals = Matches(**batch.load()), Totals()
         if observes:
             totals["figures"] = SampleFigures.of(batch, self._per_sample(matches), FRACTION)
-        tables = (matches.truths, matches.detections)
-        members = [
-            Matches(*(table.where(table["label"] % self.buckets == bucket) for table in tables))
-            for bucket in range(self.buckets)
-        ]
-        return Summary(totals, members)
+        truths, detections = (
+            table.divided(table["label"] % self.buckets, self.buckets)
+            for table in (matches.truths, matches.detections)
+        )
+        return Summary(totals, list(map(Matches, truths, detections)))
 
     def gather(self, *members: Matches) -> Bucket:
         truths = SampleTable.joined([matches.truths for matches in members])
         detections = SampleTable.joined([matches.detections for matches in members])
-        labels = np.setdiff1d(np.concatenate([truths["label"], detections["label"]]), VOID_LABEL)
+        found = np.concatenate([truths["label"], detections["label"]])
+        labels = numbered(found[found != VOID_LABEL])[0]
         renumbered = (_renumbered(table, labels) for table in (truths, detections))
         tally = MatchTally(Matches(*renumbered), len(labels))
         tally.prepare(self.conventions.values())
@@ -85,13 +86,17 @@ class ClassRanker:
         if analysis.diagnosed and analysis.has_costs:
             matches = Matches(tally.truths, tally.detections)
             mended = tide.Mended.of(matches, analysis.diagnosed, len(labels))
-        return Bucket(labels, tally, calibration, mended)
+        unweighted = Weighted(tally)
+        for rule in self.conventions.values():  # here, since both `rank` and `describe` need it
+            unweighted.per_class(rule)
+        return Bucket(labels, tally, unweighted, calibration, mended)
 
     def rank(self, bucket: Bucket, weights: NDArray[np.integer]) -> Totals:
         """The sums under each weighting. Resampled copies of a detection rank side by side."""
         narrowest: Any = np.uint8 if weights.max(initial=0) < 256 else np.int32
         by_image = np.ascontiguousarray(weights.T, narrowest)
-        weighted = Weighted(bucket.tally, by_image)
+        is_unweighted = len(weights) == 1 and (weights == 1).all()
+        weighted = bucket.unweighted if is_unweighted else Weighted(bucket.tally, by_image)
         sums = self._sums(bucket, weighted, list(self.conventions))
         for name in self._names_by_class:
             # Each class is in one bucket, and adds zeros to the columns of the others.
@@ -111,7 +116,7 @@ class ClassRanker:
         """The details of a bucket. Those by class are ((labels, values),), which add by joining."""
         tally, labels = bucket.tally, bucket.labels
         once = np.ones((len(tally.truths), 1), np.uint8)
-        weighted, true_labels = Weighted(tally, once), tally.truths["label"]
+        weighted, true_labels = bucket.unweighted, tally.truths["label"]
         true_objects = np.bincount(true_labels[true_labels != VOID_LABEL], minlength=len(labels))
         totals = Totals(
             truth_objects=((labels, true_objects),),
@@ -122,7 +127,7 @@ class ClassRanker:
             totals["per class", name] = ((labels, weighted.per_class(rule)[:, 0]),)
             totals["cut", name] = int(np.count_nonzero(tally.detections[rule.matching.key] == CUT))
         for hits_first in (False, True):
-            reordered = Weighted(tally, once, hits_first) if len(tally.ties) else weighted
+            reordered = Weighted(tally, hits_first=hits_first) if len(tally.ties) else weighted
             totals["hits first", hits_first] = self._sums(bucket, reordered, self.ranked_names)
         if self.curve_name:
             totals["curves"] = Totals(self._curves(bucket, self.conventions[self.curve_name]))
@@ -210,14 +215,20 @@ class ClassRanker:
         curves = {}
         for label in np.flatnonzero(truths * self.among[convention.among][bucket.labels]):
             outcomes = ranked[offsets[label] : offsets[label + 1]]
-            envelopes = [_envelope(outcomes >> level, truths[label]) for level in levels]
+            rows = np.flatnonzero(outcomes != 0)
+            outcomes = outcomes[rows]
+            envelopes = [_envelope(rows, outcomes >> level, truths[label]) for level in levels]
             curves[int(bucket.labels[label])] = np.array(envelopes)
         return curves
 
 
-def _envelope(outcomes: NDArray[np.integer], truths: float) -> Floats:
-    """The greatest precision at or beyond each of `RECALLS`, at the outcomes' lowest level."""
-    ranks = np.flatnonzero(outcomes[outcomes >> IGNORED_SHIFT & 1 == 0] & 1) + 1
+def _envelope(rows: Indices, outcomes: NDArray[np.integer], truths: float) -> Floats:
+    """The greatest precision at or beyond each of `RECALLS`, at the outcomes' lowest level.
+
+    The outcomes are those of `rows`, and all other detections are false.
+    """
+    is_ignored = outcomes >> IGNORED_SHIFT & 1 == 1
+    ranks = (rows + 1 - np.cumsum(is_ignored))[~is_ignored & (outcomes & 1 == 1)]
     hits = np.arange(1, len(ranks) + 1)
     envelope = np.maximum.accumulate(np.append(hits / ranks, 0)[::-1])[::-1]
     return envelope[np.searchsorted(hits / truths, RECALLS)]
@@ -229,6 +240,6 @@ def ratio(above: Floats, below: Floats) -> Floats:
 
 
 def _renumbered(table: SampleTable, labels: Indices) -> SampleTable:
-    is_void = table["label"] == VOID_LABEL
-    label = np.where(is_void, VOID_LABEL, np.searchsorted(labels, table["label"]))
-    return SampleTable(table.offsets, {**table.columns, "label": label.astype(np.int32)})
+    places = np.full(labels.max(initial=0) + 2, VOID_LABEL, np.int32)  # the void takes the last
+    places[labels] = np.arange(len(labels))
+    return SampleTable(table.offsets, {**table.columns, "label": places.take(table["label"])})

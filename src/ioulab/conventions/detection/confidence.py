@@ -15,6 +15,7 @@ from ioulab.conventions.reduction import Totals
 from ioulab.conventions.scorer import Description
 from ioulab.counting.matching.axes import Matching
 from ioulab.counting.matching.objects import IGNORED_SHIFT
+from ioulab.counting.tables import SampleTable
 from ioulab.scales import ERROR_FRACTION
 
 CALIBRATION_ERROR = "calibration-error"
@@ -61,27 +62,29 @@ def sweep_confidence(
     pooled, by_class = np.zeros((2, len(levels), len(thresholds)), np.int64), Totals()
     for label in np.flatnonzero(among).tolist():
         span = slice(offsets[label], offsets[label + 1])
-        bits = outcomes[span] >> levels & (1 << IGNORED_SHIFT | 1)
+        # Most detections are false at every level, so it is quicker to count the others.
+        rows = np.flatnonzero(outcomes[span] != 0)
+        bits = outcomes[span][rows] >> levels & (1 << IGNORED_SHIFT | 1)
         above = np.searchsorted(-confidences[span], -thresholds, "right")
-        kept = np.stack([_hits_and_false(of_level, above) for of_level in bits], axis=1)
+        kept = np.stack([_hits_and_false(rows, of_level, above) for of_level in bits], axis=1)
         pooled += kept
-        ends = np.flatnonzero(np.diff(confidences[span], append=-np.inf))  # of equal confidences
+        # F1 rises only at a hit, and a threshold takes all of equal confidence.
+        at_hits = confidences[span][rows[bits[0] == 1]]
+        ranks = np.searchsorted(-confidences[span], -at_hits, "right")
         by_class[int(labels[label])] = {
             "truths": int(truths[label]),
             **_as_lists(kept[:, 0]),
-            "best": _best(
-                confidences[span][ends], _hits_and_false(bits[0], ends + 1), int(truths[label])
-            ),
+            "best": _best(at_hits, _hits_and_false(rows, bits[0], ranks), int(truths[label])),
         }
     return Totals(pooled=pooled, truths=int(truths[among].sum()), classes=by_class)
 
 
-def _hits_and_false(bits: NDArray[np.uint32], ranks: Indices) -> Indices:
+def _hits_and_false(rows: Indices, bits: NDArray[np.uint32], ranks: Indices) -> Indices:
     """The hits and the false detections among the top `rank`, for each of `ranks`.
 
-    Most detections are false, so it is quicker to count those that are not.
+    `bits` are the outcomes of those `rows`, and all other detections are false.
     """
-    hits, not_false = (np.searchsorted(np.flatnonzero(f), ranks) for f in (bits == 1, bits != 0))
+    hits, not_false = (np.searchsorted(rows[f], ranks) for f in (bits == 1, bits != 0))
     return np.stack([hits, ranks - not_false])
 
 
@@ -139,17 +142,12 @@ class Calibration:
     def of(cls, tally: MatchTally, matching: Matching, among: Flags) -> "Calibration":
         detections = tally.detections
         outcomes = detections[matching.key]
-        rows = np.flatnonzero(among[detections["label"]] & (outcomes >> IGNORED_SHIFT & 1 == 0))
-        scores = detections["score"][rows]
-        bins = np.searchsorted(np.arange(1, _BINS) / _BINS, scores, "right")
-        cells, cell = np.unique(detections.sample_of_row[rows] * _BINS + bins, return_inverse=True)
-        columns = {"detections": np.ones(len(rows)), "confidence": scores, "tp": outcomes[rows] & 1}
-        return cls(
-            {
-                name: Terms(cells // _BINS, cells % _BINS, np.bincount(cell, column).astype(float))
-                for name, column in columns.items()
-            }
-        )
+        scores = detections["score"]
+        takes_part = among[detections["label"]] & (outcomes >> IGNORED_SHIFT & 1 == 0)
+        bins = np.searchsorted(np.arange(1, _BINS) / _BINS, scores, "right").astype(np.int32)
+        binned = SampleTable(detections.offsets, {"label": bins})
+        columns = {"detections": 1, "confidence": scores, "tp": outcomes & 1}
+        return cls({name: Terms.of((binned, takes_part * v)) for name, v in columns.items()})
 
     def sums(self, weights: kernels.Weights) -> Totals:
         """Each column's sums, with a row for each weighting and a column for each bin."""

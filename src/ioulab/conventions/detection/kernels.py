@@ -2,6 +2,8 @@
 
 Weights have a row for each image and a column for each weighting. The innermost loops run along
 those columns, so they vectorise, and a bootstrap never sorts or matches again.
+
+Weights of None count every image once. Numba compiles that case apart, without those loops.
 """
 
 import numpy as np
@@ -21,15 +23,32 @@ _BOTH = 1 << IGNORED_SHIFT | 1  # the two bits of the lowest threshold
 
 
 @kernel
+def summed_by_image_and_class(
+    offsets: Indices, labels: Counts, values: Floats
+) -> tuple[Indices, Indices, Floats]:
+    """The image, class and sum of each run of non-zero values that share an image and a class."""
+    most = np.count_nonzero(values)
+    images, classes, sums = np.empty(most, np.int64), np.empty(most, np.int64), np.zeros(most)
+    last = -1
+    for image in range(len(offsets) - 1):
+        for row in range(offsets[image], offsets[image + 1]):
+            if values[row] != 0:
+                last += last < 0 or images[last] != image or classes[last] != labels[row]
+                images[last], classes[last] = image, labels[row]
+                sums[last] += values[row]
+    return images[: last + 1], classes[: last + 1], sums[: last + 1]
+
+
+@kernel
 def weighted_sums(
-    images: Indices, labels: Indices, values: Floats, weights: Weights, classes: int
+    images: Indices, labels: Indices, values: Floats, weights: Weights | None, classes: int
 ) -> Floats:
     """The sum of the values of each class, under each weighting."""
-    sums = np.zeros((classes, weights.shape[1]))
+    sums = np.zeros((classes, _width(weights)))
     for row in range(len(images)):
         image, label, value = images[row], labels[row], values[row]
-        for column in range(weights.shape[1]):
-            sums[label, column] += value * weights[image, column]
+        for column in range(_width(weights)):
+            sums[label, column] += value * _weight(weights, image, column)
     return sums
 
 
@@ -39,7 +58,7 @@ def average_precisions(
     images: Counts,
     outcomes: Outcomes,
     truths: Floats,
-    weights: Weights,
+    weights: Weights | None,
     levels: int,
     method: int,
     steps: int,
@@ -49,12 +68,11 @@ def average_precisions(
     Detections are sorted by class and falling score. Most are false at every threshold, so one
     pass counts them all, and only the others, the *events*, are visited for each threshold.
     """
-    classes, width = truths.shape
-    most = 0
+    classes, width, most = len(truths), _width(weights), 0
     for label in range(classes):
         count = 0
-        for row in range(class_offsets[label], class_offsets[label + 1]):
-            count += 0 < outcomes[row] < IGNORED
+        for outcome in outcomes[class_offsets[label] : class_offsets[label + 1]]:
+            count += (outcome > 0) & (outcome < IGNORED)
         most = max(most, count)
     events, ranks = np.empty(most, np.int64), np.empty(most, np.int64)
     seen = np.empty((most + 1, width), np.int32)  # the weight up to each event, and in all
@@ -78,10 +96,10 @@ def average_precisions(
                 image, bits = own_images[events[event]], own_outcomes[events[event]] >> level
                 if bits >> IGNORED_SHIFT & 1:
                     for column in range(width):
-                        skipped[column] += weights[image, column]
+                        skipped[column] += _weight(weights, image, column)
                 elif bits & 1:
                     for column in range(width):
-                        hits[column] += weights[image, column]
+                        hits[column] += _weight(weights, image, column)
                     # Precision peaks at the end of a run of hits, and only peaks matter.
                     is_followed = event + 1 < count and ranks[event + 1] == ranks[event] + 1
                     if not (is_followed and own_outcomes[events[event + 1]] >> level & _BOTH == 1):
@@ -90,7 +108,8 @@ def average_precisions(
                             peak_hits[peak, column] = hits[column]
                             peak_seen[peak, column] = seen[event, column] - skipped[column]
             area = result[label, level]
-            _integrate(peak_hits[peak:], peak_seen[peak:], truths[label], method, steps, area)
+            peaks = peak_hits[peak:], peak_seen[peak:]
+            _integrate(*peaks, truths[label], weights, method, steps, area)
             for column in range(width if method == TRAPEZOID_RAMP else 0):
                 total = seen[count, column] - skipped[column]
                 area[column] += _ramp(hits[column], total, truths[label, column], steps)
@@ -98,30 +117,41 @@ def average_precisions(
 
 
 @kernel
+def _width(weights: Weights | None) -> int:
+    return 1 if weights is None else weights.shape[1]
+
+
+@kernel
+def _weight(weights: Weights | None, image: int, column: int) -> int:
+    return 1 if weights is None else weights[image, column]
+
+
+@kernel
 def _find_events(
     images: Counts,
     outcomes: Outcomes,
-    weights: Weights,
+    weights: Weights | None,
     events: Indices,
     ranks: Indices,
     seen: Counts,
 ) -> int:
     """Fill in each event's row, its rank among those that ever count, and the weight up to it."""
     count = rank = 0
-    width = seen.shape[1]
+    width = _width(weights)
     total = np.zeros(width, np.int32)
     for row in range(len(outcomes)):
-        if outcomes[row] >= IGNORED:
-            continue
-        image = images[row]
-        for column in range(width):
-            total[column] += weights[image, column]
-        if outcomes[row]:
+        counts, image = outcomes[row] < IGNORED, images[row]
+        if weights is None:  # adding is quicker than a branch that cannot be foreseen
+            total[0] += counts
+        elif counts:
+            for column in range(width):
+                total[column] += weights[image, column]
+        if counts & (outcomes[row] > 0):
             events[count], ranks[count] = row, rank
             for column in range(width):
                 seen[count, column] = total[column]
             count += 1
-        rank += 1
+        rank += counts
     for column in range(width):
         seen[count, column] = total[column]
     return count
@@ -129,7 +159,13 @@ def _find_events(
 
 @kernel
 def _integrate(
-    hits: Counts, seen: Counts, truths: Floats, method: int, steps: int, area: Floats
+    hits: Counts,
+    seen: Counts,
+    truths: Floats,
+    weights: Weights | None,
+    method: int,
+    steps: int,
+    area: Floats,
 ) -> None:
     """From the curve's end, each rise of the envelope adds a slab as wide as its recall."""
     envelope = np.zeros(len(area))
@@ -138,9 +174,11 @@ def _integrate(
     is_sampled = method in (SAMPLED, SAMPLED_EXACTLY, SAMPLED_FLOAT32)
     on_grid, less = (1.0, 0.0) if is_sampled else (0.0, 0.5)
     for peak in range(len(hits)):
-        for column in range(len(area)):
+        for column in range(_width(weights)):
             found = np.float64(hits[peak, column])
             precision = found / max(seen[peak, column], np.int32(1))
+            if weights is None and precision <= envelope[column]:
+                continue
             recall = found / (truths[column] if truths[column] > 0 else 1.0)
             nearest = np.rint(recall * steps)
             # NumPy makes its grid by multiplying, which does not always give the quotient.

@@ -103,7 +103,7 @@ class DetectionScorer(Scorer):
             if self._rematch is None:
                 return math.nan
             tally.extend(self._rematch(convention.matching))
-        weighted = Weighted(tally, np.ones((len(self.sample_ids), 1), np.uint8))
+        weighted = Weighted(tally)
         above, below = weighted.score(convention, self._ranker.among[convention.among][labels])
         return float(self._ranker.mean(convention, above.value, below.value)[0])
 

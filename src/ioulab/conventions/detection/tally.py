@@ -14,7 +14,7 @@ from ioulab.conventions.detection import kernels
 from ioulab.conventions.detection.kernels import Outcomes, Weights
 from ioulab.conventions.detection.presets import ObjectConvention
 from ioulab.counting.matching.axes import Matching
-from ioulab.counting.matching.objects import IGNORED_SHIFT, Matches
+from ioulab.counting.matching.objects import IGNORED_SHIFT, Matches, by_falling_score
 from ioulab.counting.tables import SampleTable
 
 _METHODS = {
@@ -28,7 +28,7 @@ _METHODS = {
 POOLED_STATISTICS = ("object-iou", "pooled-iou")  # one ratio over all classes, not a mean of ratios
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Terms:
     """Values to add up, each with its image and class."""
 
@@ -39,12 +39,11 @@ class Terms:
     @classmethod
     def of(cls, *parts: tuple[SampleTable, NDArray[Any]]) -> "Terms":
         """The non-zero values of some tables' rows, summed within each image and class."""
-        found = [(table, values, np.flatnonzero(values)) for table, values in parts]
-        images = np.concatenate([table.sample_of_row[rows] for table, _, rows in found])
-        labels = np.concatenate([table["label"][rows] for table, _, rows in found], dtype=np.int64)
-        values = np.concatenate([values[rows] for _, values, rows in found], dtype=np.float64)
-        starts = np.flatnonzero(np.diff(images, prepend=-1) | np.diff(labels, prepend=-1))
-        return cls(images[starts], labels[starts], np.add.reduceat(values, starts))
+        summed = [
+            kernels.summed_by_image_and_class(table.offsets, table["label"], values.astype(float))
+            for table, values in parts
+        ]
+        return cls(*map(np.concatenate, zip(*summed, strict=True)))
 
     @classmethod
     def mean_of_ratios(
@@ -100,9 +99,7 @@ class MatchTally(_Remembering):
     @cached_property
     def order(self) -> Indices:
         """Detections by class and falling score. Ties keep the order of images and of files."""
-        by_score = np.argsort(-self.detections["score"], kind="stable")
-        labels = self.detections["label"].astype(np.min_scalar_type(self.classes))
-        return by_score[np.argsort(labels[by_score], kind="stable")]
+        return by_falling_score(self.detections["score"], self.detections["label"])
 
     @cached_property
     def class_offsets(self) -> Indices:
@@ -125,10 +122,10 @@ class MatchTally(_Remembering):
 
     @cached_property
     def detected(self) -> Terms:
-        return Terms.of((self.detections, np.ones(self.detections.offsets[-1])))
+        return Terms.of((self.detections, np.ones(self.detections.offsets[-1], bool)))
 
     def ranked(self, matching: Matching) -> Outcomes:
-        return self._once(matching, lambda: self.detections[matching.key][self.order])
+        return self._once(matching, lambda: self.detections[matching.key].take(self.order))
 
     def counted(self, matching: Matching) -> Terms:
         key = ("counted", matching)
@@ -206,10 +203,13 @@ class MatchTally(_Remembering):
 class Weighted(_Remembering):
     """The figures under some weightings of the images, which are the columns of `weights`.
 
-    `hits_first` reorders tied detections for the best or the worst, and needs equal weights.
+    Without weights, every image counts once. Only then can `hits_first` reorder tied detections
+    for the best or the worst.
     """
 
-    def __init__(self, tally: MatchTally, weights: Weights, hits_first: bool | None = None) -> None:
+    def __init__(
+        self, tally: MatchTally, weights: Weights | None = None, hits_first: bool | None = None
+    ) -> None:
         super().__init__()
         self._tally, self._weights, self._hits_first = tally, weights, hits_first
 
@@ -258,7 +258,7 @@ class Weighted(_Remembering):
 
     def _sums(self, terms: Terms) -> Floats:
         arguments = (terms.images, terms.labels, terms.values, self._weights, self._tally.classes)
-        return self._once(id(terms), lambda: kernels.weighted_sums(*arguments))
+        return self._once(terms, lambda: kernels.weighted_sums(*arguments))
 
     def _average_precisions(self, convention: ObjectConvention) -> Floats:
         tally, matching = self._tally, convention.matching

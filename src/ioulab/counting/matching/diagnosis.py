@@ -133,7 +133,8 @@ class Diagnosis:
         partners = np.append(detection, NOBODY)[pairs]
         partners[self._found] = self.matcher.pairs.detection[self._decision.partners[self._found]]
         labels = self.matcher.detections.column("label")
-        spare = np.setdiff1d(np.flatnonzero(is_false), partners)
+        is_false[partners[partners != NOBODY]] = False
+        spare = np.flatnonzero(is_false)
         true_labels = self.matcher.truths.column("label")[self._is_counted]
         taken_for = np.append(labels, NOBODY)[partners[self._is_counted]]
         true = np.append(true_labels, np.full(len(spare), NOBODY))

@@ -31,8 +31,7 @@ class Masks:
 
     @property
     def areas(self) -> Indices:
-        covered = np.concatenate([[0], np.cumsum(self.spans[:, 1] - self.spans[:, 0])])
-        return np.diff(covered[self.offsets])
+        return _areas(self.offsets, self.spans)
 
     def boxes(self, strides: Indices) -> NDArray[np.float64]:
         """x, y, width and height, given the pixels in one step along each mask's first axis."""
@@ -105,6 +104,15 @@ def _encode(offsets: Indices, spans: Indices, totals: Indices) -> tuple[NDArray[
             position, before_previous, previous = edge, previous, length
         ends[mask] = cursor
     return text[:cursor], ends
+
+
+@kernel
+def _areas(offsets: Indices, spans: Indices) -> Indices:
+    areas = np.zeros(len(offsets) - 1, np.int64)
+    for mask in range(len(areas)):
+        for span in range(offsets[mask], offsets[mask + 1]):
+            areas[mask] += spans[span, 1] - spans[span, 0]
+    return areas
 
 
 @kernel

@@ -52,7 +52,7 @@ class Matcher:
         boundary_width: float | None = None,
     ) -> None:
         self._offsets = truth.offsets, prediction.offsets
-        self._by_score = np.lexsort((-prediction["score"], prediction.sample_of_row))
+        self._by_score = objects.by_falling_score(prediction["score"], prediction.sample_of_row)
         self.truths = SortedObjects(truth, np.arange(truth.offsets[-1]))
         self.detections = SortedObjects(prediction, self._by_score)
         self.pairs = Pairs(self.truths, self.detections, layouts, boundary_width)
@@ -72,7 +72,7 @@ class Matcher:
         overlaps, covered = pairs.measured(matching.overlap, matching.extra_pixel)
         is_group = self.truths.has(objects.CROWD) & (matching.crowd in ("group", "optional-group"))
         overlaps = np.where(((roles == rules.ABSORBING) | is_group)[pairs.truth], covered, overlaps)
-        overlaps[(roles[pairs.truth] == rules.ABSENT) | is_left_out[pairs.detection]] = 0
+        overlaps *= (roles != rules.ABSENT)[pairs.truth] & ~is_left_out[pairs.detection]
         if is_group.any():
             outcomes, partners = self._choose_with_groups(matching, overlaps, roles, is_group)
         else:
@@ -80,7 +80,7 @@ class Matcher:
 
         is_excused = self._excused(matching) | is_left_out
         outcomes |= (~outcomes << IGNORED_SHIFT) * is_excused
-        outcomes[is_cut] = objects.CUT
+        outcomes |= is_cut * np.uint32(objects.CUT)
         return Decision(outcomes, is_left_out, roles, partners, overlaps)
 
     def _match(self, matching: Matching) -> tuple[Outcomes, dict[str, NDArray[Any]]]:
@@ -142,10 +142,9 @@ class Matcher:
             passes = overlaps >= threshold
             gains = overlaps * (passes & is_counted)
             partners = rules.assign(pairs.offsets, pairs.detection, pairs.truth, gains, len(roles))
-            hits = pairs.detection[partners[partners >= 0]]
-            outcomes[hits] |= 1 << level
-            spare = np.setdiff1d(pairs.detection[passes & ~is_counted], hits)
-            outcomes[spare] |= 1 << (level + IGNORED_SHIFT)
+            outcomes[pairs.detection[partners[partners >= 0]]] |= 1 << level
+            excused = pairs.detection[passes & ~is_counted]
+            outcomes[excused[outcomes[excused] >> level & 1 == 0]] |= 1 << (level + IGNORED_SHIFT)
         return outcomes, partners
 
     def _roles(self, matching: Matching) -> Roles:
@@ -192,11 +191,16 @@ class Matcher:
         is_excused = _is_outside(detections.areas, matching)
         if matching.federated:
             is_excused |= detections.has(objects.NOT_EXHAUSTIVE)
-        unjudged = pairs.on_void.copy()
+        unjudged = pairs.on_void
         if matching.crowd == "excuse":
+            unjudged = unjudged.copy()
             on_crowd = self._is_last_crowd[pairs.truth]
             unjudged[pairs.detection[on_crowd]] += pairs.intersections[on_crowd]
-        return is_excused | (2 * unjudged > detections.sizes)
+        return is_excused | (unjudged > self._half_sizes)
+
+    @cached_property
+    def _half_sizes(self) -> Floats:
+        return self.detections.sizes / 2
 
     @cached_property
     def _is_last_crowd(self) -> NDArray[np.bool_]:

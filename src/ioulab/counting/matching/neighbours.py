@@ -6,6 +6,7 @@ from ioulab.array_types import Floats, Indices
 from ioulab.compiled import kernel
 
 _MORTON_BITS = 16
+_MOST_UNSORTED = 32  # so few boxes are searched sooner than they are sorted
 
 
 @kernel
@@ -19,7 +20,7 @@ def near_pairs(
     offsets = np.zeros(len(groups) + 1, np.int64)
     found = np.empty(len(groups) + len(true_groups), np.int64)
     pending = np.empty(128, np.int64)  # deeper than any tree
-    order, bounds = _tree(true[:0])
+    order, bounds = np.empty(len(true), np.int64), np.empty((2 * len(true), 4))
     first = stop = count = 0
     for row in range(len(groups)):
         if row == 0 or groups[row] != groups[row - 1]:
@@ -29,40 +30,45 @@ def near_pairs(
             while stop < len(true_groups) and true_groups[stop] == groups[row]:
                 stop += 1
             if stop > first:
-                order, bounds = _tree(true[first:stop])
-        if count + stop - first > len(found):
+                _build_tree(true[first:stop], order, bounds)
+        leaves = stop - first
+        if count + leaves > len(found):
             found = np.concatenate((found, found))
         left, top = detected[row, 0], detected[row, 1]
         right, bottom = left + detected[row, 2] + reach, top + detected[row, 3] + reach
-        pending[0], waiting = 1, int(stop > first)
+        pending[0], waiting = 1, int(leaves > 0)
         while waiting:
             waiting -= 1
             node = pending[waiting]
-            if not (bounds[node, 0] < right and left < bounds[node, 2] + reach):
+            meets_across = (bounds[node, 0] < right) & (left < bounds[node, 2] + reach)
+            if not meets_across & (bounds[node, 1] < bottom) & (top < bounds[node, 3] + reach):
                 continue
-            if not (bounds[node, 1] < bottom and top < bounds[node, 3] + reach):
-                continue
-            if node >= len(order):
-                found[count] = first + order[node - len(order)]
+            if node >= leaves:
+                found[count] = first + order[node - leaves]
                 count += 1
-            else:
-                pending[waiting], pending[waiting + 1] = 2 * node, 2 * node + 1
+            else:  # the left child comes first, which mostly keeps small groups in order
+                pending[waiting], pending[waiting + 1] = 2 * node + 1, 2 * node
                 waiting += 2
-        if count - offsets[row] > 1:
-            found[offsets[row] : count].sort()
+        for at in range(offsets[row] + 1, count):
+            if found[at] < found[at - 1]:
+                found[offsets[row] : count].sort()
+                break
         offsets[row + 1] = count
     return offsets, found[:count]
 
 
 @kernel
-def _tree(boxes: Floats) -> tuple[Indices, Floats]:
-    """The order of the leaves, and each node's left, top, right and bottom.
+def _build_tree(boxes: Floats, order: Indices, bounds: Floats) -> None:
+    """Fill in the order of the leaves, and each node's left, top, right and bottom.
 
     Node 1 is the root, the children of node `i` are `2i` and `2i + 1`, and the leaves come last.
     """
     leaves = len(boxes)
-    order = np.argsort(_morton_codes(boxes)) if leaves > 8 else np.arange(leaves)
-    bounds = np.empty((2 * leaves, 4))
+    for leaf in range(leaves):
+        order[leaf] = leaf
+    if leaves > _MOST_UNSORTED:
+        for leaf, box in enumerate(np.argsort(_morton_codes(boxes))):
+            order[leaf] = box
     for axis in range(2):
         for leaf in range(leaves):
             start = boxes[order[leaf], axis]
@@ -72,7 +78,6 @@ def _tree(boxes: Floats) -> tuple[Indices, Floats]:
             one, other = 2 * node, 2 * node + 1
             bounds[node, axis] = min(bounds[one, axis], bounds[other, axis])
             bounds[node, axis + 2] = max(bounds[one, axis + 2], bounds[other, axis + 2])
-    return order, bounds
 
 
 @kernel

@@ -19,6 +19,7 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
+from ioulab.array_types import Floats, Indices
 from ioulab.counting.tables import SampleTable, offsets_of
 
 VOID_LABEL = -1  # an image's void is kept among its true objects, as one mask
@@ -53,6 +54,19 @@ class Matches:
 
     truths: SampleTable
     detections: SampleTable
+
+
+def by_falling_score(scores: Floats, groups: NDArray[np.integer]) -> Indices:
+    """The rows by group and falling score. Equal ones keep their order.
+
+    It equals `np.lexsort((-scores, groups))`, but NumPy's unstable sorts are several times faster.
+    """
+    order = np.argsort(-scores)
+    falling = scores[order]
+    ranks = np.cumsum(falling != np.roll(falling, 1))
+    order = np.sort(ranks << 32 | order) & 0xFFFFFFFF
+    narrow_groups = groups.astype(np.min_scalar_type(groups.max(initial=0)))
+    return order[np.argsort(narrow_groups[order], kind="stable")]
 
 
 def split_texts(text: NDArray[np.uint8], lengths: NDArray[np.integer]) -> NDArray[np.object_]:

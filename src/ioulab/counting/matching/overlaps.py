@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ioulab.array_types import Floats, Indices
+from ioulab.compiled import kernel
 from ioulab.config.detection import Overlap
 from ioulab.counting.matching.masks import Masks
 from ioulab.counting.matching.neighbours import near_pairs
@@ -135,9 +136,11 @@ class Pairs:
         return _ratio(shared, unions), _ratio(shared, detected_sizes)
 
     def _boxes(self, extra_pixel: bool) -> tuple[Floats, Floats]:
-        growth = np.array([0, 0, extra_pixel, extra_pixel], np.float64)
-        true, detected = self.truths.boxes[self.truth], self.detections.boxes[self.detection]
-        return true + growth, detected + growth
+        true = self.truths.boxes.take(self.truth, axis=0)
+        detected = self.detections.boxes.take(self.detection, axis=0)
+        for sides in (*true.T[2:], *detected.T[2:]) if extra_pixel else ():
+            sides += 1
+        return true, detected
 
     def _boundary_ious(self, pairs: Indices) -> Floats:
         from ioulab.counting.matching.bands import band_ious
@@ -163,17 +166,25 @@ def _ratio(shared: Floats, whole: Floats) -> Floats:
     return np.divide(shared, whole, out=np.zeros(len(shared)), where=(shared > 0) & (whole > 0))
 
 
+@kernel
 def _box_intersections(one: Floats, other: Floats) -> Floats:
     # The order of operations is pycocotools', so that a pair on a threshold falls on its side.
-    ends = np.minimum(one[:, :2] + one[:, 2:], other[:, :2] + other[:, 2:])
-    sides = np.maximum(ends - np.maximum(one[:, :2], other[:, :2]), 0)
-    return sides[:, 0] * sides[:, 1]
+    shared = np.ones(len(one))
+    for pair in range(len(one)):
+        for axis in range(2):
+            start, other_start = one[pair, axis], other[pair, axis]
+            end = min(start + one[pair, axis + 2], other_start + other[pair, axis + 2])
+            shared[pair] *= max(end - max(start, other_start), 0.0)
+    return shared
 
 
 def _box_penalties(one: Floats, other: Floats, overlap: Overlap) -> Floats:
     """What GIoU or DIoU takes off the IoU."""
-    ends = np.maximum(one[:, :2] + one[:, 2:], other[:, :2] + other[:, 2:])
-    width, height = (ends - np.minimum(one[:, :2], other[:, :2])).T
+    width, height = (
+        np.maximum(one[:, axis] + one[:, axis + 2], other[:, axis] + other[:, axis + 2])
+        - np.minimum(one[:, axis], other[:, axis])
+        for axis in range(2)
+    )
     if overlap == "giou":
         unions = one[:, 2] * one[:, 3] + other[:, 2] * other[:, 3] - _box_intersections(one, other)
         return _ratio(width * height - unions, width * height)

@@ -38,40 +38,43 @@ def match_greedily(
     detection, which makes the same pairs as giving each detection the first free truth.
     """
     outcomes = np.zeros(len(offsets) - 1, np.uint32)
-    partners = np.empty(len(roles), np.int64)
-    candidates, count = np.empty(len(outcomes), np.int64), 0
-    lowest = min(thresholds)
+    partners = np.full(len(roles), -1, np.int64)
+    used_up = np.zeros(len(roles), np.int64)  # with a bit for each threshold, as the sets below
+    last_level, lowest = 1 << (len(thresholds) - 1), min(thresholds)
     for detection in range(len(outcomes)):
-        for pair in range(offsets[detection], offsets[detection + 1]):
-            if overlaps[pair] >= lowest:
-                candidates[count] = detection
-                count += 1
-                break
-    for level in range(len(thresholds)):
-        partners[:] = -1
-        for detection in candidates[:count]:
-            best, best_tier = -1, ABSENT
-            for pair in range(offsets[detection], offsets[detection + 1]):
-                truth = truth_of_pair[pair]
-                is_taken = partners[truth] >= 0 and roles[truth] != ABSORBING
-                if overlaps[pair] < thresholds[level] or (seeks_free_truth and is_taken):
+        first, stop = offsets[detection], offsets[detection + 1]
+        decided = 0
+        # Each round takes the best candidate that still fits some threshold, for all those at once.
+        while True:
+            best, best_tier, best_levels = -1, ABSENT, 0
+            for pair in range(first, stop):
+                if overlaps[pair] < lowest:
                     continue
+                truth, levels = truth_of_pair[pair], 0
+                for level in range(len(thresholds)):
+                    levels |= (overlaps[pair] >= thresholds[level]) << level
+                levels &= ~(decided | used_up[truth]) if seeks_free_truth else ~decided
                 tier = OPTIONAL if seeks_free_truth and roles[truth] != COUNTED else COUNTED
-                if tier < best_tier or (
-                    tier == best_tier
-                    and not takes_first
-                    and overlaps[pair] >= overlaps[best]
-                    and (last_wins or overlaps[pair] > overlaps[best])
+                if levels and (
+                    tier < best_tier
+                    or (
+                        tier == best_tier
+                        and not takes_first
+                        and overlaps[pair] >= overlaps[best]
+                        and (last_wins or overlaps[pair] > overlaps[best])
+                    )
                 ):
-                    best, best_tier = pair, tier
+                    best, best_tier, best_levels = pair, tier, levels
             if best < 0:
-                continue
+                break
             truth = truth_of_pair[best]
-            if roles[truth] != COUNTED:
-                outcomes[detection] |= 1 << (level + IGNORED_SHIFT)
-                partners[truth] = best
-            elif partners[truth] < 0:
-                outcomes[detection] |= 1 << level
+            decided |= best_levels
+            if roles[truth] == COUNTED:
+                best_levels &= ~used_up[truth]
+            outcomes[detection] |= best_levels << (0 if roles[truth] == COUNTED else IGNORED_SHIFT)
+            if roles[truth] != ABSORBING:
+                used_up[truth] |= best_levels
+            if best_levels & last_level:
                 partners[truth] = best
     return outcomes, partners
 

@@ -89,7 +89,7 @@ def read_coco(file: SourceFile, content: Content, request: Request) -> Annotatio
     )
     boxes, has_box = _stated_boxes(content, where, request)
     shapes = _Shapes(boxes, boxes[:, 2] * boxes[:, 3], None, "box", [])
-    notes = list(_box_doubts(boxes[has_box], file, request))
+    notes = list(_box_doubts(boxes if has_box.all() else boxes[has_box], file, request))
     if request.wants_polygons:
         polygons = read_outlines(content, boxes, has_box, attributes, where, request)
         is_sized_by_box = has_box & (_area_source(has_box, request) == "box")

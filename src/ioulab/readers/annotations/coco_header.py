@@ -7,6 +7,7 @@ from operator import attrgetter
 import numpy as np
 from numpy.typing import NDArray
 
+from ioulab.counting.tables import numbered
 from ioulab.errors import Problem, input_error
 from ioulab.labels.names import plain_name
 from ioulab.phrases import some_names
@@ -28,7 +29,7 @@ def coco_header(
     listed, ids = (document.images, content.image_ids) if document.images else _of_results(content)
     listed.sort(key=lambda image: (isinstance(image.id, str), image.id))
     position = {image.id: index for index, image in enumerate(listed)}
-    used = np.unique(codes).tolist()
+    used = numbered(codes)[0].tolist()
     categories = _categories(document.categories, used) or {
         code: Category(_name(content.class_names.get(code)), code) for code in used
     }
@@ -67,6 +68,8 @@ def coco_header(
 
 
 def repeated(ids: Sequence[Id]) -> list[Id]:
+    if len(set(ids)) == len(ids):  # which is far quicker than counting
+        return []
     return [coco_id for coco_id, count in Counter(ids).items() if count > 1]
 
 

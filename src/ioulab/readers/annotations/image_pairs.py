@@ -114,8 +114,13 @@ def _misnamed(header: Header, place: str) -> Iterator[str]:
 def _by_id_or_name(truth: Annotations, prediction: Annotations, places: _Places) -> _Paired:
     """Results should hold the truth's ids, but Ultralytics writes the stems of the file names."""
     true, predicted = truth.header, prediction.header
-    by_id, (by_name, pairing) = _positions(true.images, predicted.images), _by_name(true, predicted)
-    with_ids, with_names = (np.count_nonzero(partners >= 0) for partners in (by_id, by_name))
+    by_id = _positions(true.images, predicted.images)
+    with_ids = np.count_nonzero(by_id >= 0)
+    are_named_by_id = all(image.id.lstrip("0") == str(image.coco_id) for image in true.images)
+    if are_named_by_id and not predicted.names_images and with_ids == len(predicted.images):
+        return by_id, []  # as in COCO itself, where both ways give the same pairs
+    by_name, pairing = _by_name(true, predicted)
+    with_names = np.count_nonzero(by_name >= 0)
     do_agree = bool(((by_name == by_id) | (by_name < 0)).all())
     if do_agree or (
         not predicted.names_images and _id_type_mismatch(true.images, predicted.images)

@@ -181,7 +181,9 @@ def corners_doubt(numbers: NDArray[np.float64], box_format: BoxFormat, place: st
 
 def check_boxes(boxes: NDArray[np.float64], where: Callable[[int], str], remedy: str) -> None:
     """Refuse boxes that are not boxes. `remedy` is for those of negative size."""
-    if not len(boxes) or (np.abs(boxes).max() <= MAX_COORDINATE and boxes[:, 2:].min() >= 0):
+    if not len(boxes) or (
+        max(boxes.max(), -boxes.min()) <= MAX_COORDINATE and boxes[:, 2:].min() >= 0
+    ):
         return
     is_wild = ~(np.abs(boxes).max(1) <= MAX_COORDINATE)
     refuse_some(
@@ -220,8 +222,15 @@ def object_table(
         **({} if masks is None else {"mask": masks}),
         **({} if polygons is None else {"polygon": polygons}),
     }
-    order = np.argsort(owners, kind="stable")
-    columns = {name: np.broadcast_to(column, len(owners))[order] for name, column in given.items()}
+    columns = {
+        name: np.ascontiguousarray(column)
+        if column.shape == owners.shape
+        else np.full(len(owners), column)
+        for name, column in given.items()
+    }
+    if (owners[1:] < owners[:-1]).any():
+        order = np.argsort(owners, kind="stable")
+        columns = {name: column[order] for name, column in columns.items()}
     return SampleTable(offsets_of(np.bincount(owners, minlength=images)), columns)
 
 

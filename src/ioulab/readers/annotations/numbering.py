@@ -4,9 +4,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-import numpy as np
-
-from ioulab.counting.tables import SampleTable
+from ioulab.counting.tables import SampleTable, numbered
 from ioulab.errors import InputError
 from ioulab.readers.annotations.classes import ObjectClasses
 from ioulab.readers.annotations.model import Category, Header
@@ -105,7 +103,7 @@ def _used_categories(
     predicted: SampleTable, header: Header, classes: ObjectClasses
 ) -> dict[int, Category]:
     """Where rows have both a name and a number, the names count unless none is a class."""
-    used = {code: header.categories[code] for code in np.unique(predicted["label"]).tolist()}
+    used = {code: header.categories[code] for code in numbered(predicted["label"])[0].tolist()}
     has_both = all(category.name and category.number is not None for category in used.values())
     if has_both and not header.declares_classes:
         are_classes = [classes.is_class(str(category)) for category in used.values()]

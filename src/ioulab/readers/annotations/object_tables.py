@@ -7,24 +7,20 @@ from numpy.typing import NDArray
 
 from ioulab.counting.matching.agreement import class_agreement
 from ioulab.counting.matching.objects import VOID_LABEL
-from ioulab.counting.tables import SampleTable, offsets_of
+from ioulab.counting.tables import SampleTable, numbered
 from ioulab.readers.annotations.model import VOID_CODE
 
 _IMAGES_TO_CHECK = 200
+_NO_CLASS = VOID_LABEL - 1
 
 
 def labelled(objects: SampleTable, classes: Mapping[int, int]) -> SampleTable:
     """The objects with their codes turned into classes, less those that have none."""
-    codes, labels = np.array(sorted({VOID_CODE: VOID_LABEL, **classes}.items())).T
-    places = np.searchsorted(codes, objects["label"]).clip(max=len(codes) - 1)
-    is_kept = codes[places] == objects["label"]
-    columns = {**objects.columns, "label": labels[places].astype(np.int32)}
-    if is_kept.all():
-        return SampleTable(objects.offsets, columns)
-    sizes = np.bincount(objects.sample_of_row[is_kept], minlength=len(objects))
-    return SampleTable(
-        offsets_of(sizes), {name: column[is_kept] for name, column in columns.items()}
-    )
+    label_of = {VOID_CODE: VOID_LABEL, **classes}
+    codes, places = numbered(objects["label"])
+    labels = np.array([label_of.get(code, _NO_CLASS) for code in codes.tolist()], np.int32)
+    table = SampleTable(objects.offsets, {**objects.columns, "label": labels.take(places)})
+    return table.where(table["label"] != _NO_CLASS) if _NO_CLASS in labels else table
 
 
 def take_or_none(table: SampleTable, samples: NDArray[np.int64]) -> SampleTable:

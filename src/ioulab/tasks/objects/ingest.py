@@ -122,7 +122,8 @@ def _update(job: Job, side: Side, source: Source, location: str) -> Annotations:
         annotations = read_source(list_source(source), request)
         kept = _maps_of(annotations) & _maps_of(before)
         job.memo[decoded, side] = job.memo.get((decoded, side), 0) + len(listed) - len(kept)
-        save_annotations(job, location, annotations, {"rule": rule, "stamp": stamp})
+        if not job.is_scratch:
+            save_annotations(job, location, annotations, {"rule": rule, "stamp": stamp})
         return annotations
 
 

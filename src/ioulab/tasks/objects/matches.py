@@ -25,10 +25,13 @@ from ioulab.tasks.objects.inspector import ObjectInspector
 from ioulab.tasks.objects.matching import TABLES, MatchOrder, match_shard
 from ioulab.tasks.objects.pairs import PairedImages, pair_with_truth
 from ioulab.tasks.objects.plan import MatchPlan
+from ioulab.tasks.objects.stores import images_per_shard
 from ioulab.tasks.shards import publish_table, shards_for_scoring, still_valid
 from ioulab.tasks.task import Share, TruthClasses
 
 logger = logging.getLogger(__name__)
+
+_ROWS_AT_ONCE = 2**13  # so many fit in the processor's cache
 
 
 def truth_classes(job: Job) -> TruthClasses:
@@ -115,6 +118,10 @@ def _truth_digest(job: Job) -> str:
 
 def _digests(objects: SampleTable) -> list[str]:
     """A digest of each sample's objects."""
+    return [digest for block in objects.blocks(_ROWS_AT_ONCE) for digest in _block_digests(block)]
+
+
+def _block_digests(objects: SampleTable) -> list[str]:
     columns = dict(sorted(objects.columns.items()))
     shapes = columns.pop("mask", columns.pop("polygon", np.empty(0, object))).tolist()
     numbers = np.stack(list(columns.values()), axis=1, dtype=np.float64)
@@ -148,7 +155,7 @@ def _matched_shards(
     """That share of each table's shards, of which only the stale ones are matched."""
     plan, rows = planned.plan, planned.paired.rows
     keys, stores = _keys(planned), _stores(job, model)
-    ids, most = list(rows), job.runner.cluster.chunk_size
+    ids, most = list(rows), images_per_shard(job)
     spans, position = cut_shards(ids, most), {sample_id: at for at, sample_id in enumerate(ids)}
     wanted = share(len(spans))
     shard_keys = [{ids[at]: keys[ids[at]] for at in span} for span in spans]

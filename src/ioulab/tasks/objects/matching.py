@@ -8,7 +8,7 @@ from typing import NamedTuple
 from ioulab.counting.matching.axes import Matching
 from ioulab.counting.matching.diagnosis import Diagnosis
 from ioulab.counting.matching.matcher import Matcher
-from ioulab.counting.matching.objects import Matches
+from ioulab.counting.matching.objects import SHAPE_COLUMNS, Matches
 from ioulab.counting.tables import SampleTable
 from ioulab.execution.sharing import Sharing
 from ioulab.steps import Unfinished, then
@@ -19,7 +19,8 @@ from ioulab.store.tables import TableUpdate
 TABLES = ("truths", "detections")
 # Raise this when the same objects and matchings would give other matches.
 VERSION = 2
-_IMAGES_AT_ONCE = 128
+# With few boxes at once, threads would mostly wait for each other's turn at Python.
+_IMAGES_AT_ONCE, _IMAGES_OF_BOXES_AT_ONCE = 128, 1024
 
 
 class Images(NamedTuple):
@@ -35,8 +36,9 @@ class Images(NamedTuple):
 
     def portions(self, rows: Sequence[int]) -> list["Images"]:
         """Those images, in sets that are small enough to match at once."""
-        starts = range(0, len(rows), _IMAGES_AT_ONCE)
-        return [self.take(rows[start : start + _IMAGES_AT_ONCE]) for start in starts]
+        has_shapes = any(name in self.truth.columns for name in SHAPE_COLUMNS)
+        size = _IMAGES_AT_ONCE if has_shapes else _IMAGES_OF_BOXES_AT_ONCE
+        return [self.take(rows[start : start + size]) for start in range(0, len(rows), size)]
 
 
 @dataclass(frozen=True)

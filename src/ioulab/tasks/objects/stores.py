@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import msgspec
+import numpy as np
 
 from ioulab.counting.tables import SampleTable
 from ioulab.digests import digest_bytes, digest_texts
@@ -18,6 +19,15 @@ from ioulab.store.variables import DamagedStoreError
 from ioulab.tasks.shards import still_valid
 
 _NOT_FOR_XARRAY = ("image", *PACKED)
+# An image's boxes take so little work that Zarr's cost for each shard would be most of it.
+_IMAGES_OF_BOXES = 8192
+
+
+def images_per_shard(job: Job) -> int:
+    """The most images in a shard of objects or of their matches."""
+    cluster = job.runner.cluster
+    is_default = "chunk_size" not in cluster.model_fields_set
+    return _IMAGES_OF_BOXES if is_default and job.dataset.task == "boxes" else cluster.chunk_size
 
 
 def load_annotations(job: Job, store: Manifest) -> Annotations | None:
@@ -43,7 +53,7 @@ def save_annotations(
     header = msgspec.to_builtins(annotations.header)
     images = list(map(json.dumps, header.pop("images")))  # msgspec refuses names not in UTF-8
     ids = [image.id for image in annotations.header.images]
-    spans = cut_shards(ids, job.runner.cluster.chunk_size) or [range(0)]
+    spans = cut_shards(ids, images_per_shard(job)) or [range(0)]
     contents = [
         StoredObjects(annotations.objects.between(s.start, s.stop), images[s.start : s.stop])
         for s in spans
@@ -70,7 +80,7 @@ def publish_annotations(job: Job, store: Manifest) -> None:
 def _digest(stored: StoredObjects) -> str:
     columns = stored.objects.columns
     contents = (
-        b" ".join(column) if column.dtype == object else column.tobytes()
+        b" ".join(column) if column.dtype == object else np.ascontiguousarray(column)
         for column in columns.values()
     )
     return digest_texts([*stored.images, *columns, digest_bytes(stored.objects.offsets, *contents)])
