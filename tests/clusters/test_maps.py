@@ -3,6 +3,7 @@
 import json
 
 import numpy as np
+import pytest
 import rasterio
 import yaml
 
@@ -18,6 +19,7 @@ from tests.maps.scenes import (
     random_shapes,
     write_layer,
     write_raster,
+    write_tiles,
 )
 from tests.support import run_ioulab
 
@@ -48,6 +50,33 @@ def test_a_scene_of_two_stored_tiles_on_a_cluster(cluster, tmp_path):
     assert confusion(results) == {divmod(code, 3): count for code, count in enumerate(counts)}
     with rasterio.open(tmp_path / "out/error_rasters/net/truth.tif") as raster:
         assert (raster.read(1) == 1).sum() == counts[4] + counts[8]
+
+
+@pytest.mark.parametrize("name", ["truth.gpkg", "truth.shp"])
+def test_a_layer_and_its_raster_in_a_bucket(name, s3, tmp_path):
+    shape = (60, 80)
+    shapes, predicted = random_shapes(0, 6, shape), patches(0, shape, classes=2)
+    write_layer(tmp_path / "town" / name, shapes)
+    write_raster(tmp_path / "town/net.tif", predicted)
+    town = s3.upload(tmp_path / "town", "town")
+    results, _ = evaluate(f"{town}/{name}", f"{town}/net.tif", classes=2)
+    true = burned_whole(shapes, 1, shape)
+    assert confusion(results) == counts_where_both_have_data(true, predicted)
+
+
+def test_a_split_by_place_and_site_is_the_same_on_a_cluster(cluster, tmp_path):
+    corners = [(20 * row, 20 * column) for row in range(6) for column in range(6)]
+    tiles = {corner: patches(seed, (20, 20)) for seed, corner in enumerate(corners)}
+    truth = write_tiles(tmp_path / "truth", tiles)
+    rows = "".join(f"tile_{number},{'ab'[number % 2]}\n" for number in range(len(tiles)))
+    (tmp_path / "manifest.csv").write_text(f"id,site\n{rows}")
+    command = ["split", truth, "--folds=3", "--blocks=400m", "--buffer=50m", "--balance=site"]
+    command += ["--manifest", tmp_path / "manifest.csv", "--classes=3"]
+    before = tasks_named(cluster, "ingest_truth")
+    run_ioulab(*command, "--out", tmp_path / "there.csv", "--scheduler", cluster.scheduler_address)
+    assert tasks_named(cluster, "ingest_truth") > before
+    run_ioulab(*command, "--out", tmp_path / "here.csv")
+    assert (tmp_path / "there.csv").read_text() == (tmp_path / "here.csv").read_text()
 
 
 def test_a_refresh_follows_the_grid_and_the_rule(tmp_path):
