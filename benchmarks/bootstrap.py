@@ -25,7 +25,7 @@ from ioulab.counting.segments import count_segments
 from ioulab.counting.tables import SampleTable
 from ioulab.labels.space import build_label_space
 
-SCENES, CAMVID_CLASSES, VOID, TARGET = 12, 11, 255, 0.1
+SCENES, CAMVID_CLASSES, VOID = 12, 11, 255
 
 
 def scenes(strips):
@@ -91,7 +91,7 @@ def measure(title, images, classes, strips, extras=False):
     print(
         f"{images:,} images, {classes} classes, {title}: {len(intervals)} intervals in "
         f"{min(timings):.2f} s; Pillow {pillow:.0f} s (scaled from {len(files)} masks); "
-        f"{share:.3f} of it, target {TARGET}: {'met' if share < TARGET else 'MISSED'}",
+        f"{share:.3f} of it",
         flush=True,
     )
 

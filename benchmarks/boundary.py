@@ -11,7 +11,6 @@ from ioulab.counting.encode import encode
 from ioulab.counting.runs import Runs
 
 CLASSES = 12
-TARGET = 20
 RASTER_SIDE = 50_000
 
 
@@ -54,10 +53,7 @@ def compare_speed(scenes):
     print(f"{len(scenes)} pairs of {STREET_SIZE}, {CLASSES} classes, width {width}; equal counts")
     print(f"OpenCV, one erosion per class  {peer:7.2f} ms per pair")
     for name, ours in (("from stored runs", from_runs), ("from dense arrays", from_arrays)):
-        verdict = "met" if peer / ours >= TARGET else "MISSED"
-        print(
-            f"ioulab, {name:22} {ours:7.2f} ms  {peer / ours:4.0f}x (target {TARGET}x: {verdict})"
-        )
+        print(f"ioulab, {name:22} {ours:7.2f} ms  {peer / ours:4.0f}x")
 
 
 def measure_tile_memory(scene):

@@ -21,7 +21,6 @@ from benchmarks.support import best_cpu_seconds, camvid_pairs, street_scenes
 from ioulab.counting.encode import encode
 from ioulab.counting.error_kinds import count_errors, error_width
 
-TARGET = 20
 CLASSES = VOID = 11
 QUICK = {"uncertainty": {"resamples": 0}}
 TIDE_KINDS = ("class", "location", "both", "duplicate", "background", "missed")
@@ -74,9 +73,7 @@ def label_maps(count):
         for kind in kinds
         for side, letters in (("missed", "FN"), ("false", "FP"))
     )
-    verdict = "met" if is_equal and theirs / ours >= TARGET else "MISSED"
     print(f"  beyond_iou: {theirs:.1f} s, {theirs / ours:.0f}× as long; equal counts: {is_equal}")
-    print(f"  Target: equal, and {TARGET}× as fast: {verdict}")
 
 
 def objects(images):

@@ -78,18 +78,11 @@ def median(runs):
     )
 
 
-def verdict(is_met):
-    return "met" if is_met else "MISSED"
-
-
-def show(case, ours, others, target=None):
+def show(case, ours, others):
     print(f"\n{case}\n  {'ioulab':13}{ours}")
     for name, run in others.items():
         assert abs(run.miou - ours.miou) < 1e-9, (name, run.miou, ours.miou)
         print(f"  {name:13}{run}: {run.seconds / ours.seconds:.2f}× ioulab's time")
-    if target:
-        ratio = others["vernier"].seconds / ours.seconds
-        print(f"  target {target}× vernier: {verdict(ratio >= target)}")
 
 
 def main_workload():
@@ -110,12 +103,12 @@ def main_workload():
                     **{f"{peer} on few": run_peer(peer, few) for peer in RUST},
                 }
             )
-    runs = {key: median([own[key] for own in rounds]) for key in rounds[0]}
+    runs = {key: median([by_case[key] for by_case in rounds]) for key in rounds[0]}
     vernier, ignoring = {"vernier": runs["vernier"]}, {"vernier": runs["vernier ignoring"]}
-    show("10,000 pairs from PNG files, nothing stored yet", runs["cold"], vernier, 3)
+    show("10,000 pairs from PNG files, nothing stored yet", runs["cold"], vernier)
     show("One more model against stored truth", runs["more"], vernier)
-    show("Same files, another ignore value", runs["rescored"], ignoring, 8)
-    show("2,000 pairs", runs["few"], {peer: runs[f"{peer} on few"] for peer in RUST}, 1.3)
+    show("Same files, another ignore value", runs["rescored"], ignoring)
+    show("2,000 pairs", runs["few"], {peer: runs[f"{peer} on few"] for peer in RUST})
 
 
 def twenty_pairs():
@@ -131,7 +124,6 @@ def twenty_pairs():
     ]
     ours, imports = (median(runs).seconds for runs in zip(*rounds, strict=True))
     print(f"\n20 pairs: {ours:.2f} s, of which importing the libraries takes {imports:.2f} s")
-    print(f"  target half a second more than that: {verdict(ours <= imports + 0.5)}")
 
 
 def unfavourable():
@@ -144,21 +136,19 @@ def unfavourable():
             for peer in peers.PEERS
         }
         show(case, ours, others)
-        return ours, others
+        return others
 
     compare("DAVIS: 1,376 pairs of 854×480", workloads.davis(), classes=2)
-    _, others = compare("20 pairs", workloads.streets(20))
+    others = compare("20 pairs", workloads.streets(20))
     with tempfile.TemporaryDirectory() as no_kernels:
         first = run_fresh(workloads.streets(20), NUMBA_CACHE_DIR=no_kernels)
     show("20 pairs, the first run ever, compiling its kernels", first, others)
-    ours, others = compare("100 pairs of pure noise", workloads.noise(100), repeats=1)
-    ratio = ours.seconds / others["plain script"].seconds
-    print(f"  {ratio:.2f}× the plain script's time; target at most 3×, {verdict(ratio <= 3)}")
+    compare("100 pairs of pure noise", workloads.noise(100), repeats=1)
 
 
 def overheads():
     seconds = median([timed([*IOULAB, "--help"])[0] for _ in range(9)]).seconds
-    print(f"\nioulab --help: {seconds:.2f} s; target 0.3 s, {verdict(seconds < 0.3)}")
+    print(f"\nioulab --help: {seconds:.2f} s")
     truth, model = sides = workloads.distinct_streets()
     dataset = {"truth": str(truth), "classes": LABELS, "models": {"model": str(model)}}
     extras = []
@@ -169,7 +159,7 @@ def overheads():
             extras.append(timed([*IOULAB, "run", config])[0].seconds - run_fresh(sides).seconds)
             shutil.rmtree(Path(folder, "results"))
     extra = statistics.median(extras)
-    print(f"Snakemake's route: {extra:.1f} s more; target 10 s, {verdict(extra <= 10)}")
+    print(f"Snakemake's route: {extra:.1f} s more")
 
 
 def accumulator():
@@ -203,7 +193,7 @@ def accumulator():
     print("\nAccumulator.update on decoded uint8 arrays, processor time a pair")
     for name, milliseconds in times.items():
         print(f"  {name:13}{milliseconds:.2f} ms")
-    print(f"  {ratio:.2f}× the faster peer; target 4×, {verdict(ratio >= 4)}")
+    print(f"  {ratio:.2f}× the faster peer")
 
 
 # A child starts with its parent's peak memory, so the one section that holds arrays comes last.

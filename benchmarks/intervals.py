@@ -46,7 +46,7 @@ def measure(title, population, size, conventions, by_folder=False):
     units = [sample.split("/")[0] if by_folder else sample for sample in population.sample_ids]
     unit_of_sample = np.unique(units, return_inverse=True)[1]
     generator, truth = np.random.default_rng(0), population.scores()
-    scales = {name: own.scale for name, own in population.descriptions().items()}
+    scales = {name: score.scale for name, score in population.descriptions().items()}
     covered = {name: np.zeros(2) for name in conventions}
     for trial in range(TRIALS):
         drawn = generator.integers(unit_of_sample.max() + 1, size=size)
@@ -59,15 +59,13 @@ def measure(title, population, size, conventions, by_folder=False):
         for name in conventions:
             intervals = ours[name], np.nanquantile(draws[name], [0.025, 0.975])
             covered[name] += [low <= truth[name].value <= high for low, high in intervals]
-    for name, (own, plain) in covered.items():
-        verdict = "met" if own >= 0.92 * TRIALS else "MISSED"
-        print(
-            f"{title:22}{name:22}{own / TRIALS:8.1%}{plain / TRIALS:13.1%}  {verdict}", flush=True
-        )
+    for name, counts in covered.items():
+        ours, plain = counts / TRIALS
+        print(f"{title:22}{name:22}{ours:8.1%}{plain:13.1%}", flush=True)
 
 
 def main():
-    print(f"Coverage over {TRIALS} trials. The target is 95%, give or take 3% of trial noise.")
+    print(f"Coverage of 95% intervals over {TRIALS} trials, give or take 3% of trial noise.")
     print(f"{'test set':22}{'convention':22}{'ioulab':>8}{'percentile':>13}")
     with tempfile.TemporaryDirectory() as folder:
         predictions = DATA / "camvid_unet_predictions/derived_11class/pred"

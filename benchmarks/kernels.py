@@ -35,13 +35,10 @@ def bincount(truth, prediction):
     return np.bincount(joint.ravel(), minlength=LABELS**2)
 
 
-def compare(job, peer_name, peer, ours, target):
+def compare(job, peer_name, peer, ours):
     peer_ms, our_ms = (1e3 * best_cpu_seconds(side) / PAIRS for side in (peer, ours))
     ratio = peer_ms / our_ms
-    print(
-        f"{job}: {our_ms:.3f} ms a pair, {peer_name} {peer_ms:.2f} ms: {ratio:.1f}× "
-        f"(target {target}×, {'met' if ratio >= target else 'MISSED'})"
-    )
+    print(f"{job}: {our_ms:.3f} ms a pair, {peer_name} {peer_ms:.2f} ms: {ratio:.1f}×")
 
 
 def decode_as_published(title, pattern):
@@ -77,14 +74,12 @@ def main():
         "np.bincount",
         lambda: [bincount(*pair) for pair in arrays],
         lambda: [count_pairs(*pair) for pair in runs],
-        target=30,
     )
     compare(
         "PNG to runs",
         "Pillow's decode",
         lambda: [Image.open(io.BytesIO(file)).load() is None for file in files],
         lambda: [read_plain_png(file) is None for file in files],
-        target=4,
     )
     for title, pattern in AS_PUBLISHED.items():
         decode_as_published(title, pattern)

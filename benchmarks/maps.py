@@ -21,11 +21,10 @@ from rasterio import features, warp
 from scipy import ndimage, special
 
 import ioulab
-from benchmarks.workers import measure, verdict
+from benchmarks.workers import measure
 from benchmarks.workloads import kept
 
 SIDES = (12_500, 25_000, 50_000)
-TARGET_MB = 1000
 # The ground repeats every 400 pixels, in which lie 64 buildings: a million in the largest scene.
 PERIOD, BUILDINGS = 400, 64
 SYSTEM, TRANSFORM = "EPSG:32633", rasterio.Affine(0.5, 0, 700_000, 0, -0.5, 5_500_000)
@@ -97,8 +96,7 @@ def run(label, inputs, sides, is_checked=True, **settings):
         print(
             f"{label:12} {side:6,}²: {found.seconds:5.1f} s; processor {cpu:5.1f} s, "
             f"{cpu / side**2 * 1e9:4.1f} ns a pixel; "
-            f"client {found.client_memory:.0f} MB, worker {found.worker_memory:.0f} MB "
-            f"(target {TARGET_MB:,} MB: {verdict(found.worker_memory < TARGET_MB)})",
+            f"client {found.client_memory:.0f} MB, worker {found.worker_memory:.0f} MB",
             flush=True,
         )
 

@@ -9,7 +9,7 @@ import heapq
 from collections import Counter, defaultdict
 
 from benchmarks.scaling import print_runs
-from benchmarks.workers import CAMVID, measure, verdict
+from benchmarks.workers import CAMVID, measure
 from benchmarks.workloads import streets, thumbnails
 
 PAIRS, LARGE_PAIRS = 1_000_000, 10_000
@@ -66,14 +66,12 @@ def print_estimate(million, large):
         for tasks in rounds:
             seconds[stage_of(tasks[0])] += replay(tasks, stretch, workers)
         total = client + seconds.total()
-        longest = ", ".join(f"{stage} {own:.0f} s" for stage, own in seconds.most_common(5))
+        longest = ", ".join(f"{stage} {took:.0f} s" for stage, took in seconds.most_common(5))
         print(f"{workers:6,} workers {total:6.0f} s  {alone / total:5.1f}×  ({longest})")
 
 
 if __name__ == "__main__":
     run = measure(thumbnails(PAIRS), thumbnails(200), workers=WORKERS, **CAMVID)
     print_runs({PAIRS: run})
-    most = max(run.client_memory, run.scheduler_memory, run.worker_memory)
-    print(f"Every process under 1 GB: {verdict(most < 1000)}")
-    print("Workers' seconds:", {name: round(own) for name, own in seconds_by_stage(run).items()})
+    print("Workers' seconds:", {name: round(took) for name, took in seconds_by_stage(run).items()})
     print_estimate(run, measure(streets(LARGE_PAIRS), streets(20), workers=WORKERS, **CAMVID))

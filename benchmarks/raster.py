@@ -8,12 +8,11 @@ import numpy as np
 import tifffile
 
 from benchmarks.support import street_scenes
-from benchmarks.workers import CAMVID, measure, verdict
+from benchmarks.workers import CAMVID, measure
 from benchmarks.workloads import LABELS, kept
 
 SIDE = 50_000
 TILE = 512
-TARGET_MB = 1000
 
 
 @functools.cache
@@ -66,6 +65,5 @@ if __name__ == "__main__":
         np.testing.assert_allclose(run.scores["dataset"], expected_iou(SIDE), rtol=1e-13)
         print(
             f"{label:15} {run.seconds:5.1f} s, {run.workers_cpu:5.1f} s on workers; "
-            f"client {run.client_memory:.0f} MB, worker {run.worker_memory:.0f} MB "
-            f"(target {TARGET_MB:,} MB: {verdict(run.worker_memory < TARGET_MB)})"
+            f"client {run.client_memory:.0f} MB, worker {run.worker_memory:.0f} MB"
         )

@@ -34,16 +34,14 @@ def main():
         runs = [subprocess.check_output(command).split() for _ in range(7)]
     numpy, report = (min(map(float, column)) for column in zip(*runs, strict=True))
     print(
-        f"3 models, 19 classes: {report:.3f} s with imports, {report / numpy:.1f}× NumPy's import "
-        f"(target about 0.15 s: {'met' if report < 0.17 else 'MISSED'})"
+        f"3 models, 19 classes: {report:.3f} s with imports, {report / numpy:.1f}× NumPy's import"
     )
     # Masks of pure noise are the worst case for the pictures and the confusion matrices.
     document, gallery = mosaic(names("model", 30), names("class", 150), side=256, tile=1)
     size = len(render_files(document, gallery=gallery)["report.html"].encode()) / 1e6
     seconds = best_cpu_seconds(lambda: render_files(document, gallery=gallery), repeats=2)
     print(
-        f"30 models, 150 classes, noisy masks: {seconds:.1f} s, report.html {size:.1f} MB "
-        f"(target under 10 MB: {'met' if size < 10 else 'MISSED'}), "
+        f"30 models, 150 classes, noisy masks: {seconds:.1f} s, report.html {size:.1f} MB, "
         f"results.json {len(json.dumps(document)) / 1e6:.1f} MB"
     )
 

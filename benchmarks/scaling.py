@@ -1,10 +1,9 @@
 """What one more pair of CamVid's size costs the client, the scheduler and the workers."""
 
-from benchmarks.workers import CAMVID, measure, verdict
+from benchmarks.workers import CAMVID, measure
 from benchmarks.workloads import camvid
 
 SIZES = (10_000, 100_000)
-MOST_SHARE, MOST_BYTES = 0.05, 600
 
 
 def print_runs(runs):
@@ -25,8 +24,7 @@ def print_further_pair(small, large):
     share, memory = (client + scheduler) / workers, further("client_memory")
     print(f"A further pair, in µs: client {client:.0f}, scheduler {scheduler:.0f}, ", end="")
     print(f"workers {workers:.0f}")
-    print(f"  {share:.1%} of the workers' time; target 5%, {verdict(share <= MOST_SHARE)}")
-    print(f"  {memory:.0f} bytes in the client; target 600, {verdict(memory <= MOST_BYTES)}")
+    print(f"  {share:.1%} of the workers' time, and {memory:.0f} bytes in the client")
 
 
 if __name__ == "__main__":

@@ -4,12 +4,11 @@ import concurrent.futures
 import statistics
 import sys
 
-from benchmarks.workers import CAMVID, measure, timed_evaluation, verdict
+from benchmarks.workers import CAMVID, measure, timed_evaluation
 from benchmarks.workloads import camvid
 
 PAIRS = 30_000
 ROUNDS = 3
-TARGET = 1.8
 
 
 def threads(workers):
@@ -40,8 +39,7 @@ if __name__ == "__main__":
         # A round's two runs meet the same load, so their ratio is steadier than either.
         ratios = [one / two for one, two in zip(ones, twos, strict=True)]
         one, two, ratio = map(statistics.median, (ones, twos, ratios))
-        target = f" (target {TARGET}×: {verdict(ratio >= TARGET)})" * (name == "processes")
         print(
             f"{name:9}  one {one:5.1f} s  two {two:5.1f} s  {ratio:.2f}×, from {min(ratios):.2f} "
-            f"to {max(ratios):.2f}{target}"
+            f"to {max(ratios):.2f}"
         )

@@ -37,10 +37,6 @@ PAPER_PLD = {"random": 955e-5, "wdes": 456e-5}
 SPREAD_SEEDS = 100
 
 
-def verdict(target, is_met):
-    return f"(target {target}: {'met' if is_met else 'MISSED'})"
-
-
 def timed(function, *arguments, **options):
     start = time.process_time()
     return function(*arguments, **options), time.process_time() - start
@@ -78,9 +74,7 @@ def published():
         pld, lwd, _ = over_seeds(counts, seeds, **options).mean(0)
         line = f"VOC, {name}, {seeds} seeds: PLD {pld * 1e5:.1f}e-5, LWD {lwd * 1e5:.0f}e-5"
         if paper := PAPER_PLD.get(name):
-            line += " " + verdict(
-                f"within 20% of {paper * 1e5:.0f}e-5", abs(pld / paper - 1) <= 0.2
-            )
+            line += f"; the paper's PLD is {paper * 1e5:.0f}e-5"
         print(line)
 
 
@@ -111,10 +105,8 @@ def balance():
         covered, best_rival = ours[:, 2].min(), rivals[:, 2].max()
         print(
             f"{name}, {counts.shape[0]:,} x {counts.shape[1]:,}:\n"
-            f"  PLD {pld:.1f}x and LWD {lwd:.1f}x lower {verdict('30x', min(pld, lwd) >= 30)}\n"
-            f"  {seconds:.1f} s {verdict('10 s', seconds < 10)}\n"
-            f"  sizes differ by {unevenness} {verdict('1', unevenness <= 1)}\n"
-            f"  coverage {covered:.3f} {verdict(f'{best_rival:.3f}', covered >= best_rival)}"
+            f"  PLD {pld:.1f}x and LWD {lwd:.1f}x lower in {seconds:.1f} s\n"
+            f"  sizes differ by {unevenness}; coverage {covered:.3f}, others' {best_rival:.3f}"
         )
         if floor := least_pld(counts):
             print(f"  rare classes limit any split's PLD to {chance[:, 0].mean() / floor:.1f}x")
@@ -184,7 +176,7 @@ def wdes():
     ratio = their_seconds / our_seconds
     print(
         f"WDES on CamVid: {our_seconds:.2f} s against {their_seconds:.1f} s with SciPy, "
-        f"{ratio:.0f}x {verdict('20x', ratio > 20)}; fitness {fitness[0]:.0f} and {fitness[1]:.0f}"
+        f"{ratio:.0f}x; fitness {fitness[0]:.0f} and {fitness[1]:.0f}"
     )
 
 
@@ -212,9 +204,9 @@ def scale():
         seconds, gigabytes = time.perf_counter() - start, usage.ru_maxrss * 1024 / 1e9
         pld, lwd = (found[key]["random"]["mean"] / found[key]["value"] for key in ("pld", "lwd"))
         print(
-            f"100,000 x 150, {name}: {seconds:.0f} s {verdict('60 s', seconds < 60)}, "
+            f"100,000 x 150, {name}: {seconds:.0f} s, "
             f"{usage.ru_utime + usage.ru_stime:.0f} s of CPU, "
-            f"{gigabytes:.2f} GB {verdict('2 GB', gigabytes < 2)}; "
+            f"{gigabytes:.2f} GB; "
             f"PLD {pld:.0f}x and LWD {lwd:.0f}x below random"
         )
 

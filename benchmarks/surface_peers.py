@@ -59,7 +59,7 @@ def score_pair(peer, truth_file, prediction_file):
     warnings.simplefilter("ignore")
     np.Inf = np.inf  # surface-distance still uses the name that NumPy 2 removed
     image = nibabel.load(truth_file)
-    sides = [np.asarray(own.dataobj) for own in (image, nibabel.load(prediction_file))]
+    sides = [np.asarray(scan.dataobj) for scan in (image, nibabel.load(prediction_file))]
     spacing, scores = [float(step) for step in image.header.get_zooms()], {}
     boxes = zip(*(ndimage.find_objects(side, ORGANS) for side in sides), strict=True)
     for organ, pair in enumerate(boxes, 1):
@@ -83,7 +83,7 @@ def main(peer, truth, *models):
                 for name, value in scores.items():
                     values[name][organ].append(value)
             means[Path(model).name] = {
-                name: {organ: float(np.mean(own)) for organ, own in organs.items()}
+                name: {organ: float(np.mean(by_scan)) for organ, by_scan in organs.items()}
                 for name, organs in values.items()
             }
     print(json.dumps(means))

@@ -62,7 +62,7 @@ def scene(random, has_masks):
         left, top, right, bottom = entry["boxes"].astype(np.float32).T[..., None, None]
         across = (2 * columns - left - right) / (right - left)
         entry["masks"] = across**2 < 1 - ((2 * rows - top - bottom) / (bottom - top)) ** 2
-    return [{key: as_tensor(own) for key, own in entry.items()} for entry in (prediction, truth)]
+    return [{key: as_tensor(array) for key, array in side.items()} for side in (prediction, truth)]
 
 
 def as_tensor(values):

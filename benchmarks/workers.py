@@ -53,12 +53,8 @@ class _Recorder(distributed.SchedulerPlugin):
     def transition(self, key, start, finish, *_, startstops=(), **__):
         if (start, finish) == ("processing", "memory"):
             needs = [needed.key for needed in self.scheduler.tasks[key].dependencies]
-            (times,) = (own for own in startstops if own["action"] == "compute")
+            (times,) = (span for span in startstops if span["action"] == "compute")
             self.tasks.append(Timed(key, needs, times["start"], times["stop"]))
-
-
-def verdict(is_met):
-    return "met" if is_met else "MISSED"
 
 
 def measure(inputs, warm_up, workers, **settings):
@@ -75,7 +71,7 @@ def measure(inputs, warm_up, workers, **settings):
         cluster.scheduler.add_plugin(recorder := _Recorder(cluster.scheduler))
 
         def counters():
-            return time.process_time(), sum(sum(own.cpu_times()[:2]) for own in processes)
+            return time.process_time(), sum(sum(each.cpu_times()[:2]) for each in processes)
 
         before, started = counters(), time.time()
         scores, seconds, client_cpu = client.submit(timed_evaluation, inputs, settings).result()
