@@ -170,6 +170,16 @@ def test_geojson_as_scripts_write_it(scene, tmp_path):
         assert phrase in warnings
 
 
+@pytest.mark.parametrize("stated", [{}, {"type": "feature"}])
+def test_a_feature_that_gdal_would_pass_over_is_refused(stated, scene, tmp_path):
+    feature = {"properties": {}, "geometry": square(2, 2, 4).__geo_interface__}
+    features = [{"type": "Feature", **feature}, {**stated, **feature}]
+    truth = tmp_path / "truth.geojson"
+    truth.write_text(json.dumps({"type": "FeatureCollection", "features": features}), "utf-8-sig")
+    with pytest.raises(ioulab.InputError, match=r"type.* in feature 2"):
+        evaluate(truth, scene, classes=2, binary=True)
+
+
 def test_a_file_for_each_chip(tmp_path):
     for name, row in {"a": 0, "b": 0, "empty": 200}.items():
         write_raster(tmp_path / f"net/{name}.tif", PREDICTED, grid_at(row))

@@ -1,5 +1,6 @@
 """The polygons of a GeoJSON file, a GeoPackage or a shapefile, each with its label."""
 
+import codecs
 import contextlib
 import shutil
 import tempfile
@@ -10,6 +11,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
@@ -60,6 +62,8 @@ class LayerReader:
 
         with _on_disk(self.file) as path, warnings.catch_warnings():
             warnings.filterwarnings("ignore", module="pyogrio")
+            if path.lower().endswith("json"):
+                _check_feature_types(self.file, path)
             layer = self._chosen_layer(path)
             described = pyogrio.raw.read(path, layer, max_features=1, read_geometry=False)[0]
             self.system = described["crs"] and system_of(parsed_system(described["crs"]))
@@ -125,7 +129,8 @@ class LayerReader:
     ) -> Iterator[FlatPolygons]:
         import shapely
 
-        parts, feature = shapely.from_wkb(shapes, on_invalid="fix"), np.arange(len(shapes))
+        with np.errstate(invalid="ignore"):  # a ring that starts with NaN gives no shape
+            parts, feature = shapely.from_wkb(shapes, on_invalid="fix"), np.arange(len(shapes))
         while (shapely.get_type_id(parts) >= _MULTIPLE).any():
             self._seen["others"] += int(shapely.is_missing(parts).sum())
             parts, whole = shapely.get_parts(parts, return_index=True)
@@ -188,6 +193,28 @@ class LayerReader:
             "correct it, or give each name its label, as in 'labels: {water: 1, forest: 2}' for "
             "this source. 'class_field: false' gives every polygon the label 1.",
         )
+
+
+class _Member(msgspec.Struct, gc=False):
+    type: Any = None
+
+
+class _Collection(msgspec.Struct):
+    features: list[_Member] = []
+
+
+def _check_feature_types(file: SourceFile, path: str) -> None:
+    """GDAL silently passes over a feature of GeoJSON whose type is misspelt or missing."""
+    try:
+        text = Path(path).read_bytes().removeprefix(codecs.BOM_UTF8)
+        features = msgspec.json.decode(text, type=_Collection).features
+    except (msgspec.DecodeError, UnicodeDecodeError):
+        return  # GDAL reads more than strict JSON, and reports what it cannot
+    for number, feature in enumerate(features, 1):
+        if feature.type != "Feature":
+            stated = "no type" if feature.type is None else f"the type {feature.type!r:.40}"
+            remedy = 'give every feature "type": "Feature".'
+            raise input_error(file, f"has {stated} in feature {number:,}", remedy)
 
 
 @contextlib.contextmanager
