@@ -84,24 +84,32 @@ def _array_edges(stack: NDArray[np.bool_]) -> Indices:
 def _list_edges(stack: NDArray[np.uint8], edges: Indices) -> int:
     """Return the number of edges, and write as many as fit."""
     masks, height, width = stack.shape
-    blank, changed = np.zeros(width, np.uint8), np.zeros(-(-width // 8) * 8, np.uint8)
+    is_used = np.zeros(height + 1, np.bool_)
+    before, changed = np.zeros(width, np.bool_), np.zeros(-(-width // 8) * 8, np.bool_)
     words = changed.view(np.uint64)
     count = 0
     for mask in range(masks):
+        # Most rows are empty, which this loop finds at the speed of memory.
+        for row in range(height):
+            any_set = np.uint8(0)
+            for column in range(width):
+                any_set |= stack[mask, row, column]
+            is_used[row] = any_set != 0
         for row in range(height + 1):
-            above = stack[mask, row - 1] if row > 0 else blank
-            below = stack[mask, row] if row < height else blank
-            # Most rows equal the last, which this loop finds at the speed of memory.
-            differs = np.uint8(0)
-            for column in range(width):
-                differs |= above[column] ^ below[column]
-            if not differs:
+            if is_used[row]:
+                for column in range(width):
+                    is_set = stack[mask, row, column] != 0
+                    changed[column], before[column] = is_set != before[column], is_set
+            elif row > 0 and is_used[row - 1]:
+                changed[:width] = before
+                before[:] = False
+            else:
                 continue
-            for column in range(width):
-                changed[column] = (above[column] != 0) != (below[column] != 0)
             for word in range(len(words)):
-                for column in range(8 * word, 8 * word + 8 * (words[word] != 0)):
-                    if changed[column] and count < len(edges):
+                if words[word] == 0:
+                    continue
+                for column in range(8 * word, 8 * word + 8):
+                    if count < len(edges):  # where nothing changed, the next edge overwrites it
                         edges[count] = mask * (height * width + 1) + column * height + row
                     count += changed[column]
     return count
