@@ -6,7 +6,7 @@ import pytest
 from typer.testing import CliRunner
 
 import ioulab
-from ioulab.api.explain import explain_mismatch, open_results
+from ioulab.api.explain import open_results
 from ioulab.cli.app import app
 from ioulab.conventions.explain import AxisSpace, Reported, walk
 from ioulab.conventions.presets import PRESETS
@@ -194,8 +194,7 @@ def test_results_without_their_counts_still_explain_named_scores(results, tmp_pa
     number = f"{explainer.scores['good']['davis']:.5f}"
     assert "davis" in explainer.search(number)["good"].named
     assert explainer.walk("dataset", "davis")["good"][-1].name == "davis"
-    document = json.loads((results / "results.json").read_text())
-    assert "davis" in explain_mismatch(document, "good", number)[1]
+    assert "davis" in explainer.describe({"good": number})[1]
 
 
 def test_bad_requests_name_their_cause(results, tmp_path):

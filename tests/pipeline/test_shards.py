@@ -122,7 +122,7 @@ def test_a_corrected_reader_decodes_every_file_again(tmp_path, opened, monkeypat
 def test_the_log_says_what_was_done(tmp_path, caplog):
     with caplog.at_level(logging.INFO, "ioulab"):
         ioulab.evaluate(np.eye(3, dtype=int), np.eye(3, dtype=int), classes=2)
-    assert "truth: 1 masks in 1 shards; 1 decoded" in caplog.messages
+    assert "truth: 1 of 1 masks decoded" in caplog.messages
 
 
 @given(

@@ -20,10 +20,9 @@ from ioulab.errors import Problem, input_error
 from ioulab.labels.mistakes import likely_mistakes
 from ioulab.labels.presets import ClassTable
 from ioulab.labels.space import LabelSpace, build_label_space, describe_raw
-from ioulab.measures import LabelPairs, Measure, Setup
+from ioulab.measures import LabelPairs, Measure, Setup, requested_measures
 from ioulab.phrases import some_names
 from ioulab.readers.classes import declared_table
-from ioulab.tasks.label_maps.counts import requested_measures
 
 # Any setting besides these asks for more than the label pairs.
 _NEED_NO_MEASURE = {

@@ -26,7 +26,7 @@ from ioulab.store.folder import write_file
 from ioulab.tasks.counted import Counted
 from ioulab.tasks.inspector import Shot
 
-Location = str | os.PathLike[str]
+PathOrText = str | os.PathLike[str]
 
 FORMAT = 1
 PAGE_FILE = "comparison.html"
@@ -51,12 +51,12 @@ class _Run:
 
 
 def compare(
-    first: Location | Results,
-    second: Location | Results,
+    first: PathOrText | Results,
+    second: PathOrText | Results,
     *,
     models: str | Sequence[str] = (),
-    out: Location | None = None,
-    images: Location | None = None,
+    out: PathOrText | None = None,
+    images: PathOrText | None = None,
 ) -> Comparison:
     """What changed from one saved run to another. Every difference is the second less the first.
 
@@ -148,7 +148,7 @@ def _pair_models(
 
 @contextlib.contextmanager
 def _opened(
-    loaded: Sequence[Results], pairs: Sequence[tuple[str, str]], images: Location | None
+    loaded: Sequence[Results], pairs: Sequence[tuple[str, str]], images: PathOrText | None
 ) -> Iterator[list[_Run]]:
     wanted = [[pair[side] for pair in pairs] for side in (0, 1)]
     folders = [run.folder and run.folder.resolve() for run in loaded]

@@ -109,13 +109,6 @@ def open_results(location: Path, models: Iterable[str] = ()) -> Explainer:
         return Explainer.of(document, dict.fromkeys(chosen))
 
 
-def explain_mismatch(
-    document: Mapping[str, Any], model: str, published: str, scorer: Scorer | None = None
-) -> list[str]:
-    """Lines that say which conventions would give a model the `published` number, as printed."""
-    return Explainer.of(document, {model: scorer}).describe({model: published})
-
-
 def _reopen_scorers(
     folder: Path, document: Mapping[str, Any], models: Iterable[str]
 ) -> dict[str, Scorer]:

@@ -19,7 +19,7 @@ from ioulab.readers.json_records import numeric_columns
 
 Id = int | str
 Number = Annotated[int, msgspec.Meta(ge=-(2**53), le=2**53)]
-Side = Annotated[int, msgspec.Meta(ge=0, lt=2**31)]
+Pixels = Annotated[int, msgspec.Meta(ge=0, lt=2**31)]
 Flag = bool | int | None
 
 NO_CATEGORY = -(2**60)
@@ -65,8 +65,8 @@ class CocoImage(msgspec.Struct, gc=False):
     id: Id
     file_name: str | None = None
     coco_url: str | None = None  # LVIS v1 names its images by this alone
-    height: Side | None = None
-    width: Side | None = None
+    height: Pixels | None = None
+    width: Pixels | None = None
     neg_category_ids: tuple[Number, ...] | None = None
     not_exhaustive_category_ids: tuple[Number, ...] = ()
 
@@ -86,8 +86,8 @@ class CocoDocument(msgspec.Struct, gc=False):
 
 
 class Rle(msgspec.Struct, gc=False):
-    size: tuple[Side, Side]
-    counts: str | list[Side]
+    size: tuple[Pixels, Pixels]
+    counts: str | list[Pixels]
 
 
 Segmentation = Rle | list[list[float]] | None

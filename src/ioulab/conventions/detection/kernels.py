@@ -11,11 +11,10 @@ from numpy.typing import NDArray
 
 from ioulab.array_types import Floats, Indices
 from ioulab.compiled import kernel
-from ioulab.counting.matching.objects import HITS, IGNORED, IGNORED_SHIFT
+from ioulab.counting.matching.objects import HITS, IGNORED, IGNORED_SHIFT, Outcomes
 
-Outcomes = NDArray[np.uint32]
 Counts = NDArray[np.int32]
-Weights = NDArray[np.uint8] | Counts
+ImageWeights = NDArray[np.uint8] | Counts
 
 # How a curve is integrated.
 EXACT, SAMPLED, TRAPEZOID, TRAPEZOID_RAMP, SAMPLED_EXACTLY, SAMPLED_FLOAT32 = range(6)
@@ -41,7 +40,7 @@ def summed_by_image_and_class(
 
 @kernel
 def weighted_sums(
-    images: Indices, labels: Indices, values: Floats, weights: Weights | None, classes: int
+    images: Indices, labels: Indices, values: Floats, weights: ImageWeights | None, classes: int
 ) -> Floats:
     """The sum of the values of each class, under each weighting."""
     sums = np.zeros((classes, _width(weights)))
@@ -58,7 +57,7 @@ def average_precisions(
     images: Counts,
     outcomes: Outcomes,
     truths: Floats,
-    weights: Weights | None,
+    weights: ImageWeights | None,
     levels: int,
     method: int,
     steps: int,
@@ -117,12 +116,12 @@ def average_precisions(
 
 
 @kernel
-def _width(weights: Weights | None) -> int:
+def _width(weights: ImageWeights | None) -> int:
     return 1 if weights is None else weights.shape[1]
 
 
 @kernel
-def _weight(weights: Weights | None, image: int, column: int) -> int:
+def _weight(weights: ImageWeights | None, image: int, column: int) -> int:
     return 1 if weights is None else weights[image, column]
 
 
@@ -130,7 +129,7 @@ def _weight(weights: Weights | None, image: int, column: int) -> int:
 def _find_events(
     images: Counts,
     outcomes: Outcomes,
-    weights: Weights | None,
+    weights: ImageWeights | None,
     events: Indices,
     ranks: Indices,
     seen: Counts,
@@ -162,7 +161,7 @@ def _integrate(
     hits: Counts,
     seen: Counts,
     truths: Floats,
-    weights: Weights | None,
+    weights: ImageWeights | None,
     method: int,
     steps: int,
     area: Floats,

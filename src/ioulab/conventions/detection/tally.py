@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 from ioulab.array_types import Floats, Indices
 from ioulab.conventions._sums import ExactSum
 from ioulab.conventions.detection import kernels
-from ioulab.conventions.detection.kernels import Outcomes, Weights
+from ioulab.conventions.detection.kernels import ImageWeights
 from ioulab.conventions.detection.presets import ObjectConvention
 from ioulab.counting.matching.axes import Matching
-from ioulab.counting.matching.objects import IGNORED_SHIFT, Matches, by_falling_score
+from ioulab.counting.matching.objects import IGNORED_SHIFT, Matches, Outcomes, by_falling_score
 from ioulab.counting.tables import SampleTable
 
 _METHODS = {
@@ -208,7 +208,7 @@ class Weighted(_Remembering):
     """
 
     def __init__(
-        self, tally: MatchTally, weights: Weights | None = None, hits_first: bool | None = None
+        self, tally: MatchTally, weights: ImageWeights | None = None, hits_first: bool | None = None
     ) -> None:
         super().__init__()
         self._tally, self._weights, self._hits_first = tally, weights, hits_first

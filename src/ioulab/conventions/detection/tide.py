@@ -8,13 +8,13 @@ import numpy as np
 from ioulab.array_types import Flags, Floats, Indices
 from ioulab.conventions._sums import ExactSum
 from ioulab.conventions.detection import kernels
-from ioulab.conventions.detection.kernels import Outcomes, Weights
+from ioulab.conventions.detection.kernels import ImageWeights
 from ioulab.conventions.detection.tally import Terms
 from ioulab.conventions.reduction import Totals
 from ioulab.conventions.scorer import Description, Values
 from ioulab.counting.matching.axes import Matching
 from ioulab.counting.matching.diagnosis import CLASS, ERROR_KINDS, MISSED, NO_ERROR
-from ioulab.counting.matching.objects import IGNORED_SHIFT, VOID_LABEL, Matches
+from ioulab.counting.matching.objects import IGNORED_SHIFT, VOID_LABEL, Matches, Outcomes
 from ioulab.counting.tables import SampleTable
 from ioulab.scales import ERROR_FRACTION
 
@@ -95,7 +95,7 @@ class Mended:
             {name: Terms.of((truths, kept)) for name, kept in remaining.items()},
         )
 
-    def sums(self, weights: Weights, among: Flags) -> Totals:
+    def sums(self, weights: ImageWeights, among: Flags) -> Totals:
         """Each AP's sum over those classes, and their number, for each weighting."""
 
         def weighed(terms: Terms) -> Floats:

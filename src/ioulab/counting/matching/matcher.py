@@ -11,12 +11,11 @@ from numpy.typing import NDArray
 from ioulab.array_types import Flags, Floats, Indices
 from ioulab.counting.matching import objects, rules
 from ioulab.counting.matching.axes import Matching
-from ioulab.counting.matching.objects import IGNORED_SHIFT, Matches
+from ioulab.counting.matching.objects import IGNORED_SHIFT, Matches, Outcomes
 from ioulab.counting.matching.overlaps import Pairs, SortedObjects
 from ioulab.counting.matching.tightness import tiou_credits
 from ioulab.counting.tables import SampleTable
 
-Outcomes = NDArray[np.uint32]
 Roles = NDArray[np.uint8]
 
 _CROWD_ROLES = {

@@ -35,6 +35,7 @@ SHAPE_COLUMNS = ("mask", "polygon")  # they hold bytes, and a table has at most 
 
 # A detection's outcome has bit t set for a hit at threshold t, and bit t + 16 if it does not
 # count there, which overrides a hit. With neither it is a false positive.
+Outcomes = NDArray[np.uint32]
 IGNORED_SHIFT = 16
 HITS = 0x0000FFFF
 IGNORED = 0xFFFF0000

@@ -98,7 +98,7 @@ class Annotations:
         return self.changed(notes=[*self.header.notes, *notes])
 
 
-class Mapper(Protocol):
+class MapOnWorkers(Protocol):
     def __call__(self, function: Callable[[Any], Any], items: Sequence[Any]) -> list[Any]: ...
 
 
@@ -112,7 +112,7 @@ class Request:
     settings: Detection
     void: frozenset[int | str] = frozenset()  # ids, class numbers or class names, for id maps
     encoding: str | None = None  # of the text files that are not Unicode
-    map: Mapper = lambda function, items: list(map(function, items))
+    map: MapOnWorkers = lambda function, items: list(map(function, items))
     # The shape of each true image by its COCO id, for results that are polygons.
     true_shapes: Callable[[], Mapping[int | str, tuple[int, ...]]] = dict
     previous: Annotations | None = None  # an earlier reading with the same settings

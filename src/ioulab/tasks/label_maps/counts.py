@@ -10,12 +10,12 @@ from ioulab.conventions.label_maps import LabelMapScorer, take_overview
 from ioulab.conventions.roster import Partition
 from ioulab.conventions.sequences import Frames
 from ioulab.document import MissingAs
-from ioulab.errors import InputError, Problem, input_error, refuse
+from ioulab.errors import InputError, Problem, refuse
 from ioulab.job.job import TRUTH, Job, remembered
 from ioulab.job.samples import roster_of, sample_info
 from ioulab.labels.mistakes import likely_mistakes
 from ioulab.labels.space import LabelSpace
-from ioulab.measures import MEASURES, LabelPairs, Measure, Setup
+from ioulab.measures import LabelPairs, Measure, Setup, requested_measures
 from ioulab.readers.metadata import ZERO_NO_DATA
 from ioulab.store.masks import find_stored, values_in
 from ioulab.tasks.counted import Counted
@@ -150,18 +150,6 @@ def further_measures(job: Job, space: LabelSpace, pairs: Sequence[CountedShard])
         frozenset(axes for known in facts for axes in known.get("dimensions", ())),
     )
     return requested_measures(setup)
-
-
-def requested_measures(setup: Setup) -> list[Measure]:
-    measures = [measure for kind in MEASURES if (measure := kind.requested(setup))]
-    refused = dict.fromkeys(m.option for m in measures if m.needs_one_class_a_pixel)
-    if refused and setup.space.overlaps:
-        raise input_error(
-            setup.dataset.truth.path,
-            f"has channels that overlap, but {', '.join(refused)} need one class a pixel",
-            "turn them off, or evaluate each channel as a binary mask.",
-        )
-    return measures
 
 
 def _folded_notes(outcomes: Sequence[CountedShard], space: LabelSpace) -> Iterator[str]:

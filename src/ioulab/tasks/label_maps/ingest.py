@@ -184,7 +184,7 @@ def _store(
         listed = digest_texts(shard.facts["ids"] for shard in store.shards)
         job.publish(store, lambda variable: variable == "sample", key=listed)
     decoded = sum(outcome.decoded for outcome in outcomes)
-    logger.info("%s: %d masks in %d shards; %d decoded", name, len(ids), len(store.shards), decoded)
+    logger.info("%s: %d of %d masks decoded", name, decoded, len(ids))
     return Ingested(store, ids, unreadable, unsettled, decoded)
 
 
