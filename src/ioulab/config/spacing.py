@@ -31,8 +31,8 @@ class Length:
 
     def converted_to(self, unit: str) -> float | None:
         """None if that is no unit of length, as pixels are not."""
-        own_metres, metres = metres_in(self.unit), metres_in(unit)
-        return self.value * (own_metres / metres) if own_metres and metres else None
+        from_metres, to_metres = metres_in(self.unit), metres_in(unit)
+        return self.value * (from_metres / to_metres) if from_metres and to_metres else None
 
     def __str__(self) -> str:
         return f"{self.value:.12f}".rstrip("0").rstrip(".") + self.unit

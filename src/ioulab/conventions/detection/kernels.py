@@ -85,14 +85,14 @@ def average_precisions(
         # What follows the last event matters only to the ramp.
         while method != TRAPEZOID_RAMP and end > start and not 0 < outcomes[end - 1] < IGNORED:
             end -= 1
-        own_images, own_outcomes = images[start:end], outcomes[start:end]
-        count = _find_events(own_images, own_outcomes, weights, events, ranks, seen)
+        class_images, class_outcomes = images[start:end], outcomes[start:end]
+        count = _find_events(class_images, class_outcomes, weights, events, ranks, seen)
         for level in range(levels):
             for column in range(width):
                 hits[column] = skipped[column] = 0
             peak = most
             for event in range(count):
-                image, bits = own_images[events[event]], own_outcomes[events[event]] >> level
+                image, bits = class_images[events[event]], class_outcomes[events[event]] >> level
                 if bits >> IGNORED_SHIFT & 1:
                     for column in range(width):
                         skipped[column] += _weight(weights, image, column)
@@ -101,7 +101,9 @@ def average_precisions(
                         hits[column] += _weight(weights, image, column)
                     # Precision peaks at the end of a run of hits, and only peaks matter.
                     is_followed = event + 1 < count and ranks[event + 1] == ranks[event] + 1
-                    if not (is_followed and own_outcomes[events[event + 1]] >> level & _BOTH == 1):
+                    if not (
+                        is_followed and class_outcomes[events[event + 1]] >> level & _BOTH == 1
+                    ):
                         peak -= 1
                         for column in range(width):
                             peak_hits[peak, column] = hits[column]
