@@ -195,7 +195,7 @@ def test_a_refresh_through_snakemake_in_batches(tmp_path):
     project.assert_right("a")
     logs = project.out / "logs"
     assert len(list(logs.glob("*/models/a/[12]-of-2.log"))) == 4
-    assert "0 of 12 masks decoded" in (logs / "ingest/models/a.log").read_text()
+    assert "a: 0 of 12 masks decoded" in (logs / "ingest/models/a.log").read_text()
     counting = [line for line in (logs / "count/models/a.log").open() if "to count" in line]
     # The label pairs, and the two measures that `boundary` asks for.
     assert len(counting) == 3 and all("a: 0 of" in line for line in counting)
