@@ -1,8 +1,8 @@
 """A whole `ioulab evaluate --task boxes` process against pycocotools and hotcoco.
 
 Each process starts from two JSON files: 5,000 images and 500,000 detections. The peers give
-COCO's twelve figures. ioulab also gives its other presets and their intervals, and with `--out` the
-stores and the report. Run as `python -m benchmarks.detection`; pycocotools takes over a minute.
+COCO's twelve figures. ioulab gives those, then every preset, and then intervals; with `--out` it
+writes the stores and the report. Run as `python -m benchmarks.detection`.
 
 `--masks` scores instances, with results in run lengths. `--quick` compares only hotcoco with
 ioulab without intervals, which suits `--images 50000`.
@@ -155,17 +155,22 @@ def main():
         return min(run() for _ in range(arguments.repeats))
 
     # With several repeats, the best is not the one that compiles the kernels.
-    no_intervals = ("--set", "uncertainty.resamples=0")
+    quick = ("--set", "uncertainty.resamples=0")
+    twelve = ("--set", f"detection.presets={json.dumps(TWELVE)}", *quick)
+
+    def ours(*options, **how):
+        return best(lambda: measure_ioulab(files, task, *options, **how))
+
     rows = {
         "hotcoco": best(lambda: peer("hotcoco")),
-        "ioulab, no intervals": best(
-            lambda: measure_ioulab(files, task, *no_intervals, keeps=False)
-        ),
-        "and with --out": best(lambda: measure_ioulab(files, task, *no_intervals)),
+        "ioulab, the twelve": ours(*twelve, keeps=False),
+        "  those with --out": ours(*twelve),
+        "ioulab, every preset": ours(*quick, keeps=False),
+        "  all with --out": ours(*quick),
     }
     if not arguments.quick:
-        rows["and with intervals"] = best(lambda: measure_ioulab(files, task))
-        rows["the same again"] = best(lambda: measure_ioulab(files, task, reuse=True))
+        rows["  and intervals"] = ours()
+        rows["  the same again"] = ours(reuse=True)
         rows["pycocotools"] = peer("pycocotools")
     wall, _, _, reference = rows["hotcoco"]
     print(f"{'':22}{'wall s':>8}{'CPU s':>8}{'peak MB':>9}{'/ hotcoco':>11}{'largest gap':>13}")

@@ -153,5 +153,8 @@ class Detection(Settings):
     truth_area: Literal["stated", "measured"] = "stated"
     """Whether a true object in COCO's JSON has the `area` that it states, as in pycocotools, or
     that of its box or mask."""
+    presets: Annotated[tuple[str, ...], BeforeValidator(as_tuple)] = ()
+    """The presets to compute besides the task's usual headline, which saves time on millions of
+    detections. In a name, * stands for any text, as in coco-*. By default all are computed."""
     conventions: dict[str, CustomMatching] = Field(default_factory=dict)
     """Your own conventions, by name."""

@@ -87,17 +87,20 @@ class SampleTable:
 
     def where(self, kept: NDArray[np.bool_]) -> "SampleTable":
         """The same samples with only those rows."""
-        return self._with_rows(np.flatnonzero(kept))
+        rows = np.flatnonzero(kept)
+        columns = {name: column.take(rows) for name, column in self.columns.items()}
+        return SampleTable(np.searchsorted(rows, self.offsets), columns)
 
     def divided(self, part_of_row: NDArray[np.integer], parts: int) -> list["SampleTable"]:
         """For each of `range(parts)`, the same samples with only the rows of that part."""
         order = np.argsort(part_of_row.astype(np.min_scalar_type(parts)), kind="stable")
-        starts = offsets_of(np.bincount(part_of_row, minlength=parts))
-        return [self._with_rows(order[start:stop]) for start, stop in pairwise(starts)]
-
-    def _with_rows(self, rising: NDArray[np.int64]) -> "SampleTable":
-        columns = {name: column.take(rising) for name, column in self.columns.items()}
-        return SampleTable(np.searchsorted(rising, self.offsets), columns)
+        places = part_of_row.astype(np.int64) * len(self) + self.sample_of_row
+        # Each part's samples, one part after another.
+        stacked = SampleTable(
+            offsets_of(np.bincount(places, minlength=parts * len(self))),
+            {name: column.take(order) for name, column in self.columns.items()},
+        )
+        return [stacked.between(part * len(self), (part + 1) * len(self)) for part in range(parts)]
 
     def blocks(self, rows: int) -> Iterator["SampleTable"]:
         """Consecutive views of whole samples, with about that many rows each."""

@@ -1,5 +1,6 @@
 """The conventions for objects: each a way of matching and a statistic of the matches."""
 
+import fnmatch
 import math
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import asdict, dataclass, fields, replace
@@ -11,7 +12,7 @@ import numpy as np
 from ioulab.config.detection import CustomMatching, Detection, Integration, Statistic, WithoutTruth
 from ioulab.conventions.detection.polygon_presets import polygon_axes, polygon_headline
 from ioulab.counting.matching.axes import Matching
-from ioulab.errors import Problem, refuse
+from ioulab.errors import Problem, input_error, refuse
 
 
 @dataclass(frozen=True)
@@ -165,7 +166,22 @@ def conventions_for(traits: Traits, settings: Detection) -> dict[str, ObjectConv
         if fault:
             problems.append(Problem(f"detection.conventions.{name}", *fault))
     refuse(problems)
-    return presets | custom
+    return (_chosen(presets, settings.presets, traits) if settings.presets else presets) | custom
+
+
+def _chosen(
+    presets: Mapping[str, ObjectConvention], patterns: Collection[str], traits: Traits
+) -> dict[str, ObjectConvention]:
+    """The usual headline always stays, with its AP50, since curves and pictures are of those."""
+    headline = next(name for name, preset in presets.items() if not why_not(preset, traits))
+    names = {headline, f"{headline}50"}
+    for pattern in patterns:
+        if not (found := fnmatch.filter(presets, pattern)):
+            near = get_close_matches(pattern, presets, cutoff=0.0)
+            cause = f"'{pattern}' is not a preset of the task {traits.task}"
+            raise input_error("detection.presets", cause, f"name one such as {', '.join(near)}.")
+        names.update(found)
+    return {name: preset for name, preset in presets.items() if name in names}
 
 
 def why_not(convention: ObjectConvention, traits: Traits) -> str | None:
