@@ -18,7 +18,6 @@ _AS_CORNERS = (
     "detection.results_box_format=xyxy."
 )
 _BEYOND = 1.1  # unclipped detections reach a little out of their image
-_IMAGES_TO_CHECK = 5000
 
 
 def unused_settings(truth: Header, prediction: Header, places: tuple[str, str]) -> Iterator[str]:
@@ -56,9 +55,7 @@ def box_doubts(
 
 
 def _reaches_out(table: SampleTable, sizes: Floats) -> bool:
-    images = np.arange(0, len(table), 1 + len(table) // _IMAGES_TO_CHECK)
-    table = table.take(images)
-    height, width = _BEYOND * sizes[images][table.sample_of_row].T
+    height, width = _BEYOND * sizes[table.sample_of_row].T
     is_out = (table["x"] + table["width"] > width) | (table["y"] + table["height"] > height)
     return 4 * int(is_out.sum()) > len(is_out)
 
