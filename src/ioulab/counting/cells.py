@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ioulab.array_types import Indices
+from ioulab.counting.tables import numbered
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,14 +21,7 @@ class Cells:
     @classmethod
     def of(cls, sample: Indices, label: Indices, labels: int) -> tuple["Cells", Indices]:
         """The distinct pairs, and the cell of each pair given."""
-        keys = sample * labels + label
-        # Where the keys are dense, marking them in a table is faster than sorting them.
-        if (size := int(keys.max(initial=-1)) + 1) <= 8 * len(keys):
-            is_used = np.zeros(size, bool)
-            is_used[keys] = True
-            distinct, cell = np.flatnonzero(is_used), (np.cumsum(is_used) - 1)[keys]
-        else:
-            distinct, cell = np.unique(keys, return_inverse=True)
+        distinct, cell = numbered(sample * labels + label)
         return cls(distinct // labels, distinct % labels, labels), cell
 
     def __len__(self) -> int:

@@ -36,10 +36,12 @@ def numbered(values: NDArray[np.int64]) -> tuple[NDArray[np.int64], NDArray[np.i
 
     It equals `np.unique` with `return_inverse`, but does not sort numbers that lie close together.
     """
-    if not len(values) or values.min() < 0 or values.max() > len(values):
+    size = int(values.max(initial=-1)) + 1
+    if size > 8 * len(values) or values.min(initial=0) < 0:
         return np.unique(values, return_inverse=True)
-    occurs = np.bincount(values) > 0
-    return np.flatnonzero(occurs), (np.cumsum(occurs) - 1).take(values)
+    is_used = np.zeros(size, bool)
+    is_used[values] = True
+    return np.flatnonzero(is_used), (np.cumsum(is_used) - 1)[values]
 
 
 @dataclass(frozen=True, eq=False)

@@ -78,7 +78,6 @@ class ClassRanker:
         labels = numbered(found[found != VOID_LABEL])[0]
         renumbered = (_renumbered(table, labels) for table in (truths, detections))
         tally = MatchTally(Matches(*renumbered), len(labels))
-        tally.prepare(self.conventions.values())
         analysis, calibration, mended = self.analysis, None, None
         if analysis.has_probabilities:
             matching = self.conventions[analysis.convention].matching
@@ -87,7 +86,8 @@ class ClassRanker:
             matches = Matches(tally.truths, tally.detections)
             mended = tide.Mended.of(matches, analysis.diagnosed, len(labels))
         unweighted = Weighted(tally)
-        for rule in self.conventions.values():  # here, since both `rank` and `describe` need it
+        # This also sorts and sums the tally once, before it goes to the workers that weigh it.
+        for rule in self.conventions.values():
             unweighted.per_class(rule)
         return Bucket(labels, tally, unweighted, calibration, mended)
 
@@ -115,7 +115,6 @@ class ClassRanker:
     def describe(self, bucket: Bucket) -> Totals:
         """The details of a bucket. Those by class are ((labels, values),), which add by joining."""
         tally, labels = bucket.tally, bucket.labels
-        once = np.ones((len(tally.truths), 1), np.uint8)
         weighted, true_labels = bucket.unweighted, tally.truths["label"]
         true_objects = np.bincount(true_labels[true_labels != VOID_LABEL], minlength=len(labels))
         totals = Totals(
@@ -131,7 +130,7 @@ class ClassRanker:
             totals["hits first", hits_first] = self._sums(bucket, reordered, self.ranked_names)
         if self.curve_name:
             totals["curves"] = Totals(self._curves(bucket, self.conventions[self.curve_name]))
-        return totals + self._analysed(bucket, once)
+        return totals + self._analysed(bucket)
 
     def finish(self, reduced: Reduced) -> tuple[list[Values], Totals]:
         return list(map(self._values, reduced.ranked)), reduced.totals
@@ -164,7 +163,7 @@ class ClassRanker:
             list(self.conventions)[:3] if len(self.among[None]) <= _MOST_CLASSES_RESAMPLED else []
         )
 
-    def _analysed(self, bucket: Bucket, once: NDArray[np.uint8]) -> Totals:
+    def _analysed(self, bucket: Bucket) -> Totals:
         analysis, tally, totals = self.analysis, bucket.tally, Totals()
         among = self.among[None][bucket.labels]
         if analysis.scores:
@@ -173,7 +172,7 @@ class ClassRanker:
                 tally, matching, analysis.scores, bucket.labels, among
             )
         if bucket.calibration:
-            totals += bucket.calibration.sums(once)
+            totals += bucket.calibration.sums(None)
         if analysis.diagnosed:
             matches = Matches(tally.truths, tally.detections)
             counts = tide.count_errors(matches, analysis.diagnosed, among, by_image=False)

@@ -149,7 +149,7 @@ class Calibration:
         columns = {"detections": 1, "confidence": scores, "tp": outcomes & 1}
         return cls({name: Terms.of((binned, takes_part * v)) for name, v in columns.items()})
 
-    def sums(self, weights: kernels.ImageWeights) -> Totals:
+    def sums(self, weights: kernels.ImageWeights | None) -> Totals:
         """Each column's sums, with a row for each weighting and a column for each bin."""
         return Totals(
             {

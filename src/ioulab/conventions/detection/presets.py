@@ -177,9 +177,7 @@ def _chosen(
     names = {headline, f"{headline}50"}
     for pattern in patterns:
         if not (found := fnmatch.filter(presets, pattern)):
-            near = get_close_matches(pattern, presets, cutoff=0.0)
-            cause = f"'{pattern}' is not a preset of the task {traits.task}"
-            raise input_error("detection.presets", cause, f"name one such as {', '.join(near)}.")
+            raise input_error("detection.presets", *_no_such_preset(pattern, presets, traits))
         names.update(found)
     return {name: preset for name, preset in presets.items() if name in names}
 
@@ -308,9 +306,8 @@ def _customised(
     if name in presets and name not in _REPLACEABLE:
         return _COCO, ("is the name of a preset", "choose another name.")
     if given.base not in presets:
-        near = get_close_matches(given.base, presets, cutoff=0.0)
-        cause = f"its base '{given.base}' is not a preset of the task {traits.task}"
-        return _COCO, (cause, f"name one such as {', '.join(near)}.")
+        cause, remedy = _no_such_preset(given.base, presets, traits)
+        return _COCO, (f"its base {cause}", remedy)
     axes = given.model_dump(exclude={"base"}, exclude_none=True)
     if axes.get("limit") == "none":
         axes["limit"] = None
@@ -318,6 +315,12 @@ def _customised(
     if convention.at is not None and _takes_one_threshold(convention):
         convention = convention.changed(thresholds=convention.thresholds)
     return convention, contradiction(convention, traits.task)
+
+
+def _no_such_preset(name: str, presets: Collection[str], traits: Traits) -> tuple[str, str]:
+    """The cause and the remedy."""
+    near = ", ".join(get_close_matches(name, presets, cutoff=0.0))
+    return f"'{name}' is not a preset of the task {traits.task}", f"name one such as {near}."
 
 
 def _takes_one_threshold(convention: ObjectConvention) -> bool:

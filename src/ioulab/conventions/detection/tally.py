@@ -1,6 +1,6 @@
 """One model's matches, arranged so that any convention is cheap under any weighting."""
 
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -86,15 +86,6 @@ class MatchTally(_Remembering):
             SampleTable(old.offsets, {**more.columns, **old.columns})
             for old, more in ((self.truths, matches.truths), (self.detections, matches.detections))
         )
-
-    def prepare(self, conventions: Iterable[ObjectConvention]) -> None:
-        """Sort and sum once, before the tally is handed to the workers that weigh it."""
-        for convention in conventions:
-            if convention.statistic == "ap":
-                self.ranked(convention.matching)
-                self.counted(convention.matching)
-            else:
-                self.fraction(convention)
 
     @cached_property
     def order(self) -> Indices:

@@ -195,11 +195,7 @@ class Matcher:
             unjudged = unjudged.copy()
             on_crowd = self._is_last_crowd[pairs.truth]
             unjudged[pairs.detection[on_crowd]] += pairs.intersections[on_crowd]
-        return is_excused | (unjudged > self._half_sizes)
-
-    @cached_property
-    def _half_sizes(self) -> Floats:
-        return self.detections.sizes / 2
+        return is_excused | (2 * unjudged > detections.sizes)
 
     @cached_property
     def _is_last_crowd(self) -> NDArray[np.bool_]:

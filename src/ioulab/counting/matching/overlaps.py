@@ -138,8 +138,9 @@ class Pairs:
     def _boxes(self, extra_pixel: bool) -> tuple[Floats, Floats]:
         true = self.truths.boxes.take(self.truth, axis=0)
         detected = self.detections.boxes.take(self.detection, axis=0)
-        for sides in (*true.T[2:], *detected.T[2:]) if extra_pixel else ():
-            sides += 1
+        if extra_pixel:
+            true[:, 2:] += 1
+            detected[:, 2:] += 1
         return true, detected
 
     def _boundary_ious(self, pairs: Indices) -> Floats:

@@ -86,8 +86,8 @@ def annotations_of(job: Job, side: Side, source: Source) -> Annotations:
         return _update(job, side, source, location)
     request = _request(job, side, source, None)
     annotations = annotations_of_held(list(hold(job.arrays[side], request).values()), request)
-    if not job.is_scratch:  # `compare` and `explain` read the store; no file has the empty stamp
-        save_annotations(job, location, annotations, {"rule": _rule(job, side), "stamp": ""})
+    # `compare` and `explain` read the store. No file has the empty stamp.
+    save_annotations(job, location, annotations, {"rule": _rule(job, side), "stamp": ""})
     return annotations
 
 
@@ -122,8 +122,7 @@ def _update(job: Job, side: Side, source: Source, location: str) -> Annotations:
         annotations = read_source(list_source(source), request)
         kept = _maps_of(annotations) & _maps_of(before)
         job.memo[decoded, side] = job.memo.get((decoded, side), 0) + len(listed) - len(kept)
-        if not job.is_scratch:
-            save_annotations(job, location, annotations, {"rule": rule, "stamp": stamp})
+        save_annotations(job, location, annotations, {"rule": rule, "stamp": stamp})
         return annotations
 
 

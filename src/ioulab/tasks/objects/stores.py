@@ -50,6 +50,8 @@ def save_annotations(
     job: Job, location: str, annotations: Annotations, facts: Mapping[str, Any]
 ) -> None:
     """Only the shards in which something has changed are sent and written."""
+    if job.is_scratch:  # the job remembers the objects, and no later one will look for them
+        return
     header = msgspec.to_builtins(annotations.header)
     images = list(map(json.dumps, header.pop("images")))  # msgspec refuses names not in UTF-8
     ids = [image.id for image in annotations.header.images]
